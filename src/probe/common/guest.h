@@ -1,0 +1,24 @@
+/* guest.h: what every probe does to, or says about, the process that it lives in. */
+#ifndef FL_PROBE_GUEST_H
+#define FL_PROBE_GUEST_H
+
+#include <pthread.h>
+
+#include "record/writer.h"
+
+/* Starts a thread that takes none of the program's signals. `name` has at most 15 bytes. */
+bool fl_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+/* Call after recording an error. Under --break, the first call raises SIGTRAP. */
+void fl_break_on_error(void);
+
+typedef struct {
+    fl_unchecked_event event;
+    const char *function, *shader_name, *reason, *remedy;
+} fl_unchecked;
+
+/* These two record each distinct fact once, however often they are called. */
+void fl_record_unchecked(const fl_unchecked *unchecked);
+void fl_record_coverage(const fl_coverage_event *coverage);
+
+#endif

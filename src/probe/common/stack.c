@@ -1,0 +1,110 @@
+#include "probe/common/stack.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/map.h"
+
+static int (*unwind)(void **frames, int depth) = backtrace;
+static const char *const *plumbing_globs;
+static fl_map stacks;
+
+void fl_stack_setup(const char *const *plumbing) {
+    plumbing_globs = plumbing;
+    /* libunwind is over ten times as fast as glibc. Linking it would replace the program's C++
+     * unwinder, so it is opened privately. */
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    void *fast = library ? dlsym(library, "unw_backtrace") : NULL;
+    if (fast)
+        memcpy(&unwind, &fast, sizeof unwind);
+}
+
+const fl_stack *fl_stack_here(void) {
+    static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+    void *frames[FL_STACK_DEPTH];
+    int depth = unwind(frames, FL_STACK_DEPTH);
+    depth = FL_MAX(depth, 0);
+    uint64_t key = fl_hash(0, frames, (size_t)depth * sizeof *frames);
+    fl_stack *stack = fl_map_get(&stacks, key);
+    if (stack)
+        return stack;
+    pthread_mutex_lock(&adding);
+    stack = fl_map_get(&stacks, key);
+    if (!stack && (stack = calloc(1, sizeof *stack))) {
+        stack->depth = (uint64_t)depth;
+        for (int i = 0; i < depth; i++)
+            stack->frames[i] = (uintptr_t)frames[i];
+        fl_map_put(&stacks, key, stack);
+    }
+    pthread_mutex_unlock(&adding);
+    return stack;
+}
+
+static fl_part build_id(const struct dl_phdr_info *info) {
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        const char *at = (const char *)(info->dlpi_addr + segment->p_vaddr);
+        const char *end = at + segment->p_memsz;
+        while (segment->p_type == PT_NOTE && at + sizeof(ElfW(Nhdr)) < end) {
+            const ElfW(Nhdr) *note = (const void *)at;
+            const char *data = (const char *)(note + 1) + FL_ALIGN(note->n_namesz, 4);
+            if (note->n_type == NT_GNU_BUILD_ID && data + note->n_descsz <= end)
+                return (fl_part){data, note->n_descsz};
+            at = data + FL_ALIGN(note->n_descsz, 4);
+        }
+    }
+    return (fl_part){0};
+}
+
+static bool is_plumbing(const char *path) {
+    const char *slash = strrchr(path, '/');
+    for (const char *const *glob = plumbing_globs; glob && *glob; glob++)
+        if (!fnmatch(*glob, slash ? slash + 1 : path, 0))
+            return true;
+    return false;
+}
+
+static bool holds(const fl_module_event *module, uint64_t address) {
+    return module->start <= address && address < module->end;
+}
+
+static int record_module(struct dl_phdr_info *info, size_t info_size, void *context) {
+    (void)info_size;
+    const fl_stack *stack = context;
+    fl_module_event module = {.start = UINT64_MAX, .bias = info->dlpi_addr};
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        if (segment->p_type == PT_LOAD) {
+            module.start = FL_MIN(module.start, module.bias + segment->p_vaddr);
+            module.end = FL_MAX(module.end, module.bias + segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    bool used = false;
+    for (uint64_t i = 0; i < stack->depth; i++)
+        used |= holds(&module, stack->frames[i]);
+    if (!used || !fl_record_first_time(fl_hash_string(module.start, info->dlpi_name)))
+        return 0;
+
+    char resolved[PATH_MAX];
+    const char *name = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe";
+    const char *path = realpath(name, resolved) ? resolved : info->dlpi_name;
+    module.hidden = holds(&module, (uintptr_t)&stacks) || is_plumbing(path);
+    fl_record(&(fl_new_event){
+        FL_EVENT_MODULE, .finding = true, FL_BODY(module),
+        .parts = {[FL_MODULE_PATH] = fl_text_part(path), [FL_MODULE_BUILD_ID] = build_id(info)}});
+    return 0;
+}
+
+fl_part fl_stack_part(const fl_stack *stack) {
+    if (!stack)
+        return (fl_part){0};
+    if (fl_record_first_time((uintptr_t)stack))
+        dl_iterate_phdr(record_module, (void *)stack);
+    return (fl_part){stack->frames, stack->depth * sizeof *stack->frames};
+}

@@ -1,0 +1,26 @@
+/* stack.h: the host stack of an intercepted call, as raw return addresses. */
+#ifndef FL_PROBE_STACK_H
+#define FL_PROBE_STACK_H
+
+#include "record/writer.h"
+
+enum { FL_STACK_DEPTH = 32 };
+
+typedef struct {
+    uint64_t depth;
+    uint64_t frames[FL_STACK_DEPTH];
+} fl_stack;
+
+/* Loads the unwinder. Call it once, outside any hot path, before the functions below.
+ * `plumbing` has globs, ending in NULL, for the file names of the libraries that stand between
+ * the program and the probe: reports leave their frames out. */
+void fl_stack_setup(const char *const *plumbing);
+
+/* The calling thread's stack. Equal stacks share one copy, which is never freed, so only a stack
+ * that is new allocates. NULL if memory ran out. */
+const fl_stack *fl_stack_here(void);
+
+/* The stack as part of an event. Records the modules that it passes through. Accepts NULL. */
+fl_part fl_stack_part(const fl_stack *stack);
+
+#endif

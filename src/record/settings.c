@@ -1,0 +1,89 @@
+#include "record/settings.h"
+
+#include <fnmatch.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+static const char *const mode_names[] = {"off", "run", "check", "time"};
+static fl_settings imported;
+
+const char *fl_mode_name(fl_mode mode) {
+    return mode_names[mode];
+}
+
+fl_mode fl_mode_from_name(const char *name) {
+    for (size_t i = 0; i < FL_COUNT(mode_names); i++)
+        if (!strcmp(name, mode_names[i]))
+            return (fl_mode)i;
+    return FL_MODE_OFF;
+}
+
+static bool put(const char *name, const char *value) {
+    return !(value && *value ? setenv(name, value, 1) : unsetenv(name));
+}
+
+bool fl_settings_export(const fl_settings *settings) {
+    return put("FAULTLINE_PROBE", "1") &&
+           put("FAULTLINE_PROBE_MODE", fl_mode_name(settings->mode)) &&
+           put("FAULTLINE_PROBE_DIRECTORY", settings->directory) &&
+           put("FAULTLINE_PROBE_RUN", settings->run) &&
+           put("FAULTLINE_PROBE_ONLY", settings->only) &&
+           put("FAULTLINE_PROBE_SKIP", settings->skip) &&
+           put("FAULTLINE_PROBE_BREAK", settings->break_on_error ? "1" : NULL);
+}
+
+/* A copy, since the program may change its environment later. */
+static const char *get(const char *name) {
+    const char *value = secure_getenv(name);
+    const char *copy = value ? strdup(value) : NULL;
+    return copy ? copy : "";
+}
+
+static void import(void) {
+    const char *mode = secure_getenv("FAULTLINE_PROBE_MODE");
+    imported = (fl_settings){
+        .directory = get("FAULTLINE_PROBE_DIRECTORY"),
+        .run = get("FAULTLINE_PROBE_RUN"),
+        .only = get("FAULTLINE_PROBE_ONLY"),
+        .skip = get("FAULTLINE_PROBE_SKIP"),
+        .break_on_error = secure_getenv("FAULTLINE_PROBE_BREAK"),
+    };
+    if (mode && *imported.directory && *imported.run)
+        imported.mode = fl_mode_from_name(mode);
+}
+
+const fl_settings *fl_settings_get(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, import);
+    return &imported;
+}
+
+/* A path also goes by each of its tails: a/b/c.comp by b/c.comp and c.comp. */
+static bool matches_name(const char *glob, const char *name) {
+    while (name && fnmatch(glob, name, 0)) {
+        name = strchr(name, '/');
+        name += name ? 1 : 0;
+    }
+    return name;
+}
+
+static bool matches(const char *globs, const char *const *names, size_t count) {
+    bool found = false;
+    while (*globs && !found) {
+        size_t length = strcspn(globs, "\n");
+        char *glob = strndup(globs, length);
+        for (size_t i = 0; glob && i < count && !found; i++)
+            found = names[i] && *names[i] && matches_name(glob, names[i]);
+        free(glob);
+        globs += length + (globs[length] ? 1 : 0);
+    }
+    return found;
+}
+
+bool fl_settings_select(const fl_settings *settings, const char *const *names, size_t count) {
+    return (!*settings->only || matches(settings->only, names, count)) &&
+           !matches(settings->skip, names, count);
+}

@@ -1,0 +1,207 @@
+#include "record/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "record/settings.h"
+
+enum { RESERVED_FOR_FINDINGS = 256 << 10, GROWTH = 256 << 10, MOST_FILES_A_PROCESS = 10000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    _Atomic(fl_recording_header *) header;
+    bool tried;
+    uint64_t allocated;
+    char path[PATH_MAX];
+    fl_map seen;
+} file;
+
+/* Blocks are allocated before they are touched: a hole in a mapping on a full disk is a SIGBUS.
+ * No descriptor is kept, as the program may close or reuse any of them. */
+static bool allocate(uint64_t size) {
+    if (size <= file.allocated)
+        return true;
+    size = FL_ALIGN(size, GROWTH);
+    struct rlimit limit;
+    if (size > FL_RECORDING_LIMIT || getrlimit(RLIMIT_FSIZE, &limit) || size > limit.rlim_cur)
+        return false;
+    int fd = open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return false;
+    if (!posix_fallocate(fd, (off_t)file.allocated, (off_t)(size - file.allocated)))
+        file.allocated = size;
+    close(fd);
+    return file.allocated == size;
+}
+
+static size_t padded_part(size_t size) {
+    return sizeof(uint64_t) + FL_ALIGN(size + 1, 8);
+}
+
+static void *append(fl_recording_header *header, const fl_new_event *event) {
+    uint16_t part_count = FL_MAX_PARTS;
+    while (part_count && !event->parts[part_count - 1].size)
+        part_count--;
+    uint64_t size = sizeof(fl_event_header) + FL_ALIGN(event->body_size, 8);
+    for (int i = 0; i < part_count; i++)
+        size += padded_part(event->parts[i].size);
+    uint64_t end = header->end + size;
+    if (!allocate(end + RESERVED_FOR_FINDINGS) && !(event->finding && end <= file.allocated)) {
+        header->lost++;
+        return NULL;
+    }
+
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    fl_event_header *head = (fl_event_header *)((char *)header + header->end);
+    *head = (fl_event_header){.size = (uint32_t)size,
+                              .type = (uint16_t)event->type,
+                              .part_count = part_count,
+                              .body_size = event->body_size,
+                              .time_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec};
+    char *body = (char *)(head + 1);
+    if (event->body)
+        memcpy(body, event->body, event->body_size);
+    char *at = body + FL_ALIGN(event->body_size, 8);
+    for (int i = 0; i < part_count; i++) {
+        uint64_t part_size = event->parts[i].size;
+        memcpy(at, &part_size, sizeof part_size);
+        if (part_size)
+            memcpy(at + sizeof part_size, event->parts[i].data, part_size);
+        at += padded_part(part_size);
+    }
+    /* The process may be killed at any point. The end moves last, so an event is whole or absent.
+     */
+    atomic_store_explicit(&header->end, end, memory_order_release);
+    return body;
+}
+
+static void before_fork(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void after_fork(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* The parent's mapping stays, since the child may hold pointers into it. */
+static void after_fork_in_child(void) {
+    file.header = NULL;
+    file.tried = false;
+    file.allocated = 0;
+    fl_map_release(&file.seen, NULL);
+    after_fork();
+}
+
+static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+/* A process has several files if it execs, or holds more than one probe. */
+static int create_file(const fl_settings *settings, const char *host) {
+    for (int n = 0; n < MOST_FILES_A_PROCESS; n++) {
+        int length = snprintf(file.path, sizeof file.path, "%s/%s.%s.%d.%d" FL_RECORDING_SUFFIX,
+                              settings->directory, settings->run, host, (int)getpid(), n);
+        if (length >= (int)sizeof file.path)
+            break;
+        int fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd >= 0 || errno != EEXIST)
+            return fd;
+    }
+    return -1;
+}
+
+static void record_process(fl_recording_header *header, const fl_settings *settings,
+                           const char *host) {
+    char directory[PATH_MAX];
+    fl_process_event process = {.pid = (uint32_t)getpid()};
+    append(header,
+           &(fl_new_event){FL_EVENT_PROCESS, FL_BODY(process),
+                           .parts = {[FL_PROCESS_RUN] = fl_text_part(settings->run),
+                                     [FL_PROCESS_MODE] = fl_text_part(fl_mode_name(settings->mode)),
+                                     [FL_PROCESS_HOST] = fl_text_part(host),
+                                     [FL_PROCESS_PROGRAM] = fl_text_part(program_invocation_name),
+                                     [FL_PROCESS_DIRECTORY] =
+                                         fl_text_part(getcwd(directory, sizeof directory))}});
+}
+
+static void open_file(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    const fl_settings *settings = fl_settings_get();
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    int fd = settings->mode ? create_file(settings, host) : -1;
+    if (fd < 0)
+        return;
+    /* The whole limit is mapped now, so that growth never moves an event. */
+    fl_recording_header *header =
+        allocate(GROWTH + RESERVED_FOR_FINDINGS)
+            ? mmap(NULL, FL_RECORDING_LIMIT, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+            : MAP_FAILED;
+    close(fd);
+    if (header == MAP_FAILED)
+        return;
+    header->version = FL_RECORDING_VERSION;
+    header->end = header->first_event = sizeof *header;
+    record_process(header, settings, host);
+    atomic_signal_fence(memory_order_release);
+    memcpy(header->magic, FL_RECORDING_MAGIC, sizeof header->magic);
+    file.header = header;
+}
+
+static fl_recording_header *current(void) {
+    fl_recording_header *header = file.header;
+    if (header)
+        return header;
+    int saved = errno;
+    pthread_mutex_lock(&lock);
+    if (!file.tried)
+        open_file();
+    file.tried = true;
+    pthread_mutex_unlock(&lock);
+    errno = saved;
+    return file.header;
+}
+
+void *fl_record(const fl_new_event *event) {
+    fl_recording_header *header = current();
+    if (!header)
+        return NULL;
+    int saved = errno;
+    pthread_mutex_lock(&lock);
+    void *body = append(header, event);
+    pthread_mutex_unlock(&lock);
+    errno = saved;
+    return body;
+}
+
+bool fl_record_first_time(uint64_t key) {
+    if (!current() || fl_map_get(&file.seen, key))
+        return false;
+    pthread_mutex_lock(&lock);
+    bool first = !fl_map_get(&file.seen, key);
+    fl_map_put(&file.seen, key, &file);
+    pthread_mutex_unlock(&lock);
+    return first;
+}
+
+void fl_record_work(uint64_t count) {
+    fl_recording_header *header = current();
+    if (header)
+        atomic_fetch_add_explicit(&header->work, count, memory_order_relaxed);
+}
+
+void fl_record_lost(uint64_t count) {
+    fl_recording_header *header = current();
+    if (header)
+        header->lost += count;
+}
