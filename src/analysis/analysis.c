@@ -1,0 +1,154 @@
+#include "analysis/analysis.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "analysis/access.h"
+#include "base/hash.h"
+#include "report/report.h"
+#include "report/value.h"
+
+/* Each turns one kind of evidence into findings. */
+static void (*const finders[])(fl_process *process, json_t *findings) = {
+    fl_find_bad_accesses,
+};
+
+typedef struct member {
+    fl_process process;
+    struct member *prev, *next;
+} member;
+
+struct fl_analysis {
+    member *members;
+    fl_map by_path;
+    fl_symbols symbols;
+};
+
+fl_analysis *fl_analysis_new(void) {
+    return calloc(1, sizeof(fl_analysis));
+}
+
+static void free_member(void *value) {
+    member *m = value;
+    fl_process_close(&m->process);
+    free(m);
+}
+
+void fl_analysis_free(fl_analysis *analysis) {
+    if (!analysis)
+        return;
+    fl_map_release(&analysis->by_path, free_member);
+    fl_symbols_release(&analysis->symbols);
+    free(analysis);
+}
+
+bool fl_analysis_add(fl_analysis *analysis, const char *path, fl_error *err) {
+    uint64_t key = fl_hash_string(0, path);
+    if (fl_map_get(&analysis->by_path, key))
+        return true;
+    member *m = calloc(1, sizeof *m);
+    if (!m)
+        return fl_fail(err, "%s: out of memory", path);
+    m->process.symbols = &analysis->symbols;
+    if (!fl_recording_open(&m->process.recording, path, err)) {
+        free(m);
+        return false;
+    }
+    fl_map_put(&analysis->by_path, key, m);
+    DL_APPEND(analysis->members, m);
+    return true;
+}
+
+bool fl_analysis_read(fl_analysis *analysis) {
+    bool news = false;
+    for (member *m = analysis->members; m; m = m->next)
+        news |= fl_process_read(&m->process);
+    return news;
+}
+
+/* Several processes may load the same shader; it counts once. */
+static bool first_time(fl_map *seen, uint64_t key) {
+    return !fl_map_get(seen, key) && fl_map_put(seen, key, seen);
+}
+
+static void add_coverage(const fl_process *process, json_t *report, fl_map *seen) {
+    json_t *summary = json_object_get(report, "summary");
+    FL_EACH (event, process->events[FL_EVENT_COVERAGE]) {
+        fl_coverage_event coverage;
+        fl_event_body(event, &coverage, sizeof coverage);
+        if (first_time(seen, coverage.shader)) {
+            fl_add_int(summary, "proved", coverage.proved);
+            fl_add_int(summary, "checked", coverage.checked);
+            fl_add_int(summary, "weakly_checked", coverage.weak);
+        }
+    }
+    FL_EACH (event, process->events[FL_EVENT_UNCHECKED]) {
+        fl_unchecked_event unchecked;
+        fl_event_body(event, &unchecked, sizeof unchecked);
+        uint64_t key = fl_hash_string(unchecked.shader, event->parts[FL_UNCHECKED_REASON]);
+        if (!first_time(seen, fl_hash_string(key, event->parts[FL_UNCHECKED_FUNCTION])))
+            continue;
+        json_t *entry = json_object();
+        fl_set(entry, "function", fl_demangle(event->parts[FL_UNCHECKED_FUNCTION]));
+        fl_set_text(entry, "shader", event->parts[FL_UNCHECKED_SHADER]);
+        fl_set_text(entry, "api", fl_api_name(unchecked.api));
+        fl_set_text(entry, "reason", event->parts[FL_UNCHECKED_REASON]);
+        fl_set_text(entry, "remedy", event->parts[FL_UNCHECKED_REMEDY]);
+        if (unchecked.sites)
+            fl_set_int(entry, "sites", unchecked.sites);
+        fl_add_int(summary, "unchecked", unchecked.sites);
+        json_array_append_new(json_object_get(report, "unchecked"), entry);
+    }
+}
+
+static json_t *describe_process(const fl_process *process) {
+    json_t *entry = json_object();
+    fl_set_text(entry, "program", fl_process_text(process, FL_PROCESS_PROGRAM));
+    fl_set_text(entry, "host", fl_process_text(process, FL_PROCESS_HOST));
+    fl_set_int(entry, "pid", fl_process_id(process));
+    FL_EACH (event, process->events[FL_EVENT_DEVICE]) {
+        fl_device_event body;
+        fl_event_body(event, &body, sizeof body);
+        json_t *device = json_object();
+        fl_set_text(device, "api", fl_api_name(body.api));
+        fl_set_text(device, "name", event->parts[FL_DEVICE_NAME]);
+        fl_set_text(device, "driver", event->parts[FL_DEVICE_DRIVER]);
+        json_array_append_new(fl_array_at(entry, "devices"), device);
+    }
+    return entry;
+}
+
+static void add_problems(const fl_recording *recording, json_t *report) {
+    fl_error problem;
+    if (recording->damaged) {
+        fl_fail(&problem, "%s is damaged or cut short; it was read up to byte %" PRIu64,
+                recording->path, recording->cursor);
+        fl_report_problem(report, problem.text);
+    }
+    if (recording->header->lost) {
+        fl_fail(&problem, "%s lacks %" PRIu64 " events that found no room", recording->path,
+                (uint64_t)recording->header->lost);
+        fl_report_problem(report, problem.text);
+    }
+}
+
+json_t *fl_analysis_report(fl_analysis *analysis) {
+    json_t *gathered = fl_report_new();
+    fl_map seen = {0};
+    for (member *m = analysis->members; m; m = m->next) {
+        fl_process *process = &m->process;
+        for (size_t i = 0; i < FL_COUNT(finders); i++)
+            finders[i](process, json_object_get(gathered, "findings"));
+        add_coverage(process, gathered, &seen);
+        add_problems(&process->recording, gathered);
+        fl_add_int(json_object_get(gathered, "summary"), "work",
+                   (int64_t)process->recording.header->work);
+        fl_set_text(gathered, "mode", fl_process_text(process, FL_PROCESS_MODE));
+        json_array_append_new(fl_array_at(gathered, "processes"), describe_process(process));
+    }
+    fl_map_release(&seen, NULL);
+    json_t *report = fl_report_new();
+    fl_report_merge(report, gathered);
+    return report;
+}

@@ -1,0 +1,24 @@
+/* analysis.h: recordings to a report. */
+#ifndef FL_ANALYSIS_ANALYSIS_H
+#define FL_ANALYSIS_ANALYSIS_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+typedef struct fl_analysis fl_analysis;
+
+/* NULL if memory ran out. */
+fl_analysis *fl_analysis_new(void);
+void fl_analysis_free(fl_analysis *analysis);
+
+/* Adds a recording, unless it has it already. */
+bool fl_analysis_add(fl_analysis *analysis, const char *path, fl_error *err);
+
+/* Takes in what the recordings gained since the last call. True if any has a new event. */
+bool fl_analysis_read(fl_analysis *analysis);
+
+/* The report of all that was read, with the counts as they stand now. The caller owns it. */
+json_t *fl_analysis_report(fl_analysis *analysis);
+
+#endif

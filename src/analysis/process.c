@@ -1,0 +1,132 @@
+#include "analysis/process.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "analysis/excerpt.h"
+#include "base/hash.h"
+#include "report/value.h"
+
+bool fl_process_read(fl_process *process) {
+    uint64_t before = process->recording.cursor;
+    jmp_buf exhausted;
+    process->arena.exhausted = &exhausted;
+    fl_event event;
+    if (setjmp(exhausted))
+        process->recording.damaged = true;
+    while (fl_recording_next(&process->recording, &event))
+        if ((unsigned)event.type < FL_MOST_EVENT_TYPES)
+            FL_PUSH(&process->arena, process->events[event.type], event);
+    process->arena.exhausted = NULL;
+    return process->recording.cursor != before;
+}
+
+static void release_value(void *value) {
+    json_decref(value);
+}
+
+void fl_process_close(fl_process *process) {
+    fl_map_release(&process->cache, release_value);
+    fl_arena_release(&process->arena);
+    fl_recording_close(&process->recording);
+}
+
+const char *fl_process_text(const fl_process *process, int part) {
+    const fl_events *events = &process->events[FL_EVENT_PROCESS];
+    return events->count ? events->items->parts[part] : "";
+}
+
+uint32_t fl_process_id(const fl_process *process) {
+    fl_process_event body = {0};
+    if (process->events[FL_EVENT_PROCESS].count)
+        fl_event_body(process->events[FL_EVENT_PROCESS].items, &body, sizeof body);
+    return body.pid;
+}
+
+/* The latest module that was recorded at this address before `event`. */
+static const fl_event *find_module(const fl_process *process, const fl_event *event,
+                                   uint64_t address, fl_module_event *module) {
+    const fl_events *modules = &process->events[FL_EVENT_MODULE];
+    for (uint32_t i = modules->count; i--;) {
+        fl_event_body(&modules->items[i], module, sizeof *module);
+        if (modules->items[i].body < event->body && module->start <= address &&
+            address < module->end)
+            return &modules->items[i];
+    }
+    return NULL;
+}
+
+static json_t *resolve_stack(fl_process *process, const fl_event *event, const uint64_t *addresses,
+                             size_t depth) {
+    json_t *frames = json_array();
+    for (size_t i = 0; i < depth; i++) {
+        /* A return address lies after its call, perhaps on the next line. */
+        uint64_t address = addresses[i] - 1;
+        fl_module_event module;
+        const fl_event *found = find_module(process, event, address, &module);
+        if (!found || module.hidden)
+            continue;
+        fl_binary binary = {found->parts[FL_MODULE_PATH], found->parts[FL_MODULE_BUILD_ID],
+                            found->part_sizes[FL_MODULE_BUILD_ID]};
+        fl_symbols_frames(process->symbols, &binary, address - module.bias, frames);
+        if (!strcmp(fl_get_text(json_array_get(frames, json_array_size(frames) - 1), "function"),
+                    "main"))
+            break;
+    }
+    return frames;
+}
+
+json_t *fl_process_stack(fl_process *process, const fl_event *event, int part) {
+    uint64_t key = fl_hash(0, event->parts[part], event->part_sizes[part]);
+    json_t *frames = fl_map_get(&process->cache, key);
+    if (!frames) {
+        frames = resolve_stack(process, event, (const void *)event->parts[part],
+                               event->part_sizes[part] / sizeof(uint64_t));
+        fl_map_put(&process->cache, key, frames);
+    }
+    return json_deep_copy(frames);
+}
+
+static json_t *find_source(const fl_process *process, uint64_t shader, const char *file,
+                           long long line) {
+    FL_EACH (event, process->events[FL_EVENT_SOURCE]) {
+        fl_source_event source;
+        fl_event_body(event, &source, sizeof source);
+        json_t *rows = source.shader == shader
+                           ? fl_excerpt_from_text(event->parts[FL_SOURCE_FILE],
+                                                  event->parts[FL_SOURCE_TEXT], file, line)
+                           : NULL;
+        if (rows)
+            return rows;
+    }
+    json_t *rows = fl_excerpt_from_disk(fl_process_text(process, FL_PROCESS_DIRECTORY), file, line);
+    return rows ? rows : json_array();
+}
+
+void fl_process_add_source(fl_process *process, uint64_t shader, json_t *place) {
+    const char *file = fl_get_text(place, "file");
+    long long line = fl_get_int(place, "line");
+    if (!line)
+        return;
+    uint64_t key = fl_hash_word(fl_hash_string(shader, file), (uint64_t)line);
+    json_t *rows = fl_map_get(&process->cache, key);
+    if (!rows) {
+        rows = find_source(process, shader, file, line);
+        fl_map_put(&process->cache, key, rows);
+    }
+    fl_set(place, "source", json_incref(rows));
+}
+
+void fl_process_add_finding(const fl_process *process, json_t *findings, json_t *finding,
+                            uint64_t key, uint64_t time_ns) {
+    time_t seconds = (time_t)(time_ns / 1000000000);
+    struct tm parts;
+    char date[32] = "";
+    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    fl_set(finding, "id",
+           fl_textf("%016" PRIx64, fl_hash_string(key, fl_get_text(finding, "kind"))));
+    fl_set(finding, "time", fl_textf("%s.%09" PRIu64 "Z", date, time_ns % 1000000000));
+    fl_set_int(finding, "pid", fl_process_id(process));
+    json_array_append_new(findings, finding);
+}

@@ -1,0 +1,41 @@
+/* process.h: the events of one recording, and the look-ups that every kind of finding needs. */
+#ifndef FL_ANALYSIS_PROCESS_H
+#define FL_ANALYSIS_PROCESS_H
+
+#include "analysis/symbols.h"
+#include "base/arena.h"
+#include "record/reader.h"
+
+enum { FL_MOST_EVENT_TYPES = 64 };
+
+typedef FL_ARRAY(fl_event) fl_events;
+
+typedef struct {
+    fl_recording recording;
+    fl_arena arena;
+    fl_events events[FL_MOST_EVENT_TYPES]; /* by type, oldest first */
+    fl_symbols *symbols;
+    fl_map cache; /* of JSON values that are dear to work out */
+} fl_process;
+
+/* Takes in the events that were written since the last call. True if there were any. */
+bool fl_process_read(fl_process *process);
+void fl_process_close(fl_process *process);
+
+/* A part of its FL_EVENT_PROCESS, or "". */
+const char *fl_process_text(const fl_process *process, int part);
+uint32_t fl_process_id(const fl_process *process);
+
+/* A part that holds return addresses, as frames from the program's own call up to main. */
+json_t *fl_process_stack(fl_process *process, const fl_event *event, int part);
+
+/* Adds `source` to a place that has `file` and `line`: from the text that the shader carries, or
+ * else from disk. `shader` may be 0. */
+void fl_process_add_source(fl_process *process, uint64_t shader, json_t *place);
+
+/* Gives a finding its identity, time and process, and adds it to `findings`, which consumes it.
+ * Findings with the same `key` are one bug, in whatever process they turn up. */
+void fl_process_add_finding(const fl_process *process, json_t *findings, json_t *finding,
+                            uint64_t key, uint64_t time_ns);
+
+#endif

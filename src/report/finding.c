@@ -1,0 +1,43 @@
+#include "report/finding.h"
+
+#include <string.h>
+
+#include "report/value.h"
+
+#define AS_KIND_INFO(id, name, code, title) {name, code, title},
+static const fl_kind_info kinds[] = {FL_KINDS(AS_KIND_INFO)};
+
+#define AS_API_NAME(id, name) name,
+static const char *const apis[] = {FL_APIS(AS_API_NAME)};
+
+const fl_kind_info *fl_kind_get(uint32_t kind) {
+    return &kinds[kind < FL_KIND_COUNT ? kind : FL_KIND_OTHER];
+}
+
+const fl_kind_info *fl_kind_named(const char *name) {
+    uint32_t kind = 0;
+    while (kind < FL_KIND_COUNT && strcmp(kinds[kind].name, name) != 0)
+        kind++;
+    return fl_kind_get(kind);
+}
+
+const char *fl_api_name(uint32_t api) {
+    return api < FL_API_COUNT ? apis[api] : NULL;
+}
+
+json_t *fl_finding_new(uint32_t kind, fl_severity severity, uint32_t api) {
+    return json_pack("{s:s, s:s, s:s*, s:i}", "kind", fl_kind_get(kind)->name, "severity",
+                     severity == FL_ERROR ? "error" : "warning", "api", fl_api_name(api), "count",
+                     1);
+}
+
+bool fl_finding_is_error(const json_t *finding) {
+    return !strcmp(fl_get_text(finding, "severity"), "error");
+}
+
+void fl_finding_note(json_t *finding, const char *title, json_t *text, json_t *stack) {
+    json_t *note = json_pack("{s:s}", "title", title);
+    fl_set(note, "text", text);
+    fl_set(note, "stack", stack);
+    json_array_append_new(fl_array_at(finding, "notes"), note);
+}

@@ -1,0 +1,33 @@
+/* finding.h: the finding type.
+ *
+ * Findings and reports are Jansson values, shaped as docs/reports.md describes. Every output format
+ * is drawn from that one shape, so a saved JSON report gives the same output as a fresh run. */
+#ifndef FL_REPORT_FINDING_H
+#define FL_REPORT_FINDING_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "record/format.h"
+
+enum { FL_REPORT_VERSION = 1 };
+
+typedef struct {
+    const char *name, *code, *title;
+} fl_kind_info;
+
+typedef enum { FL_ERROR, FL_WARNING } fl_severity;
+
+/* Values that this version does not know give "other", or NULL for an API. */
+const fl_kind_info *fl_kind_get(uint32_t kind);
+const fl_kind_info *fl_kind_named(const char *name);
+const char *fl_api_name(uint32_t api);
+
+/* A finding with a count of 1. */
+json_t *fl_finding_new(uint32_t kind, fl_severity severity, uint32_t api);
+bool fl_finding_is_error(const json_t *finding);
+
+/* Adds a line of evidence. `text` and `stack` are consumed, and either may be NULL. */
+void fl_finding_note(json_t *finding, const char *title, json_t *text, json_t *stack);
+
+#endif

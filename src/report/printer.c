@@ -1,0 +1,47 @@
+#include "report/printer.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+fl_printer fl_printer_for(FILE *out) {
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    bool refused = (no_colour && *no_colour) || (terminal && !strcmp(terminal, "dumb"));
+    return (fl_printer){out, !refused && isatty(fileno(out))};
+}
+
+static void put_escaped(FILE *out, const unsigned char *text) {
+    for (; *text; text++) {
+        if (text[0] == 0xc2 && text[1] >= 0x80 && text[1] < 0xa0) /* a C1 control, in UTF-8 */
+            fprintf(out, "\\u%04x", *++text);
+        else if ((*text < ' ' && *text != '\t') || *text == 0x7f)
+            fprintf(out, "\\x%02x", *text);
+        else
+            fputc(*text, out);
+    }
+}
+
+void fl_print(const fl_printer *p, fl_style style, const char *format, ...) {
+    static const char *const codes[] = {
+        [FL_BOLD] = "1", [FL_RED] = "1;31", [FL_YELLOW] = "1;33", [FL_BLUE] = "1;34"};
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        return;
+    bool styled = p->colour && style != FL_PLAIN;
+    if (styled)
+        fprintf(p->out, "\033[%sm", codes[style]);
+    put_escaped(p->out, (const unsigned char *)text);
+    if (styled)
+        fputs("\033[0m", p->out);
+    free(text);
+}
+
+void fl_newline(const fl_printer *p) {
+    fputc('\n', p->out);
+}

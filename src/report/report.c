@@ -1,0 +1,110 @@
+#include "report/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/value.h"
+
+json_t *fl_report_new(void) {
+    return json_pack("{s:i, s:[], s:[], s:[], s:{s:i, s:i, s:i, s:i, s:i}}", "version",
+                     FL_REPORT_VERSION, "findings", "unchecked", "timings", "summary", "proved", 0,
+                     "checked", 0, "weakly_checked", 0, "unchecked", 0, "work", 0);
+}
+
+static int by_time(const void *a, const void *b) {
+    const json_t *first = *(json_t *const *)a;
+    const json_t *second = *(json_t *const *)b;
+    int order = strcmp(fl_get_text(first, "time"), fl_get_text(second, "time"));
+    return order ? order : strcmp(fl_get_text(first, "id"), fl_get_text(second, "id"));
+}
+
+/* Sorts, then folds each finding into the earliest one with its id. */
+static void fold_findings(json_t *findings) {
+    size_t count = json_array_size(findings);
+    json_t **sorted = calloc(count + 1, sizeof *sorted);
+    if (!sorted)
+        return;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = json_incref(json_array_get(findings, i));
+    qsort(sorted, count, sizeof *sorted, by_time);
+    json_array_clear(findings);
+    json_t *by_id = json_object();
+    for (size_t i = 0; i < count; i++) {
+        const char *id = fl_get_text(sorted[i], "id");
+        json_t *earlier = *id ? json_object_get(by_id, id) : NULL;
+        if (earlier) {
+            fl_add_int(earlier, "count", fl_get_int(sorted[i], "count"));
+            if (fl_finding_is_error(sorted[i]))
+                fl_set_text(earlier, "severity", "error");
+        } else {
+            json_object_set(by_id, id, sorted[i]);
+            json_array_append(findings, sorted[i]);
+        }
+        json_decref(sorted[i]);
+    }
+    json_decref(by_id);
+    free(sorted);
+}
+
+void fl_report_merge(json_t *report, json_t *from) {
+    const char *key;
+    json_t *value;
+    json_object_foreach (from, key, value) {
+        if (json_is_array(value))
+            json_array_extend(fl_array_at(report, key), value);
+        else if (!json_object_get(report, key))
+            json_object_set(report, key, value);
+    }
+    json_object_foreach (json_object_get(from, "summary"), key, value)
+        fl_add_int(json_object_get(report, "summary"), key, json_integer_value(value));
+    fold_findings(json_object_get(report, "findings"));
+    json_decref(from);
+}
+
+void fl_report_problem(json_t *report, const char *text) {
+    json_array_append_new(fl_array_at(report, "problems"), fl_text(text));
+}
+
+size_t fl_report_errors(const json_t *report) {
+    size_t errors = 0;
+    size_t i;
+    json_t *finding;
+    json_array_foreach (json_object_get(report, "findings"), i, finding)
+        errors += fl_finding_is_error(finding);
+    return errors;
+}
+
+json_t *fl_report_load(const char *path, fl_error *err) {
+    FILE *in = fopen(path, "rbe");
+    if (!in) {
+        fl_fail(err, "%s: %s", path, strerror(errno));
+        return NULL;
+    }
+    /* Editors on Windows put a byte-order mark first. */
+    int first = fgetc(in);
+    char rest[2];
+    if (first != EOF && first != 0xef)
+        ungetc(first, in);
+    bool readable = first != EOF && (first != 0xef || fread(rest, sizeof rest, 1, in));
+    json_error_t cause = {.line = 1, .text = "it is empty"};
+    json_t *report = readable ? json_loadf(in, 0, &cause) : NULL;
+    fclose(in);
+    long long version = fl_get_int(report, "version");
+    if (!report)
+        fl_fail(err, "%s:%d: not a recording or a JSON report: %s", path, cause.line, cause.text);
+    else if (version > FL_REPORT_VERSION)
+        fl_fail(err, "%s: report format %lld is from a newer faultline; this one reads up to %d",
+                path, version, FL_REPORT_VERSION);
+    else if (version < 1 || !json_is_array(json_object_get(report, "findings")))
+        fl_fail(err, "%s: not a faultline report: it needs \"version\" and \"findings\"", path);
+    else
+        return report;
+    json_decref(report);
+    return NULL;
+}
+
+void fl_report_write_json(const json_t *report, FILE *out) {
+    json_dumpf(report, out, JSON_INDENT(2));
+    fputc('\n', out);
+}

@@ -1,0 +1,25 @@
+/* report.h: a whole report: making one, merging into it, and its JSON form. */
+#ifndef FL_REPORT_REPORT_H
+#define FL_REPORT_REPORT_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "report/finding.h"
+
+json_t *fl_report_new(void);
+
+/* Adds everything in `from`, which is consumed. Findings with the same `id` become one, with the
+ * details of the earliest and the sum of the counts. The findings end up in order of time. */
+void fl_report_merge(json_t *report, json_t *from);
+
+/* Notes something that makes the report incomplete, such as a damaged recording. */
+void fl_report_problem(json_t *report, const char *text);
+
+size_t fl_report_errors(const json_t *report);
+
+/* NULL, with `err` set, if the file is not a report that this version can read. */
+json_t *fl_report_load(const char *path, fl_error *err);
+void fl_report_write_json(const json_t *report, FILE *out);
+
+#endif

@@ -1,0 +1,14 @@
+/* text.h: the report for people. */
+#ifndef FL_REPORT_TEXT_H
+#define FL_REPORT_TEXT_H
+
+#include "report/finding.h"
+#include "report/printer.h"
+
+void fl_text_finding(const fl_printer *p, const json_t *finding);
+/* One line with the count of a finding that was printed before it reached that count. */
+void fl_text_recount(const fl_printer *p, const json_t *finding);
+/* What was not checked, and the closing line. */
+void fl_text_summary(const fl_printer *p, const json_t *report);
+
+#endif

@@ -1,0 +1,82 @@
+/* text_summary.c: the end of a text report: what was not checked, and the totals. */
+#include <string.h>
+
+#include "report/report.h"
+#include "report/text.h"
+#include "report/value.h"
+
+enum { MOST_NAMES = 3 };
+
+static void print_lead(const fl_printer *p, fl_style style, const char *lead) {
+    fl_print(p, style, "%s: ", lead);
+}
+
+/* The entries in `group` share a reason. */
+static void print_unchecked_group(const fl_printer *p, const json_t *group) {
+    const json_t *first = json_array_get(group, 0);
+    size_t named = 0;
+    size_t i;
+    json_t *entry;
+    print_lead(p, FL_YELLOW, "unchecked");
+    fl_print(p, FL_PLAIN, "%s", fl_get_text(first, "reason"));
+    json_array_foreach (group, i, entry) {
+        const char *name =
+            fl_get_text(entry, json_object_get(entry, "shader") ? "shader" : "function");
+        if (*name && named++ < MOST_NAMES)
+            fl_print(p, FL_PLAIN, "%s`%s`", named == 1 ? ", in " : ", ", name);
+    }
+    if (named > MOST_NAMES)
+        fl_print(p, FL_PLAIN, " and %zu more", named - MOST_NAMES);
+    if (*fl_get_text(first, "remedy"))
+        fl_print(p, FL_PLAIN, "; %s", fl_get_text(first, "remedy"));
+    fl_newline(p);
+}
+
+static void print_unchecked(const fl_printer *p, const json_t *unchecked) {
+    json_t *by_reason = json_object();
+    const char *reason;
+    size_t i;
+    json_t *item;
+    json_array_foreach (unchecked, i, item)
+        json_array_append(fl_array_at(by_reason, fl_get_text(item, "reason")), item);
+    json_object_foreach (by_reason, reason, item)
+        print_unchecked_group(p, item);
+    json_decref(by_reason);
+}
+
+static void print_totals(const fl_printer *p, const json_t *report) {
+    const json_t *summary = json_object_get(report, "summary");
+    long long errors = (long long)fl_report_errors(report);
+    long long warnings = (long long)json_array_size(json_object_get(report, "findings")) - errors;
+    print_lead(p, FL_BOLD, "faultline");
+    fl_print(p, errors ? FL_RED : FL_PLAIN, "%lld error%s", errors, fl_plural(errors));
+    if (warnings)
+        fl_print(p, FL_PLAIN, ", %lld warning%s", warnings, fl_plural(warnings));
+    if (!strcmp(fl_get_text(report, "mode"), "check"))
+        fl_print(p, FL_PLAIN,
+                 "; sites: %lld proved, %lld checked, %lld weakly checked, %lld unchecked",
+                 fl_get_int(summary, "proved"), fl_get_int(summary, "checked"),
+                 fl_get_int(summary, "weakly_checked"), fl_get_int(summary, "unchecked"));
+    fl_newline(p);
+}
+
+void fl_text_summary(const fl_printer *p, const json_t *report) {
+    size_t i;
+    json_t *problem;
+    print_unchecked(p, json_object_get(report, "unchecked"));
+    json_array_foreach (json_object_get(report, "problems"), i, problem) {
+        print_lead(p, FL_YELLOW, "incomplete");
+        fl_print(p, FL_PLAIN, "%s", json_is_string(problem) ? json_string_value(problem) : "");
+        fl_newline(p);
+    }
+    if (*fl_get_text(report, "mode") && !fl_get_int(json_object_get(report, "summary"), "work")) {
+        print_lead(p, FL_YELLOW, "no GPU work was seen");
+        fl_print(p, FL_PLAIN, "%s",
+                 json_array_size(json_object_get(report, "processes"))
+                     ? "the program started a GPU API, but submitted nothing"
+                     : "the program uses no GPU API that faultline follows, found no driver, "
+                       "cleared its environment, or is set-user-ID");
+        fl_newline(p);
+    }
+    print_totals(p, report);
+}

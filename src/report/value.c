@@ -1,0 +1,80 @@
+#include "report/value.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+json_t *fl_text_n(const char *text, size_t size) {
+    json_t *value = json_stringn(text, size);
+    char *clean = value ? NULL : malloc(3 * size + 1);
+    if (!clean)
+        return value;
+    /* Jansson is the judge of each character, so that it accepts the whole. */
+    size_t used = 0;
+    for (size_t at = 0; at < size;) {
+        unsigned char lead = (unsigned char)text[at];
+        size_t length = 1U + (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
+        json_t *character = length <= size - at ? json_stringn(text + at, length) : NULL;
+        memcpy(clean + used, character ? text + at : "\xef\xbf\xbd", character ? length : 3);
+        used += character ? length : 3;
+        at += character ? length : 1;
+        json_decref(character);
+    }
+    value = json_stringn(clean, used);
+    free(clean);
+    return value;
+}
+
+json_t *fl_text(const char *text) {
+    return text ? fl_text_n(text, strlen(text)) : NULL;
+}
+
+json_t *fl_textf(const char *format, ...) {
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        return NULL;
+    json_t *value = fl_text(text);
+    free(text);
+    return value;
+}
+
+void fl_set(json_t *object, const char *key, json_t *value) {
+    if (json_is_number(value) || json_is_boolean(value) || json_string_length(value) ||
+        json_array_size(value) || json_object_size(value))
+        json_object_set(object, key, value);
+    json_decref(value);
+}
+
+void fl_set_text(json_t *object, const char *key, const char *text) {
+    fl_set(object, key, fl_text(text));
+}
+
+void fl_set_int(json_t *object, const char *key, int64_t value) {
+    fl_set(object, key, json_integer(value));
+}
+
+void fl_add_int(json_t *object, const char *key, int64_t amount) {
+    int64_t sum;
+    fl_set_int(object, key,
+               __builtin_add_overflow(fl_get_int(object, key), amount, &sum) ? INT64_MAX : sum);
+}
+
+json_t *fl_array_at(json_t *object, const char *key) {
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+const char *fl_get_text(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+long long fl_get_int(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}

@@ -1,0 +1,29 @@
+/* value.h: reading and writing the fields of findings. What is not known is left out. */
+#ifndef FL_REPORT_VALUE_H
+#define FL_REPORT_VALUE_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL stays NULL. */
+json_t *fl_text(const char *text);
+json_t *fl_text_n(const char *text, size_t size);
+__attribute__((format(printf, 1, 2))) json_t *fl_textf(const char *format, ...);
+
+/* Consumes `value`. NULL, and an empty string, array or object, set nothing. */
+void fl_set(json_t *object, const char *key, json_t *value);
+void fl_set_text(json_t *object, const char *key, const char *text);
+void fl_set_int(json_t *object, const char *key, int64_t value);
+void fl_add_int(json_t *object, const char *key, int64_t amount);
+/* The array under `key`, which is made if there is none. */
+json_t *fl_array_at(json_t *object, const char *key);
+
+/* These give "" and 0 for what is absent or of another type, also when `object` is NULL. */
+const char *fl_get_text(const json_t *object, const char *key);
+long long fl_get_int(const json_t *object, const char *key);
+
+static inline const char *fl_plural(long long count) {
+    return count == 1 ? "" : "s";
+}
+
+#endif
