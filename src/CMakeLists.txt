@@ -1,0 +1,12 @@
+fl_library(fl_base base pthread)
+fl_library(fl_record record fl_base)
+fl_library(fl_probe_common probe/common fl_record ${CMAKE_DL_LIBS})
+fl_library(fl_report report fl_base PkgConfig::jansson)
+fl_library(fl_analysis analysis fl_record fl_report PkgConfig::libdw -l:libstdc++.so.6)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(faultline ${cli_sources})
+target_link_libraries(faultline PRIVATE fl_analysis)
+target_compile_definitions(faultline PRIVATE FL_VERSION="${PROJECT_VERSION}")
+set_target_properties(faultline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/faultline)

@@ -1,0 +1,21 @@
+/* commands.h: the commands. Each takes its own name as argv[0] and returns the exit status. */
+#ifndef FL_CLI_COMMANDS_H
+#define FL_CLI_COMMANDS_H
+
+#include "base/error.h"
+#include "record/settings.h"
+
+/* faultline's own failures, as with env(1). */
+enum { FL_EXIT_FAILED = 125, FL_EXIT_CANNOT_RUN = 126, FL_EXIT_NOT_FOUND = 127 };
+
+int fl_command_launch(fl_mode mode, int argc, char **argv);
+int fl_command_report(int argc, char **argv);
+
+/* Prints the error and returns FL_EXIT_FAILED. */
+int fl_complain(const fl_error *err);
+int fl_print_help(void);
+
+/* Explains why getopt_long, with an option string that starts with ':', returned `result`. */
+bool fl_bad_option(int result, char **argv, fl_error *err);
+
+#endif

@@ -1,0 +1,62 @@
+#include "cli/follow.h"
+
+#include "report/report.h"
+#include "report/text.h"
+#include "report/value.h"
+
+enum { LONGEST_WAIT = 10 };
+
+bool fl_follow_start(fl_follower *follower, const fl_run *run, fl_error *err) {
+    *follower = (fl_follower){run, fl_analysis_new(), fl_printer_for(stderr), json_object(), 0};
+    return (follower->analysis && follower->printed) || fl_fail(err, "out of memory");
+}
+
+/* A finding is printed once, and again if it turns from a warning into an error. */
+static void print_news(fl_follower *follower, const json_t *report) {
+    size_t i;
+    json_t *finding;
+    json_array_foreach (json_object_get(report, "findings"), i, finding) {
+        const char *id = fl_get_text(finding, "id");
+        const json_t *before = json_object_get(follower->printed, id);
+        if (!before || fl_finding_is_error(finding) > fl_finding_is_error(before)) {
+            fl_text_finding(&follower->printer, finding);
+            json_object_set(follower->printed, id, finding);
+        }
+    }
+}
+
+void fl_follow_poll(fl_follower *follower) {
+    fl_run_gather(follower->run, follower->analysis, NULL);
+    bool news = fl_analysis_read(follower->analysis);
+    follower->waited += news || follower->waited;
+    /* Evidence for one finding comes in a burst. A quiet poll marks its end. */
+    if (!follower->waited || (news && follower->waited < LONGEST_WAIT))
+        return;
+    follower->waited = 0;
+    json_t *report = fl_analysis_report(follower->analysis);
+    print_news(follower, report);
+    json_decref(report);
+}
+
+json_t *fl_follow_finish(fl_follower *follower, fl_mode mode) {
+    json_t *report = fl_report_new();
+    fl_set_text(report, "mode", fl_mode_name(mode));
+    fl_run_gather(follower->run, follower->analysis, report);
+    fl_analysis_read(follower->analysis);
+    fl_report_merge(report, fl_analysis_report(follower->analysis));
+    print_news(follower, report);
+    size_t i;
+    json_t *finding;
+    json_array_foreach (json_object_get(report, "findings"), i, finding) {
+        const json_t *printed = json_object_get(follower->printed, fl_get_text(finding, "id"));
+        if (fl_get_int(finding, "count") != fl_get_int(printed, "count"))
+            fl_text_recount(&follower->printer, finding);
+    }
+    fl_text_summary(&follower->printer, report);
+    return report;
+}
+
+void fl_follow_release(fl_follower *follower) {
+    fl_analysis_free(follower->analysis);
+    json_decref(follower->printed);
+}

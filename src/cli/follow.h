@@ -1,0 +1,27 @@
+/* follow.h: prints the findings of a run as they happen. */
+#ifndef FL_CLI_FOLLOW_H
+#define FL_CLI_FOLLOW_H
+
+#include "cli/run_files.h"
+#include "record/settings.h"
+#include "report/printer.h"
+
+enum { FL_FOLLOW_INTERVAL_MS = 50 };
+
+typedef struct {
+    const fl_run *run;
+    fl_analysis *analysis;
+    fl_printer printer;
+    json_t *printed; /* by id, each finding as it stood when it was printed */
+    int waited;      /* polls since the oldest event that is not yet printed */
+} fl_follower;
+
+bool fl_follow_start(fl_follower *follower, const fl_run *run, fl_error *err);
+/* Call every FL_FOLLOW_INTERVAL_MS or so. */
+void fl_follow_poll(fl_follower *follower);
+/* Prints the rest and the summary, and returns the whole report. */
+json_t *fl_follow_finish(fl_follower *follower, fl_mode mode);
+/* Accepts a follower that is zero. */
+void fl_follow_release(fl_follower *follower);
+
+#endif

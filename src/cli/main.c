@@ -1,0 +1,93 @@
+/* main.c: picks the command. */
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/install.h"
+#include "report/printer.h"
+
+static const char help[] =
+    "Says which line of which shader or kernel went wrong, and which host call launched it.\n"
+    "\n"
+    "usage: faultline [run|check] [OPTIONS] [--] PROGRAM [ARGS...]\n"
+    "       faultline report PATH... [--format text|json] [-o FILE]\n"
+    "       faultline demo\n"
+    "\n"
+    "  run     follow the program's GPU work (the default)\n"
+    "  check   also check memory accesses in shaders; a bad one is blocked and reported\n"
+    "  report  show recordings, JSON reports, or the newest run in a directory\n"
+    "  demo    find a planted bug\n"
+    "\n"
+    "options:\n"
+    "  --json FILE   also write the report as JSON\n"
+    "  -o DIR        keep the recording and its JSON report in DIR\n"
+    "  --only GLOB   check only shaders with a matching name, function or file; may be repeated\n"
+    "  --skip GLOB   do not check those; may be repeated\n"
+    "  --break       raise SIGTRAP in the program at the first error\n"
+    "  -h, --help    show this text\n"
+    "  --version     show the version\n"
+    "\n"
+    "The exit status is the program's own if that is not 0, else 1 if there is an error finding,\n"
+    "else 0. faultline's own failures are 125, 126 (cannot run) and 127 (not found).\n";
+
+int fl_print_help(void) {
+    fputs(help, stdout);
+    return 0;
+}
+
+int fl_complain(const fl_error *err) {
+    fl_printer p = fl_printer_for(stderr);
+    fl_print(&p, FL_PLAIN, "faultline: %s", err->text);
+    fl_newline(&p);
+    return FL_EXIT_FAILED;
+}
+
+bool fl_bad_option(int result, char **argv, fl_error *err) {
+    if (result == ':')
+        return fl_fail(err, "%s needs a value", argv[optind - 1]);
+    if (optopt > 0 && optopt < 128)
+        return fl_fail(err, "unknown option -%c; see faultline --help", optopt);
+    return fl_fail(err, "unknown option %s; see faultline --help", argv[optind - 1]);
+}
+
+static int demo(void) {
+    char program[PATH_MAX];
+    fl_error err;
+    if (!fl_installed_path("libexec/faultline/demo", program, &err))
+        return fl_complain(&err);
+    int status = fl_command_launch(FL_MODE_CHECK, 2, (char *[]){"demo", program, NULL});
+    if (status > 1)
+        return status;
+    fl_fail(&err, "the demo's bug was not found");
+    return status == 1 ? 0 : fl_complain(&err);
+}
+
+/* A closed standard stream must not become one of our files. The program still finds it closed. */
+static void hold_standard_streams(void) {
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+int main(int argc, char **argv) {
+    hold_standard_streams();
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    const char *command = argc > 1 ? argv[1] : "";
+    fl_mode mode = fl_mode_from_name(command);
+    if (!strcmp(command, "--version"))
+        return puts("faultline " FL_VERSION) < 0;
+    if (!strcmp(command, "report"))
+        return fl_command_report(argc - 1, argv + 1);
+    if (!strcmp(command, "demo"))
+        return demo();
+    if (mode == FL_MODE_TIME || !strcmp(command, "explain") || !strcmp(command, "doctor")) {
+        fl_error err;
+        fl_fail(&err, "this version has no `%s` command; see faultline --help", command);
+        return fl_complain(&err);
+    }
+    return mode ? fl_command_launch(mode, argc - 1, argv + 1)
+                : fl_command_launch(FL_MODE_RUN, argc, argv);
+}

@@ -1,0 +1,56 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+
+enum { JSON = 256, ONLY, SKIP, BREAK };
+
+static bool add_glob(fl_arena *arena, const char **globs, const char *glob, fl_error *err) {
+    if (!*glob || strchr(glob, '\n'))
+        return fl_fail(err, "a pattern for --only or --skip must be one line, and not empty");
+    size_t size = strlen(*globs) + strlen(glob) + 2;
+    char *joined = fl_arena_alloc(arena, size, 1);
+    if (!joined)
+        return fl_fail(err, "out of memory");
+    snprintf(joined, size, "%s%s\n", *globs, glob);
+    *globs = joined;
+    return true;
+}
+
+bool fl_parse_options(int argc, char **argv, fl_arena *arena, fl_options *options, fl_error *err) {
+    static const struct option known[] = {
+        {"json", required_argument, NULL, JSON}, {"only", required_argument, NULL, ONLY},
+        {"skip", required_argument, NULL, SKIP}, {"break", no_argument, NULL, BREAK},
+        {"help", no_argument, NULL, 'h'},        {0},
+    };
+    *options = (fl_options){.settings = {.only = "", .skip = ""}};
+    fl_settings *settings = &options->settings;
+    for (int option; (option = getopt_long(argc, argv, "+:o:h", known, NULL)) != -1;) {
+        switch (option) {
+        case JSON:
+            options->json = optarg;
+            break;
+        case 'o':
+            options->keep = optarg;
+            break;
+        case ONLY:
+        case SKIP:
+            if (!add_glob(arena, option == ONLY ? &settings->only : &settings->skip, optarg, err))
+                return false;
+            break;
+        case BREAK:
+            settings->break_on_error = true;
+            break;
+        case 'h':
+            options->help = true;
+            break;
+        default:
+            return fl_bad_option(option, argv, err);
+        }
+    }
+    options->program = argv + optind;
+    return true;
+}

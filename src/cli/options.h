@@ -1,0 +1,20 @@
+/* options.h: the options of `run` and `check`. */
+#ifndef FL_CLI_OPTIONS_H
+#define FL_CLI_OPTIONS_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "record/settings.h"
+
+typedef struct {
+    fl_settings settings;
+    const char *json;
+    const char *keep; /* the directory of -o */
+    bool help;
+    char **program; /* what follows the options, up to NULL */
+} fl_options;
+
+/* The options point into `argv` and `arena`. */
+bool fl_parse_options(int argc, char **argv, fl_arena *arena, fl_options *options, fl_error *err);
+
+#endif

@@ -1,0 +1,51 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool cannot_write(const fl_output *output, fl_error *err) {
+    return fl_fail(err, "cannot write %s: %s", output->path, strerror(errno));
+}
+
+bool fl_output_open(fl_output *output, const char *path, mode_t permissions, fl_error *err) {
+    *output = (fl_output){.path = path};
+    if (!path)
+        return true;
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
+        output->file = stdout;
+        return true;
+    }
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+    output->created = fd >= 0;
+    if (fd < 0 && errno == EEXIST)
+        fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, permissions);
+    output->file = fd < 0 ? NULL : fdopen(fd, "w");
+    return output->file || cannot_write(output, err);
+}
+
+bool fl_output_write(fl_output *output, fl_report_writer *writer, const json_t *report,
+                     fl_error *err) {
+    FILE *file = output->file;
+    struct stat status;
+    if (!file)
+        return true;
+    if (file != stdout && !fstat(fileno(file), &status) && S_ISREG(status.st_mode) &&
+        ftruncate(fileno(file), 0))
+        return cannot_write(output, err);
+    writer(report, file);
+    if (fflush(file) || ferror(file))
+        return cannot_write(output, err);
+    output->created = false;
+    return true;
+}
+
+void fl_output_close(fl_output *output) {
+    if (output->file && output->file != stdout)
+        fclose(output->file);
+    if (output->created)
+        unlink(output->path);
+    *output = (fl_output){0};
+}

@@ -1,0 +1,26 @@
+/* output.h: a file for a report. It is opened early, so that a bad path costs no run, and what it
+ * holds is replaced only when there is a report to put there. */
+#ifndef FL_CLI_OUTPUT_H
+#define FL_CLI_OUTPUT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef struct {
+    const char *path;
+    FILE *file;
+    bool created;
+} fl_output;
+
+typedef void fl_report_writer(const json_t *report, FILE *out);
+
+/* "-" is standard output. With a NULL path, the other functions do nothing. */
+bool fl_output_open(fl_output *output, const char *path, mode_t permissions, fl_error *err);
+bool fl_output_write(fl_output *output, fl_report_writer *writer, const json_t *report,
+                     fl_error *err);
+/* Removes a file that was created and never written. Accepts an output that is zero. */
+void fl_output_close(fl_output *output);
+
+#endif

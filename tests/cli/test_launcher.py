@@ -1,0 +1,80 @@
+"""The launcher's contract: statuses, streams, signals and files."""
+
+import os
+import signal
+import subprocess
+
+from harness import FAULTLINE, Case, main, run
+
+
+class Launcher(Case):
+    def test_status_is_the_programs_own(self):
+        self.assertEqual(run(FAULTLINE, "true").returncode, 0)
+        self.assertEqual(run(FAULTLINE, "check", "sh", "-c", "exit 7").returncode, 7)
+        self.assertEqual(run(FAULTLINE, "run", "sh", "-c", "kill -KILL $$").returncode, 137)
+
+    def test_own_failures(self):
+        plain = self.scratch / "plain"
+        plain.write_text("")
+        for words, status, cause in [
+            (["no-such-program"], 127, "No such file"),
+            ([plain], 126, "Permission denied"),
+            (["check"], 125, "no program"),
+            (["--wrong", "true"], 125, "unknown option --wrong"),
+            (["check", "--json"], 125, "--json needs a value"),
+            (["--json", self.scratch / "no" / "r.json", "true"], 125, "cannot write"),
+            (["-o", plain, "true"], 125, "Not a directory"),
+            (["--only", "", "true"], 125, "not empty"),
+        ]:
+            with self.subTest(words):
+                result = run(FAULTLINE, *words)
+                self.assertEqual(result.returncode, status)
+                self.assertIn(cause, result.stderr)
+
+    def test_a_failed_start_leaves_an_earlier_report(self):
+        report = self.scratch / "r.json"
+        report.write_text("earlier")
+        run(FAULTLINE, "--json", report, "no-such-program")
+        self.assertEqual(report.read_text(), "earlier")
+
+    def test_streams_and_arguments_are_the_programs(self):
+        result = run(FAULTLINE, "sh", "-c", 'cat; echo "$0" "$1"', "--json", "-o", input="in\n")
+        self.assertEqual(result.stdout, "in\n--json -o\n")
+
+    def test_says_when_there_was_no_gpu_work(self):
+        result = self.faultline("check", "true")
+        self.assertIn("no GPU work was seen", result.stderr)
+        self.assert_has(result.report, version=1, findings=[], unchecked=[], timings=[])
+
+    def test_signals_reach_the_program(self):
+        script = "trap 'exit 9' TERM; echo ready; for i in $(seq 200); do sleep 0.05; done"
+        with subprocess.Popen(
+            [FAULTLINE, "sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            process.stdout.readline()
+            process.send_signal(signal.SIGTERM)
+            self.assertEqual(process.wait(), 9)
+
+    def test_signal_state_is_inherited_unchanged(self):
+        command = ["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]
+        self.assertEqual(run(FAULTLINE, *command).stdout, run(*command).stdout)
+
+    def test_closed_standard_error(self):
+        report = self.scratch / "r.json"
+        result = run("sh", "-c", '"$0" --json "$1" true 2>&-', FAULTLINE, report)
+        self.assertEqual(result.returncode, 0)
+        self.assertTrue(report.read_text().startswith("{"))
+
+    def test_temporary_files_are_removed(self):
+        run(FAULTLINE, "true", env={"TMPDIR": str(self.scratch)})
+        self.assertEqual(os.listdir(self.scratch), [])
+
+    def test_kept_runs_are_never_overwritten(self):
+        kept = self.scratch / "a" / "b"
+        for _ in range(2):
+            run(FAULTLINE, "-o", kept, "true")
+        self.assertEqual(len(list(kept.glob("*.json"))), 2)
+
+
+if __name__ == "__main__":
+    main()

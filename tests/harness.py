@@ -1,0 +1,69 @@
+"""Runs programs under the built faultline, for the tests that use it as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("FL_BUILD", ROOT / "build")).resolve()
+FAULTLINE = BUILD / "bin" / "faultline"
+
+
+def run(*command, env=None, timeout=300, **options):
+    """Runs a command to its end, with `env` added to the environment."""
+    return subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        **options,
+    )
+
+
+class Case(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="faultline test ü ")
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name)
+
+    def faultline(self, mode, *command, options=(), **keywords):
+        """Returns the finished process, with the JSON report as its `report`."""
+        path = self.scratch / "report.json"
+        result = run(FAULTLINE, mode, "--json", path, *options, "--", *command, **keywords)
+        self.assertTrue(path.exists(), result.stderr)
+        result.report = json.loads(path.read_text())
+        path.unlink()
+        return result
+
+    def only_finding(self, result):
+        self.assertEqual(len(result.report["findings"]), 1, result.stderr)
+        return result.report["findings"][0]
+
+    def assert_clean(self, result):
+        self.assertEqual((result.returncode, result.report["findings"]), (0, []), result.stderr)
+
+    def assert_has(self, actual, **expected):
+        self.assertEqual({key: actual.get(key) for key in expected}, expected)
+
+
+def line_of(path, marker):
+    """The number of the one line of a file that holds `marker`."""
+    lines = Path(path).read_text().splitlines()
+    (number,) = [n for n, line in enumerate(lines, 1) if marker in line]
+    return number
+
+
+def main():
+    """Runs the file's tests. Each skip is printed with its reason; status 77 means all skipped."""
+    result = unittest.main(exit=False, verbosity=2).result
+    if not result.wasSuccessful():
+        sys.exit(1)
+    sys.exit(77 if len(result.skipped) >= result.testsRun else 0)
