@@ -72,3 +72,16 @@ void fl_arena_release(fl_arena *arena) {
     }
     *arena = (fl_arena){.limit = arena->limit, .exhausted = arena->exhausted};
 }
+
+void fl_arena_reuse(fl_arena *arena) {
+    size_t used = arena->total - arena->left;
+    if (arena->chunks && !arena->chunks->next) {
+        memset(arena->chunks->data, 0, used);
+    } else {
+        fl_arena_release(arena);
+        if (!used || !fl_arena_alloc(arena, used, 1))
+            return;
+    }
+    arena->free = (char *)arena->chunks->data;
+    arena->left = arena->total;
+}

@@ -26,6 +26,8 @@ void *fl_arena_alloc(fl_arena *arena, size_t count, size_t size);
 void *fl_arena_copy(fl_arena *arena, const void *data, size_t count, size_t size);
 char *fl_arena_string(fl_arena *arena, const char *text);
 void fl_arena_release(fl_arena *arena);
+/* Ends every allocation, but keeps the memory for the next job, in one piece. */
+void fl_arena_reuse(fl_arena *arena);
 
 #define FL_NEW(arena, type, count) ((type *)fl_arena_alloc(arena, count, sizeof(type)))
 

@@ -1,0 +1,193 @@
+/* report.c: what a shader does when it blocks an access. Every such access is counted in its site's
+ * slot. One that is nearer to the buffer than all before it is also logged, up to a limit. */
+#include <stddef.h>
+
+#include "spirv/branch.h"
+#include "spirv/channel_code.h"
+
+#define WORD(type, member) (offsetof(type, member) / sizeof(uint32_t))
+
+enum { SITE, END, INDEX, SIZE, ELEMENT, BEYOND, PARAMETER_COUNT };
+enum { SAMPLE_WORDS = sizeof(fl_channel_sample) / sizeof(uint32_t) };
+
+/* The shader's own variable for a built-in, or a new one. 0 if it is a member of a block. */
+static fl_id built_in(fl_spv_module *m, SpvBuiltIn which, fl_id type) {
+    FL_EACH (variable, m->interface) {
+        const uint32_t *decoration = fl_spv_decoration(m, *variable, SpvDecorationBuiltIn);
+        if (fl_spv_storage_of(m, *variable) != SpvStorageClassInput)
+            continue;
+        if (decoration && *decoration == which)
+            return *variable;
+        FL_EACH (note, fl_spv_info(m, fl_spv_type_of(m, *variable)->args[1])->notes)
+            if ((*note)->op == SpvOpMemberDecorate && (*note)->args[2] == SpvDecorationBuiltIn &&
+                (*note)->args[3] == which)
+                return 0;
+    }
+    fl_id variable = fl_spv_variable(m, SpvStorageClassInput, type);
+    fl_spv_decorate(m, variable, SpvDecorationBuiltIn, which);
+    return variable;
+}
+
+/* Fills in `count` words. A built-in with more than one is a vector. */
+static void read_built_in(fl_spv_builder *b, SpvBuiltIn which, uint32_t count, fl_id *words) {
+    fl_spv_module *m = b->m;
+    fl_id uint = fl_spv_uint(m);
+    bool position = which == SpvBuiltInFragCoord;
+    fl_id type = position ? fl_spv_vector(m, fl_spv_shared(m, SpvOpTypeFloat, 0, FL_WORDS(32)), 4)
+                          : fl_spv_vector(m, uint, count);
+    fl_id variable = built_in(m, which, type);
+    m->result->names_invocation &= variable != 0;
+    if (!variable)
+        return;
+    type = fl_spv_type_of(m, variable)->args[1];
+    fl_id value = fl_spv_op(b, SpvOpLoad, type, variable);
+    for (uint32_t i = 0; i < count; i++) {
+        fl_id part =
+            count > 1 ? fl_spv_op(b, SpvOpCompositeExtract, fl_spv_def(m, type)->args[0], value, i)
+                      : value;
+        words[i] = position ? fl_spv_op(b, SpvOpConvertFToU, uint, part) : fl_spv_as_uint(b, part);
+    }
+}
+
+static void read_invocation(fl_spv_builder *b, fl_id *words) {
+    words[0] = words[1] = words[2] = fl_spv_number(b->m, 0);
+    b->m->result->names_invocation = true;
+    switch (b->m->options->model) {
+    case SpvExecutionModelVertex:
+        read_built_in(b, SpvBuiltInVertexIndex, 1, words);
+        read_built_in(b, SpvBuiltInInstanceIndex, 1, words + 1);
+        break;
+    case SpvExecutionModelTessellationControl:
+    case SpvExecutionModelGeometry:
+        read_built_in(b, SpvBuiltInInvocationId, 1, words + 1);
+        /* fall through */
+    case SpvExecutionModelTessellationEvaluation:
+        read_built_in(b, SpvBuiltInPrimitiveId, 1, words);
+        break;
+    case SpvExecutionModelFragment:
+        read_built_in(b, SpvBuiltInFragCoord, 2, words);
+        break;
+    default:
+        read_built_in(b, SpvBuiltInGlobalInvocationId, 3, words);
+    }
+}
+
+static fl_id atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint32_t member,
+                    fl_id value) {
+    fl_spv_module *m = b->m;
+    /* Under the Vulkan memory model, device scope needs a feature of its own. */
+    bool vulkan_model = m->memory_model.first->args[1] == SpvMemoryModelVulkan;
+    fl_id scope = fl_spv_number(m, vulkan_model ? SpvScopeQueueFamily : SpvScopeDevice);
+    fl_id relaxed = fl_spv_number(m, SpvMemorySemanticsMaskNone);
+    fl_id pointer =
+        fl_spv_emit_element(b, FL_SPV_WORDS, address, fl_spv_math_n(b, SpvOpIAdd, word, member));
+    return fl_spv_op(b, op, fl_spv_uint(m), pointer, scope, relaxed, value);
+}
+
+static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters) {
+    fl_spv_module *m = b->m;
+    fl_id uint = fl_spv_uint(m);
+    fl_id zero = fl_spv_number(m, 0);
+    fl_id log = fl_spv_emit_read(b, FL_SPV_READ_CELLS, slots, zero);
+    fl_id ticket =
+        atomic(b, SpvOpAtomicIAdd, log, zero, WORD(fl_channel_log, tickets), fl_spv_number(m, 1));
+    fl_id words[SAMPLE_WORDS] = {
+        [WORD(fl_channel_sample, site)] = parameters[SITE],
+        [WORD(fl_channel_sample, end)] = parameters[END],
+        [WORD(fl_channel_sample, index)] = parameters[INDEX],
+        [WORD(fl_channel_sample, size)] = parameters[SIZE],
+        [WORD(fl_channel_sample, element)] = parameters[ELEMENT],
+    };
+    words[WORD(fl_channel_sample, shader)] = fl_spv_emit_read(
+        b, FL_SPV_READ_WORDS, slots, fl_spv_number(m, WORD(fl_channel_slots, shader)));
+    fl_id record = fl_spv_emit_record(b);
+    for (uint32_t i = 0; i < 2; i++)
+        words[WORD(fl_channel_sample, record) + i] =
+            fl_spv_op(b, SpvOpCompositeExtract, uint, record, i);
+    read_invocation(b, words + WORD(fl_channel_sample, invocation));
+    fl_id *seal = &words[WORD(fl_channel_sample, seal)];
+    *seal = fl_spv_op(b, SpvOpNot, uint, ticket);
+    for (const fl_id *word = words; word < seal; word++)
+        *seal = fl_spv_math(b, SpvOpBitwiseXor, *seal, *word);
+
+    fl_id first = fl_spv_math_n(b, SpvOpBitwiseAnd, ticket, FL_CHANNEL_LOG_SAMPLES - 1);
+    first = fl_spv_math_n(b, SpvOpIMul, first, SAMPLE_WORDS / 4);
+    for (uint32_t i = 0; i < SAMPLE_WORDS / 4; i++) {
+        fl_id quad =
+            fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_vector(m, uint, 4), words + 4 * i, 4);
+        fl_id index = fl_spv_math_n(b, SpvOpIAdd, first, WORD(fl_channel_log, samples) / 4 + i);
+        fl_id pointer = fl_spv_emit_element(b, FL_SPV_QUADS, log, index);
+        fl_spv_op(b, SpvOpStore, 0, pointer, quad, SpvMemoryAccessAlignedMask, 16);
+    }
+}
+
+static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
+    fl_spv_module *m = b->m;
+    fl_id one = fl_spv_number(m, 1);
+    fl_id slots = fl_spv_emit_cell(b, FL_CHANNEL_SLOTS_ROW);
+    fl_id slot =
+        fl_spv_math_n(b, SpvOpIMul, parameters[SITE], sizeof(fl_channel_slot) / sizeof(uint32_t));
+    slot = fl_spv_math_n(b, SpvOpIAdd, slot, WORD(fl_channel_slots, slots));
+    atomic(b, SpvOpAtomicIAdd, slots, slot, WORD(fl_channel_slot, count), one);
+    atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, farthest), parameters[BEYOND]);
+    fl_id nearness = fl_spv_op(b, SpvOpNot, fl_spv_uint(m), parameters[BEYOND]);
+    fl_id before =
+        atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, nearest), nearness);
+    fl_spv_builder nearer = fl_spv_emit_if(b, fl_spv_math(b, SpvOpULessThan, before, nearness)).yes;
+    fl_id logged =
+        atomic(&nearer, SpvOpAtomicIAdd, slots, slot, WORD(fl_channel_slot, logged), one);
+    fl_spv_builder room = fl_spv_emit_if(&nearer, fl_spv_math_n(&nearer, SpvOpULessThan, logged,
+                                                                FL_CHANNEL_SAMPLES_A_SITE))
+                              .yes;
+    emit_sample(&room, slots, parameters);
+}
+
+static fl_id make_function(fl_spv_module *m) {
+    fl_id signature[1 + PARAMETER_COUNT] = {fl_spv_void(m)};
+    for (int i = 0; i < PARAMETER_COUNT; i++)
+        signature[1 + i] = fl_spv_uint(m);
+    fl_id type = fl_spv_shared(m, SpvOpTypeFunction, 0, signature, FL_COUNT(signature));
+    fl_spv_function *function =
+        fl_spv_new_function(m, fl_spv_new_inst(m, SpvOpFunction, signature[0], fl_spv_new_id(m),
+                                               FL_WORDS(SpvFunctionControlMaskNone, type)));
+    fl_id parameters[PARAMETER_COUNT];
+    for (int i = 0; i < PARAMETER_COUNT; i++) {
+        parameters[i] = fl_spv_new_id(m);
+        fl_spv_inst *parameter =
+            fl_spv_new_inst(m, SpvOpFunctionParameter, signature[1 + i], parameters[i], NULL, 0);
+        FL_PUSH(m->arena, function->parameters, parameter);
+    }
+    fl_spv_builder b = {m, fl_spv_new_block(m, function, NULL, 0)};
+    emit_body(&b, parameters);
+    fl_spv_emit(&b, SpvOpReturn, 0, NULL, 0);
+    return function->header->result;
+}
+
+void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address,
+                        fl_id size) {
+    fl_spv_module *m = b->m;
+    if (!m->channel->report)
+        m->channel->report = make_function(m);
+    fl_id call[1 + PARAMETER_COUNT] = {m->channel->report};
+    fl_id *arguments = call + 1;
+    fl_id zero = fl_spv_number(m, 0);
+    uint32_t least = fl_spv_least_end(address);
+    fl_id end = fl_spv_number(m, least);
+    FL_EACH (term, address->terms)
+        end =
+            fl_spv_math(b, SpvOpIAdd, end, fl_spv_math_n(b, SpvOpIMul, term->index, term->stride));
+    fl_id ordinary = fl_spv_math(b, SpvOpULessThan, size, end);
+    const fl_spv_term *first = address->terms.items;
+    if (first)
+        fl_spv_require(b, &ordinary, SpvOpULessThanEqual, first->index,
+                       fl_spv_number(m, (UINT32_MAX - least) / first->stride));
+    fl_id beyond = fl_spv_math(b, SpvOpISub, end, size);
+    fl_spv_require(b, &ordinary, SpvOpULessThan, beyond, fl_spv_number(m, 1U << 31));
+    arguments[BEYOND] = fl_spv_select(b, ordinary, beyond, fl_spv_number(m, FL_CHANNEL_FAR));
+    arguments[SITE] = fl_spv_number(m, site);
+    arguments[END] = end;
+    arguments[INDEX] = first ? first->index : zero;
+    arguments[SIZE] = size;
+    arguments[ELEMENT] = address->element ? fl_spv_as_uint(b, address->element) : zero;
+    fl_spv_emit(b, SpvOpFunctionCall, fl_spv_void(m), call, FL_COUNT(call));
+}

@@ -1,0 +1,112 @@
+#include "spirv/scope.h"
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "spirv/clone.h"
+
+fl_spv_scope fl_spv_open_scope(fl_spv_module *m) {
+    m->stamp++;
+    return (fl_spv_scope){.b = fl_spv_draft(m), .ok = fl_spv_truth(m, true)};
+}
+
+void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst) {
+    fl_spv_module *m = scope->b.m;
+    fl_spv_spend(m, 1);
+    if (inst->result)
+        fl_spv_info(m, inst->result)->stamp = m->stamp;
+    scope->calls |= inst->op == SpvOpFunctionCall;
+    if (inst->op == SpvOpLoad || fl_spv_is_chain(inst))
+        return;
+    FL_SPV_EACH_ID (id, inst) {
+        SpvStorageClass storage = fl_spv_storage_of(m, *id);
+        if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
+            continue;
+        const fl_spv_inst *root = fl_spv_path_of(m, *id).root;
+        fl_spv_info(m, root->result)->written_stamp = m->stamp;
+        scope->writes_outside |= root->op != SpvOpVariable || storage == SpvStorageClassPrivate;
+    }
+}
+
+static bool is_read_only(fl_spv_module *m, const fl_spv_inst *load) {
+    fl_spv_address address = fl_spv_address_of(m, load);
+    fl_id variable = address.path.root->result;
+    if (m->result->buffers.items[fl_spv_info(m, variable)->buffer - 1].uniform)
+        return true;
+    uint32_t member;
+    if (fl_spv_decoration(m, variable, SpvDecorationAliased) || !address.path.indices.count ||
+        !fl_spv_constant(m, address.path.indices.items[0], &member))
+        return false;
+    FL_EACH (note, fl_spv_info(m, address.block)->notes)
+        if ((*note)->op == SpvOpMemberDecorate && (*note)->args[1] == member &&
+            (*note)->args[2] == SpvDecorationNonWritable)
+            return true;
+    return fl_spv_decoration(m, variable, SpvDecorationNonWritable);
+}
+
+/* It must give the same value before the stretch, and be safe there even if it is never reached. */
+static bool load_can_move(const fl_spv_scope *scope, const fl_spv_inst *load) {
+    fl_spv_module *m = scope->b.m;
+    fl_spv_path path = fl_spv_path_of(m, load->args[0]);
+    if (scope->everything || load->count > 1 || fl_spv_path_varies(m, &path))
+        return false;
+    SpvStorageClass storage = fl_spv_storage_of(m, load->args[0]);
+    if (storage == SpvStorageClassInput || storage == SpvStorageClassPushConstant)
+        return !fl_spv_decoration(m, path.root->result, SpvDecorationVolatile);
+    if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
+        return load->proved && is_read_only(m, load);
+    /* Parameters and private variables may be other names for each other. */
+    bool own = path.root->op == SpvOpVariable && storage == SpvStorageClassFunction;
+    return fl_spv_info(m, path.root->result)->written_stamp != m->stamp &&
+           (own || !(scope->calls || scope->writes_outside));
+}
+
+/* Floating point is left out: computed twice, it may be rounded differently. */
+static bool is_exact(fl_spv_module *m, const fl_spv_inst *inst) {
+    const fl_spv_inst *type = fl_spv_def(m, inst->type);
+    if (type->op == SpvOpTypeVector)
+        type = fl_spv_def(m, type->args[0]);
+    return type->op == SpvOpTypeInt || type->op == SpvOpTypeBool;
+}
+
+static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
+    fl_spv_module *m = scope->b.m;
+    if (fl_spv_is_chain(inst))
+        return true;
+    if (!inst->type || !is_exact(m, inst))
+        return false;
+    if (inst->op == SpvOpLoad)
+        return load_can_move(scope, inst);
+    if (fl_spv_is_extended(m, inst, "GLSL.std.450"))
+        return inst->args[1] == GLSLstd450SAbs ||
+               (inst->args[1] >= GLSLstd450UMin && inst->args[1] <= GLSLstd450SClamp);
+    return (inst->traits & FL_SPV_COMPUTES) && inst->op != SpvOpUndef;
+}
+
+static fl_id recompute(fl_spv_scope *scope, const fl_spv_inst *inst) {
+    if (scope->depth >= FL_SPV_DEEPEST || !can_move(scope, inst))
+        return 0;
+    bool possible = true;
+    scope->depth++;
+    FL_SPV_EACH_ID (id, inst)
+        possible = possible && fl_spv_invariant(scope, *id);
+    scope->depth--;
+    if (!possible)
+        return 0;
+    fl_spv_inst *copy = fl_spv_emit_copy(&scope->b, inst);
+    fl_spv_use_copies(scope->b.m, copy);
+    return copy->result;
+}
+
+fl_id fl_spv_invariant(fl_spv_scope *scope, fl_id id) {
+    fl_spv_module *m = scope->b.m;
+    const fl_spv_inst *def = fl_spv_def(m, id);
+    const fl_spv_id *info = fl_spv_info(m, id);
+    bool global = def->block == &m->globals || def->block == &m->imports;
+    if (global || (!scope->everything && info->stamp != m->stamp))
+        return id;
+    if (info->copy_stamp != m->stamp) {
+        fl_spv_set_copy(m, id, 0);
+        fl_spv_set_copy(m, id, recompute(scope, def));
+    }
+    return info->copy;
+}

@@ -1,0 +1,53 @@
+/* scope.h: what can be worked out before a stretch of code runs. The passes that remove checks
+ * each put one test before such a stretch: the whole shader, a loop, or a run of loads. */
+#ifndef FL_SPIRV_SCOPE_H
+#define FL_SPIRV_SCOPE_H
+
+#include "spirv/address.h"
+#include "spirv/flow.h"
+
+/* Only one scope is usable at a time: it owns the module's current stamp. */
+typedef struct {
+    fl_spv_builder b; /* a draft of the code that will stand before the stretch */
+    bool everything;  /* the stretch is the whole shader, so only constants come before it */
+    bool calls, writes_outside; /* it may write variables that are not its function's own */
+    const fl_spv_flow *flow;    /* with `loop`: lets loop counters have ranges */
+    fl_spv_loop *loop;
+    unsigned depth;
+    fl_id ok;
+    FL_ARRAY(fl_spv_address) demands;
+} fl_spv_scope;
+
+fl_spv_scope fl_spv_open_scope(fl_spv_module *m);
+/* Makes an instruction part of the stretch. Do so before asking about anything that follows it. */
+void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst);
+
+/* A value that equals `id` wherever the stretch computes it, or 0. */
+fl_id fl_spv_invariant(fl_spv_scope *scope, fl_id id);
+
+/* If `ok` holds, the value is always low + n modulo 2^32, for some n from 0 to `span`. This form
+ * serves signed and unsigned values alike. */
+typedef struct fl_spv_range {
+    fl_id low, span, ok;
+} fl_spv_range;
+
+/* range.c: the range of an integer as the block `at` sees it, or NULL. */
+const fl_spv_range *fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at);
+const fl_spv_range *fl_spv_new_range(fl_spv_scope *scope, fl_id low, fl_id span, fl_id ok);
+/* These give NULL for a NULL range. `factor` is an unsigned invariant. */
+const fl_spv_range *fl_spv_range_add(fl_spv_scope *scope, const fl_spv_range *x,
+                                     const fl_spv_range *y);
+const fl_spv_range *fl_spv_range_negate(fl_spv_scope *scope, const fl_spv_range *x);
+const fl_spv_range *fl_spv_range_scale(fl_spv_scope *scope, const fl_spv_range *x, fl_id factor);
+
+/* counters.c: the range of a phi or load that counts a loop's iterations, or NULL. */
+const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst *value,
+                                         const fl_spv_block *at);
+
+/* demands.c: makes the scope's test cover an access. False, with the test unchanged, if it cannot.
+ */
+bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access);
+/* Emits the test. Where it holds, none of the covered accesses can fail. */
+fl_id fl_spv_emit_test(fl_spv_scope *scope);
+
+#endif
