@@ -9,4 +9,12 @@ add_executable(faultline ${cli_sources})
 target_link_libraries(faultline PRIVATE fl_analysis)
 target_compile_definitions(faultline PRIVATE FL_VERSION="${PROJECT_VERSION}")
 set_target_properties(faultline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/faultline)
+
+fl_library(fl_spirv spirv fl_base fl_khronos)
+fl_generate(fl_spirv spirv/generate.py
+  INPUTS ${FL_SPIRV_INCLUDE}/spirv/unified1/spirv.core.grammar.json OUTPUTS spirv_opcodes.inc)
+fl_probe(faultline_vulkan probe/vulkan fl_spirv)
+fl_generate(faultline_vulkan probe/vulkan/generate.py
+  INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc)
+configure_file(probe/vulkan/layer.json.in
+  ${PROJECT_BINARY_DIR}/share/faultline/vulkan/implicit_layer.d/faultline.json)

@@ -22,3 +22,4 @@ endfunction()
 
 fl_unit_test(base fl_base)
 fl_program_tests(cli)
+add_subdirectory(vulkan)

@@ -1,0 +1,14 @@
+add_library(example_gpu STATIC vulkan/gpu.c)
+target_include_directories(example_gpu PUBLIC vulkan)
+target_link_libraries(example_gpu PUBLIC fl_khronos ${FL_VULKAN_LOADER})
+
+add_custom_command(OUTPUT scale_comp.h
+  COMMAND ${FL_GLSLANG} --quiet -V -g --vn scale_comp -o ${CMAKE_CURRENT_BINARY_DIR}/scale_comp.h
+    examples/vulkan/scale.comp
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DEPENDS vulkan/scale.comp VERBATIM)
+add_executable(demo vulkan/demo.c scale_comp.h)
+target_include_directories(demo PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(demo PRIVATE -g -O0)
+target_link_libraries(demo PRIVATE example_gpu)
+set_target_properties(demo PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/faultline)

@@ -1,0 +1,201 @@
+#include "probe/vulkan/collector.h"
+
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "probe/common/guest.h"
+
+enum { INTERVAL_NS = 10000000 };
+
+/* A site that has failed at least once. */
+typedef struct failing_site {
+    struct failing_site *next;
+    const volatile fl_channel_slot *slot;
+    uint32_t counted;
+    uint32_t first_record[2];
+    fl_tally_event *tally;
+} failing_site;
+
+typedef struct fl_vk_collector {
+    struct fl_vk_collector *prev, *next;
+    fl_vk_device *device;
+    fl_vk_chunk *chunk;
+    fl_vk_span log;
+    uint64_t token;
+    uint32_t cursor;                      /* every earlier ticket has been dealt with */
+    uint8_t done[FL_CHANNEL_LOG_SAMPLES]; /* from the cursor on */
+    fl_map sites;
+    failing_site *failing;
+    pid_t process;
+    pthread_t thread;
+    pthread_cond_t wake;
+    bool running;
+} collector;
+
+static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
+static collector *all;
+
+VkDeviceAddress fl_vk_log_address(const fl_vk_device *device) {
+    return device->collector->log.address;
+}
+
+uint64_t fl_vk_device_token(const fl_vk_device *device) {
+    return device->collector->token;
+}
+
+/* False while a shader is still writing it. */
+static bool read_sample(const collector *c, uint32_t ticket, fl_channel_sample *sample) {
+    const volatile uint32_t *from = (const uint32_t *)&((const fl_channel_log *)c->log.host)
+                                        ->samples[ticket % FL_CHANNEL_LOG_SAMPLES];
+    uint32_t words[sizeof *sample / sizeof(uint32_t)];
+    uint32_t sum = 0;
+    for (size_t i = 0; i < FL_COUNT(words); i++)
+        sum ^= words[i] = from[i];
+    memcpy(sample, words, sizeof words);
+    return sum == ~ticket;
+}
+
+/* The finding describes the first command that failed at the site. Later ones only count. */
+static void take_sample(collector *c, const fl_channel_sample *sample) {
+    const fl_vk_shader *shader = fl_vk_shader_numbered(c->device, sample->shader);
+
+    if (!shader || sample->site >= shader->info.sites.count)
+        return;
+    uint64_t key = fl_hash_word(c->token, (uint64_t)sample->shader << 32 | sample->site);
+    failing_site *site = fl_map_get(&c->sites, key);
+    if (!site) {
+        if (!(site = calloc(1, sizeof *site)) || !fl_map_put(&c->sites, key, site)) {
+            free(site);
+            fl_record_lost(1);
+            return;
+        }
+        fl_tally_event tally = {key};
+        site->tally = fl_record(&(fl_new_event){FL_EVENT_TALLY, .finding = true, FL_BODY(tally)});
+        site->slot = &((const fl_channel_slots *)shader->slots.host)->slots[sample->site];
+        memcpy(site->first_record, sample->record, sizeof sample->record);
+        LL_PREPEND(c->failing, site);
+    }
+    if (!memcmp(site->first_record, sample->record, sizeof sample->record))
+        fl_vk_record_sample(c->device, shader, sample, key);
+}
+
+static void read_log(collector *c) {
+    uint32_t end = ((const volatile fl_channel_log *)c->log.host)->tickets;
+    if (end - c->cursor > FL_CHANNEL_LOG_SAMPLES) {
+        fl_record_lost(end - c->cursor - FL_CHANNEL_LOG_SAMPLES);
+        c->cursor = end - FL_CHANNEL_LOG_SAMPLES;
+        memset(c->done, 0, sizeof c->done);
+    }
+    for (uint32_t ticket = c->cursor; ticket != end; ticket++) {
+        uint8_t *done = &c->done[ticket % FL_CHANNEL_LOG_SAMPLES];
+        fl_channel_sample sample;
+        if (!*done && (*done = read_sample(c, ticket, &sample)))
+            take_sample(c, &sample);
+    }
+    while (c->cursor != end && c->done[c->cursor % FL_CHANNEL_LOG_SAMPLES])
+        c->done[c->cursor++ % FL_CHANNEL_LOG_SAMPLES] = false;
+}
+
+/* A slot's count has 32 bits, and may wrap between any two looks. */
+static void update_tally(failing_site *site) {
+    uint32_t count = site->slot->count;
+    if (!site->tally || count == site->counted)
+        return;
+    uint32_t farthest = site->slot->farthest;
+    site->tally->count += count - site->counted;
+    site->tally->farthest = farthest < FL_CHANNEL_FAR ? farthest : 0;
+    site->counted = count;
+}
+
+static void collect_locked(collector *c) {
+    read_log(c);
+    for (failing_site *site = c->failing; site; site = site->next)
+        update_tally(site);
+}
+
+void fl_vk_collect(fl_vk_device *device) {
+    pthread_mutex_lock(&device->lock);
+    collector *c = device->collector;
+    if (c)
+        collect_locked(c);
+    bool failed = c && c->failing;
+    pthread_mutex_unlock(&device->lock);
+    if (failed)
+        fl_break_on_error();
+}
+
+static void *watch(void *argument) {
+    collector *c = argument;
+    pthread_mutex_lock(&c->device->lock);
+    while (c->running) {
+        struct timespec until;
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        until.tv_sec += (until.tv_nsec + INTERVAL_NS) / 1000000000;
+        until.tv_nsec = (until.tv_nsec + INTERVAL_NS) % 1000000000;
+        pthread_cond_clockwait(&c->wake, &c->device->lock, CLOCK_MONOTONIC, &until);
+        collect_locked(c);
+    }
+    pthread_mutex_unlock(&c->device->lock);
+    return NULL;
+}
+
+/* A forked child does not have the thread. */
+static void stop_thread(collector *c) {
+    if (c->process != getpid() || !c->running)
+        return;
+    pthread_mutex_lock(&c->device->lock);
+    c->running = false;
+    pthread_cond_signal(&c->wake);
+    collect_locked(c);
+    pthread_mutex_unlock(&c->device->lock);
+    pthread_join(c->thread, NULL);
+}
+
+/* Runs before the driver's own exit handlers, which may unmap the log. */
+static void stop_all(void) {
+    if (pthread_mutex_trylock(&all_lock))
+        return;
+    for (collector *c = all; c; c = c->next)
+        stop_thread(c);
+    pthread_mutex_unlock(&all_lock);
+}
+
+bool fl_vk_start_collector(fl_vk_device *device) {
+    collector *c = device->collector = calloc(1, sizeof *c);
+    if (!c)
+        return false;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    c->device = device;
+    c->process = getpid();
+    c->token = fl_hash(fl_hash_word((uint64_t)c->process, (uintptr_t)c), &now, sizeof now);
+    pthread_mutex_lock(&all_lock);
+    DL_APPEND(all, c);
+    pthread_mutex_unlock(&all_lock);
+    c->log = fl_vk_take(device, &c->chunk, sizeof(fl_channel_log));
+    if (!c->log.host)
+        return false;
+    /* Tickets start anywhere, so that what the memory held before passes for no sample. */
+    ((fl_channel_log *)c->log.host)->tickets = c->cursor = (uint32_t)c->token;
+    pthread_cond_init(&c->wake, NULL);
+    atexit(stop_all);
+    pthread_mutex_lock(&device->lock);
+    c->running = fl_start_thread(&c->thread, "faultline", watch, c);
+    pthread_mutex_unlock(&device->lock);
+    return c->running;
+}
+
+void fl_vk_stop_collector(fl_vk_device *device) {
+    collector *c = device->collector;
+    if (!c)
+        return;
+    pthread_mutex_lock(&all_lock);
+    DL_DELETE(all, c);
+    pthread_mutex_unlock(&all_lock);
+    stop_thread(c);
+    fl_map_release(&c->sites, free);
+    free(c);
+    device->collector = NULL;
+}

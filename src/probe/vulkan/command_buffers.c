@@ -1,0 +1,134 @@
+/* command_buffers.c: the life of command buffers. */
+#include <stdlib.h>
+
+#include "probe/vulkan/collector.h"
+#include "probe/vulkan/commands.h"
+
+fl_map fl_vk_command_buffers;
+
+void *fl_vk_keep(fl_vk_commands *commands, const void *data, size_t size) {
+    void *memory = data ? fl_arena_copy(&commands->arena, data, 1, size)
+                        : fl_arena_alloc(&commands->arena, 1, size);
+    commands->out_of_memory |= !memory;
+    return memory;
+}
+
+/* What its last run reported is collected first, while the commands can still be named. */
+static void reset(fl_vk_commands *commands) {
+    fl_vk_device *device = commands->device;
+    if (commands->chunks) {
+        fl_vk_collect(device);
+        pthread_mutex_lock(&device->lock);
+        fl_vk_give_back(device, &commands->chunks);
+        pthread_mutex_unlock(&device->lock);
+    }
+    fl_map_release(&commands->tables, NULL);
+    fl_arena_reuse(&commands->arena);
+    memset(commands->points, 0, sizeof *commands - offsetof(fl_vk_commands, points));
+}
+
+static void release(void *object) {
+    fl_vk_commands *commands = object;
+    fl_map_take(&fl_vk_command_buffers, (uintptr_t)commands->handle);
+    reset(commands);
+    fl_arena_release(&commands->arena);
+    free(commands->inherited_label);
+}
+
+static VKAPI_ATTR void VKAPI_CALL hook_FreeCommandBuffers(VkDevice handle, VkCommandPool pool,
+                                                          uint32_t count,
+                                                          const VkCommandBuffer *buffers) {
+    fl_vk_device *device = fl_vk_device_of(handle);
+    for (uint32_t i = 0; i < count; i++)
+        fl_vk_forget_member(device, FL_VK_KEY(COMMAND_BUFFER, buffers[i]));
+    device->next.FreeCommandBuffers(handle, pool, count, buffers);
+}
+
+static bool track(fl_vk_device *device, const VkCommandBufferAllocateInfo *info,
+                  VkCommandBuffer handle) {
+    fl_vk_commands *commands =
+        fl_vk_track_member(device, FL_VK_KEY(COMMAND_POOL, info->commandPool),
+                           FL_VK_KEY(COMMAND_BUFFER, handle), sizeof *commands);
+    if (!commands)
+        return false;
+    commands->member.object.release = release;
+    commands->device = device;
+    commands->handle = handle;
+    commands->primary = info->level == VK_COMMAND_BUFFER_LEVEL_PRIMARY;
+    return fl_map_put(&fl_vk_command_buffers, (uintptr_t)handle, commands);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL hook_AllocateCommandBuffers(
+    VkDevice handle, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *out) {
+    fl_vk_device *device = fl_vk_device_of(handle);
+    VkResult result = device->next.AllocateCommandBuffers(handle, info, out);
+    for (uint32_t i = 0; result == VK_SUCCESS && i < info->commandBufferCount; i++) {
+        if (!track(device, info, out[i])) {
+            hook_FreeCommandBuffers(handle, info->commandPool, info->commandBufferCount, out);
+            memset(out, 0, info->commandBufferCount * sizeof *out);
+            result = VK_ERROR_OUT_OF_HOST_MEMORY;
+        }
+    }
+    return result;
+}
+
+/* Every way to reset a command buffer leads here before it is used again. */
+static VKAPI_ATTR VkResult VKAPI_CALL
+hook_BeginCommandBuffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *info) {
+    fl_vk_commands *commands = fl_vk_commands_of(handle);
+    reset(commands);
+    return commands->device->next.BeginCommandBuffer(handle, info);
+}
+
+/* A wait alone does not make a shader's reports visible to the host. No barrier may stand between
+ * the parts of a suspended render pass, so the command buffer that ends the pass gets it. */
+static VKAPI_ATTR VkResult VKAPI_CALL hook_EndCommandBuffer(VkCommandBuffer handle) {
+    static const VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
+                                            VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
+    const fl_vk_commands *commands = fl_vk_commands_of(handle);
+    const fl_vk_device_table *next = &commands->device->next;
+    if (commands->primary && commands->has_checks && !commands->suspends_rendering)
+        next->CmdPipelineBarrier(handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                 VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, NULL, 0, NULL);
+    VkResult result = next->EndCommandBuffer(handle);
+    return commands->out_of_memory ? VK_ERROR_OUT_OF_HOST_MEMORY : result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL hook_CmdBeginRendering(VkCommandBuffer handle,
+                                                         const VkRenderingInfo *info) {
+    fl_vk_commands *commands = fl_vk_commands_of(handle);
+    commands->suspends_rendering = info->flags & VK_RENDERING_SUSPENDING_BIT;
+    commands->has_checks |= (info->flags & VK_RENDERING_RESUMING_BIT) != 0;
+    commands->device->next.CmdBeginRendering(handle, info);
+}
+
+static void add_execution(fl_vk_commands *commands, VkCommandBuffer secondary,
+                          const fl_vk_label *label) {
+    fl_vk_execution execution = {commands->executions, secondary, label};
+    commands->executions = fl_vk_keep(commands, &execution, sizeof execution);
+}
+
+static VKAPI_ATTR void VKAPI_CALL hook_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count,
+                                                          const VkCommandBuffer *buffers) {
+    fl_vk_commands *commands = fl_vk_commands_of(handle);
+    for (uint32_t i = 0; i < count; i++) {
+        const fl_vk_commands *secondary = fl_vk_commands_of(buffers[i]);
+        if (!secondary)
+            continue;
+        commands->suspends_rendering |= secondary->suspends_rendering;
+        commands->has_checks |= secondary->has_checks;
+        if (secondary->has_checks)
+            add_execution(commands, buffers[i], commands->label);
+        for (const fl_vk_execution *e = secondary->executions; e; e = e->next)
+            add_execution(commands, e->secondary, e->label ? e->label : commands->label);
+    }
+    commands->device->next.CmdExecuteCommands(handle, count, buffers);
+}
+
+FL_VK_DESTROY_POOL_HOOK(DestroyCommandPool, VkCommandPool, COMMAND_POOL)
+
+const fl_vk_hook fl_vk_command_buffer_hooks[] = {
+    FL_VK_HOOK(AllocateCommandBuffers), FL_VK_HOOK(FreeCommandBuffers),
+    FL_VK_HOOK(DestroyCommandPool),     FL_VK_HOOK(BeginCommandBuffer),
+    FL_VK_HOOK(EndCommandBuffer),       FL_VK_HOOK(CmdBeginRendering),
+    FL_VK_HOOK(CmdExecuteCommands),     {0}};

@@ -1,0 +1,126 @@
+/* commands.h: the state of a command buffer, and what is kept of each checked command. */
+#ifndef FL_VULKAN_COMMANDS_H
+#define FL_VULKAN_COMMANDS_H
+
+#include "probe/common/stack.h"
+#include "probe/vulkan/shaders.h"
+
+typedef enum {
+    FL_VK_GRAPHICS,
+    FL_VK_COMPUTE,
+    FL_VK_RAY_TRACING,
+    FL_VK_OTHER_POINT,
+    FL_VK_POINT_COUNT
+} fl_vk_point_index;
+
+/* The shader stages of each bind point. */
+extern const VkShaderStageFlags fl_vk_point_stages[FL_VK_POINT_COUNT];
+
+typedef struct {
+    VkDescriptorSet handle; /* not a pointer: the program may free it at any time */
+    fl_vk_set *pushed;
+    const uint32_t *dynamic_offsets;
+} fl_vk_bound_set;
+
+/* What was bound for a command. Commands share it until something changes. */
+typedef struct {
+    uint64_t owners[FL_STAGE_COUNT]; /* the keys of the pipeline or shader objects */
+    uint32_t set_count;
+    fl_vk_bound_set sets[];
+} fl_vk_bound;
+
+typedef struct {
+    const fl_vk_shader *stages[FL_STAGE_COUNT];
+    uint64_t owners[FL_STAGE_COUNT];
+    bool from_pipeline;
+    uint32_t set_count;
+    fl_vk_bound_set sets[FL_VK_MOST_SETS];
+    const fl_vk_bound *shared; /* NULL after a change */
+    uint32_t work_count;
+
+    char *push_values; /* as the program set them for this bind point */
+    uint32_t push_end;
+    bool push_stale; /* the driver holds other values now */
+} fl_vk_point;
+
+typedef struct fl_vk_label {
+    const struct fl_vk_label *outer;
+    const char *name;
+} fl_vk_label;
+
+typedef struct fl_vk_command {
+    struct fl_vk_command *next;
+    const struct fl_vk_commands *owner;
+    VkDeviceAddress record;
+    const char *name;
+    const fl_stack *stack;
+    const fl_vk_bound *bound;
+    const fl_vk_label *label;
+    uint32_t index;
+    uint32_t grid[3];
+    bool has_grid;
+    bool inherits_label; /* no label that was open before its command buffer has ended */
+} fl_vk_command;
+
+/* Sizes in a record, or in a table, and the descriptors that they come from. */
+typedef struct fl_vk_sizes {
+    struct fl_vk_sizes *next;
+    VkDescriptorSet set;
+    uint32_t binding, count, version;
+    uint32_t *where;
+} fl_vk_sizes;
+
+typedef struct fl_vk_execution {
+    struct fl_vk_execution *next;
+    VkCommandBuffer secondary;
+    const fl_vk_label *label;
+} fl_vk_execution;
+
+typedef struct fl_vk_commands {
+    fl_vk_member member;
+    fl_vk_device *device;
+    VkCommandBuffer handle;
+    bool primary;
+    char *inherited_label; /* what was open around it when it was last submitted */
+    fl_arena arena;
+    fl_vk_chunk *chunks;
+    fl_map tables; /* the addresses of those for arrays of uniform buffers */
+
+    /* From here on, all is zeroed when it is reset. */
+    fl_vk_point points[FL_VK_POINT_COUNT];
+    const fl_vk_label *label;
+    uint32_t labels_ended;       /* that earlier command buffers began */
+    fl_vk_sizes *late_sizes;     /* of descriptors that may change until it is submitted */
+    fl_vk_execution *executions; /* of secondaries with checks, at any depth */
+    bool has_checks, suspends_rendering, out_of_memory;
+} fl_vk_commands;
+
+extern fl_map fl_vk_command_buffers;
+
+/* NULL on a device that is not checked. */
+static inline fl_vk_commands *fl_vk_commands_of(VkCommandBuffer handle) {
+    return fl_map_get(&fl_vk_command_buffers, (uintptr_t)handle);
+}
+
+/* A copy of `data`, or zeros, that lasts until the next reset. If memory runs out it is NULL, and
+ * vkEndCommandBuffer fails. */
+void *fl_vk_keep(fl_vk_commands *commands, const void *data, size_t size);
+
+/* bind.c: NULL if it is not known. */
+fl_vk_set *fl_vk_resolve_set(fl_vk_device *device, const fl_vk_bound_set *bound);
+
+/* push_constants.c: gives the driver the program's values again, if they were displaced. */
+void fl_vk_restore_push_constants(fl_vk_commands *commands, fl_vk_point *point);
+void fl_vk_push_record(fl_vk_commands *commands, VkDeviceAddress record);
+
+/* records.c: writes the record for the shaders that are bound. 0 if memory ran out. */
+VkDeviceAddress fl_vk_write_record(fl_vk_commands *commands, const fl_vk_point *point,
+                                   uint32_t rows, fl_vk_chunk **chunk);
+/* Call at submission. Accepts NULL. */
+void fl_vk_refresh_sizes(fl_vk_commands *commands);
+
+/* labels.c: hands the labels that are open on a queue to a command buffer, and back. */
+void fl_vk_submit_labels(fl_vk_device *device, VkQueue queue, fl_vk_commands *commands);
+const char *fl_vk_label_of(const fl_vk_command *command);
+
+#endif

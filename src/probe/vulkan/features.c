@@ -1,0 +1,140 @@
+#include "probe/vulkan/features.h"
+
+#include <string.h>
+
+#include "probe/common/guest.h"
+#include "probe/vulkan/chain.h"
+
+#define REFUSE(extension, why) {extension, "the program enables " extension ", " why}
+#define UNSEEN_WORK "which can run a shader without the layer seeing it"
+#define NEWER "which needs a faultline built with newer Vulkan headers"
+
+/* With these a checked shader could run without its record, which would lose the device. */
+static const struct {
+    const char *extension, *reason;
+} refusals[] = {
+    REFUSE("VK_EXT_buffer_device_address", "which excludes the KHR extension that checks use"),
+    REFUSE("VK_EXT_device_generated_commands", UNSEEN_WORK),
+    REFUSE("VK_NV_device_generated_commands", UNSEEN_WORK),
+    REFUSE("VK_AMDX_shader_enqueue", UNSEEN_WORK),
+    REFUSE("VK_KHR_device_address_commands", UNSEEN_WORK),
+    REFUSE("VK_KHR_pipeline_binary", "which would carry checked shaders into later runs"),
+    REFUSE("VK_EXT_descriptor_heap", "which replaces the push constants that checks use"),
+#ifndef VK_EXT_shader_object
+    REFUSE("VK_EXT_shader_object", NEWER),
+#endif
+#ifndef VK_KHR_maintenance6
+    REFUSE("VK_KHR_maintenance6", NEWER),
+#endif
+};
+
+static const char *const known_extensions[] = {
+#include "vk_extensions.inc"
+};
+
+static bool listed(const char *const *names, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(names[i], name))
+            return true;
+    return false;
+}
+
+static bool enables(const VkDeviceCreateInfo *info, const char *extension) {
+    return listed(info->ppEnabledExtensionNames, info->enabledExtensionCount, extension);
+}
+
+static const char *find_obstacle(const VkDeviceCreateInfo *info) {
+    for (size_t i = 0; i < FL_COUNT(refusals); i++)
+        if (enables(info, refusals[i].extension))
+            return refusals[i].reason;
+#ifndef VK_VERSION_1_4
+    enum { VULKAN_1_4_FEATURES = 55, MAINTENANCE_6_FEATURES = 1000545000 };
+    if (fl_vk_chain_find(info->pNext, (VkStructureType)VULKAN_1_4_FEATURES) ||
+        fl_vk_chain_find(info->pNext, (VkStructureType)MAINTENANCE_6_FEATURES))
+        return "the program enables Vulkan 1.4 features, " NEWER;
+#endif
+    const VkDeviceGroupDeviceCreateInfo *group =
+        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
+    return group && group->physicalDeviceCount > 1 ? "the device is a group of several GPUs" : NULL;
+}
+
+static void note_unknown_extensions(const VkDeviceCreateInfo *info) {
+    for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
+        if (!listed(known_extensions, FL_COUNT(known_extensions), info->ppEnabledExtensionNames[i]))
+            fl_record_unchecked(&(fl_unchecked){
+                {.api = FL_API_VULKAN},
+                info->ppEnabledExtensionNames[i],
+                .reason = "what an extension newer than this build adds is not checked",
+                .remedy = "build faultline with newer Vulkan headers"});
+}
+
+static bool add_extension(fl_arena *arena, VkDeviceCreateInfo *info, const char *extension) {
+    if (enables(info, extension))
+        return true;
+    const char **names = FL_NEW(arena, const char *, info->enabledExtensionCount + 1);
+    for (uint32_t i = 0; names && i <= info->enabledExtensionCount; i++)
+        names[i] = i < info->enabledExtensionCount ? info->ppEnabledExtensionNames[i] : extension;
+    info->enabledExtensionCount++;
+    info->ppEnabledExtensionNames = names;
+    return names;
+}
+
+/* The feature has two homes, and only one of them may be in the chain. */
+static bool enable_addresses(fl_arena *arena, VkDeviceCreateInfo *info) {
+    VkStructureType type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+    if (fl_vk_chain_find(info->pNext, type)) {
+        VkPhysicalDeviceVulkan12Features *features = fl_vk_chain_edit(arena, &info->pNext, type);
+        return features && (features->bufferDeviceAddress = VK_TRUE);
+    }
+    type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES;
+    VkPhysicalDeviceBufferDeviceAddressFeatures *features;
+    if (fl_vk_chain_find(info->pNext, type)) {
+        features = fl_vk_chain_edit(arena, &info->pNext, type);
+    } else if ((features = FL_NEW(arena, VkPhysicalDeviceBufferDeviceAddressFeatures, 1))) {
+        *features = (VkPhysicalDeviceBufferDeviceAddressFeatures){type, (void *)info->pNext};
+        info->pNext = features;
+    }
+    return features && (features->bufferDeviceAddress = VK_TRUE);
+}
+
+static VkPhysicalDeviceFeatures *edit_core_features(fl_arena *arena, VkDeviceCreateInfo *info) {
+    if (fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2)) {
+        VkPhysicalDeviceFeatures2 *outer =
+            fl_vk_chain_edit(arena, &info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+        return outer ? &outer->features : NULL;
+    }
+    VkPhysicalDeviceFeatures *features = FL_NEW(arena, VkPhysicalDeviceFeatures, 1);
+    if (features && info->pEnabledFeatures)
+        *features = *info->pEnabledFeatures;
+    info->pEnabledFeatures = features;
+    return features;
+}
+
+const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
+                                VkPhysicalDevice physical, VkDeviceCreateInfo *info,
+                                fl_vk_device *device) {
+    const char *obstacle = find_obstacle(info);
+    if (obstacle)
+        return obstacle;
+    VkPhysicalDeviceBufferDeviceAddressFeatures addresses = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
+    VkPhysicalDeviceFeatures2 offered = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &addresses};
+    instance->next.GetPhysicalDeviceFeatures2(physical, &offered);
+    if (!addresses.bufferDeviceAddress)
+        return "the device lacks bufferDeviceAddress, which checks need";
+    note_unknown_extensions(info);
+
+    VkPhysicalDeviceFeatures *core = NULL;
+    if (!add_extension(arena, info, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME) ||
+        !enable_addresses(arena, info) || !(core = edit_core_features(arena, info)))
+        return "the program's list of features has a struct, " NEWER;
+    const VkPhysicalDeviceRobustness2FeaturesEXT *robustness =
+        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT);
+    device->null_descriptors = robustness && robustness->nullDescriptor;
+    device->robust = core->robustBufferAccess;
+    device->vertex_stores = core->vertexPipelineStoresAndAtomics |=
+        offered.features.vertexPipelineStoresAndAtomics;
+    device->fragment_stores = core->fragmentStoresAndAtomics |=
+        offered.features.fragmentStoresAndAtomics;
+    return NULL;
+}

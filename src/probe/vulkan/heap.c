@@ -1,0 +1,198 @@
+#include "probe/vulkan/heap.h"
+
+#include <stdlib.h>
+
+enum {
+    SMALLEST_CHUNK = 4096,
+    SIZE_CLASSES = 18,
+    FIRST_BLOCK = 2 << 20,
+    LARGEST_BLOCK = 32 << 20,
+    MOST_FAMILIES = 16
+};
+
+typedef struct block {
+    struct block *next;
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    fl_vk_span start;
+    VkDeviceSize size, used;
+    fl_vk_chunk *chunks[]; /* by offset, in units of the smallest chunk */
+} block;
+
+typedef struct fl_vk_heap {
+    pthread_mutex_t lock;
+    fl_arena arena;
+    block *blocks;
+    fl_vk_chunk *free[SIZE_CLASSES];
+    uint32_t families[MOST_FAMILIES], family_count;
+} heap;
+
+bool fl_vk_open_heap(fl_vk_device *device, const VkDeviceCreateInfo *info) {
+    heap *h = device->heap = calloc(1, sizeof *h);
+    if (!h)
+        return false;
+    pthread_mutex_init(&h->lock, NULL);
+    for (uint32_t family = 0; family < MOST_FAMILIES; family++) {
+        bool used = false;
+        for (uint32_t i = 0; i < info->queueCreateInfoCount; i++)
+            used |= info->pQueueCreateInfos[i].queueFamilyIndex == family;
+        if (used)
+            h->families[h->family_count++] = family;
+    }
+    return true;
+}
+
+static void free_block(fl_vk_device *device, block *b) {
+    device->next.DestroyBuffer(device->handle, b->buffer, NULL);
+    device->next.FreeMemory(device->handle, b->memory, NULL);
+    free(b);
+}
+
+void fl_vk_release_heap(fl_vk_device *device) {
+    heap *h = device->heap;
+    if (!h)
+        return;
+    for (block *b = h->blocks, *next; b; b = next) {
+        next = b->next;
+        free_block(device, b);
+    }
+    fl_arena_release(&h->arena);
+    free(h);
+    device->heap = NULL;
+}
+
+static bool allocate_memory(fl_vk_device *device, block *b, VkMemoryPropertyFlags place) {
+    VkMemoryPropertyFlags wanted =
+        place | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    VkMemoryPropertyFlags allowed = wanted | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+    VkMemoryRequirements needs;
+    device->next.GetBufferMemoryRequirements(device->handle, b->buffer, &needs);
+    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    for (uint32_t type = 0; type < device->memory.memoryTypeCount; type++) {
+        VkMemoryPropertyFlags has = device->memory.memoryTypes[type].propertyFlags;
+        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
+                                     type};
+        if ((needs.memoryTypeBits >> type & 1) && (has & wanted) == wanted && !(has & ~allowed) &&
+            device->next.AllocateMemory(device->handle, &info, NULL, &b->memory) == VK_SUCCESS)
+            return true;
+    }
+    b->memory = VK_NULL_HANDLE;
+    return false;
+}
+
+/* The device's own memory comes first: shaders read records, and count with atomics. */
+static block *new_block(fl_vk_device *device, VkDeviceSize size) {
+    const heap *h = device->heap;
+    block *b = calloc(1, sizeof *b + size / SMALLEST_CHUNK * sizeof *b->chunks);
+    VkBufferCreateInfo info = {
+        VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = size,
+        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+        .sharingMode = h->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = h->family_count,
+        .pQueueFamilyIndices = h->families};
+    if (!b || device->next.CreateBuffer(device->handle, &info, NULL, &b->buffer) != VK_SUCCESS) {
+        free(b);
+        return NULL;
+    }
+    if (!(allocate_memory(device, b, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ||
+          allocate_memory(device, b, 0)) ||
+        device->next.BindBufferMemory(device->handle, b->buffer, b->memory, 0) != VK_SUCCESS ||
+        device->next.MapMemory(device->handle, b->memory, 0, VK_WHOLE_SIZE, 0, &b->start.host) !=
+            VK_SUCCESS) {
+        free_block(device, b);
+        return NULL;
+    }
+    VkBufferDeviceAddressInfo address = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                         .buffer = b->buffer};
+    b->start.address = device->next.GetBufferDeviceAddress(device->handle, &address);
+    b->size = size;
+    return b;
+}
+
+static fl_vk_span advance(fl_vk_span span, VkDeviceSize bytes) {
+    return (fl_vk_span){(char *)span.host + bytes, span.address + bytes};
+}
+
+static fl_vk_chunk *carve(fl_vk_device *device, uint32_t size) {
+    heap *h = device->heap;
+    block *b = h->blocks;
+    while (b && b->size - b->used < size)
+        b = b->next;
+    if (!b) {
+        VkDeviceSize usual = h->blocks ? FL_MIN(2 * h->blocks->size, LARGEST_BLOCK) : FIRST_BLOCK;
+        if (!(b = new_block(device, FL_MAX(usual, size))))
+            return NULL;
+        b->next = h->blocks;
+        h->blocks = b;
+    }
+    fl_vk_chunk *chunk = FL_NEW(&h->arena, fl_vk_chunk, 1);
+    if (!chunk)
+        return NULL;
+    *chunk = (fl_vk_chunk){.start = advance(b->start, b->used), .size = size};
+    for (uint32_t at = 0; at < size; at += SMALLEST_CHUNK)
+        b->chunks[(b->used + at) / SMALLEST_CHUNK] = chunk;
+    b->used += size;
+    return chunk;
+}
+
+static int class_of(size_t size) {
+    int size_class = 0;
+    while (size_class < SIZE_CLASSES && (size_t)SMALLEST_CHUNK << size_class < size)
+        size_class++;
+    return size_class;
+}
+
+static fl_vk_chunk *new_chunk(fl_vk_device *device, size_t size) {
+    heap *h = device->heap;
+    int size_class = class_of(size);
+    if (size_class == SIZE_CLASSES)
+        return NULL;
+    pthread_mutex_lock(&h->lock);
+    fl_vk_chunk *chunk = h->free[size_class];
+    if (chunk)
+        h->free[size_class] = chunk->next;
+    else
+        chunk = carve(device, SMALLEST_CHUNK << size_class);
+    pthread_mutex_unlock(&h->lock);
+    return chunk;
+}
+
+fl_vk_span fl_vk_take(fl_vk_device *device, fl_vk_chunk **list, size_t size) {
+    size = FL_ALIGN(size, 16);
+    fl_vk_chunk *chunk = *list;
+    if (!chunk || chunk->size - chunk->used < size) {
+        if (!(chunk = new_chunk(device, size)))
+            return (fl_vk_span){0};
+        chunk->next = *list;
+        *list = chunk;
+    }
+    chunk->used += (uint32_t)size;
+    return advance(chunk->start, chunk->used - size);
+}
+
+void fl_vk_give_back(fl_vk_device *device, fl_vk_chunk **list) {
+    heap *h = device->heap;
+    pthread_mutex_lock(&h->lock);
+    for (fl_vk_chunk *chunk; (chunk = *list);) {
+        fl_vk_chunk **free_list = &h->free[FL_MIN(class_of(chunk->size), SIZE_CLASSES - 1)];
+        *list = chunk->next;
+        chunk->used = 0;
+        chunk->commands = NULL;
+        chunk->next = *free_list;
+        *free_list = chunk;
+    }
+    pthread_mutex_unlock(&h->lock);
+}
+
+const fl_vk_chunk *fl_vk_chunk_at(fl_vk_device *device, VkDeviceAddress address) {
+    heap *h = device->heap;
+    const fl_vk_chunk *chunk = NULL;
+    pthread_mutex_lock(&h->lock);
+    for (const block *b = h->blocks; b; b = b->next)
+        if (address - b->start.address < b->size)
+            chunk = b->chunks[(address - b->start.address) / SMALLEST_CHUNK];
+    pthread_mutex_unlock(&h->lock);
+    return chunk;
+}

@@ -1,0 +1,83 @@
+/* layer.h: the layer's instances and devices, and how a file adds its hooks. */
+#ifndef FL_VULKAN_LAYER_H
+#define FL_VULKAN_LAYER_H
+
+#include <stddef.h>
+#include <vulkan/vk_layer.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+
+#include "vk_tables.inc"
+
+typedef struct {
+    VkInstance handle;
+    PFN_vkGetInstanceProcAddr get;
+    fl_vk_instance_table next;
+} fl_vk_instance;
+
+typedef struct fl_vk_device {
+    VkDevice handle;
+    fl_vk_device_table next;
+    VkPhysicalDeviceMemoryProperties memory;
+
+    bool checking; /* false leaves every call as it is */
+    bool robust, null_descriptors, vertex_stores, fragment_stores;
+    /* Every layout gets this one range. Its last bytes hold the address of a command's record. */
+    VkPushConstantRange push_range;
+    uint32_t channel_offset;
+    VkPipelineLayout push_layout;
+
+    fl_map objects;
+    fl_map interned; /* descriptions of layouts, by content; they last as long as the device */
+    /* Held while findings are collected, and to change what that reads: names, and whether an
+     * object or a command buffer's commands exist. */
+    pthread_mutex_t lock;
+    struct fl_vk_heap *heap;
+    struct fl_vk_collector *collector;
+    struct fl_vk_shaders *shaders;
+} fl_vk_device;
+
+extern fl_map fl_vk_instances, fl_vk_devices;
+
+/* The loader gives an instance and all its physical devices one key, and likewise a device, its
+ * queues and its command buffers. */
+static inline uint64_t fl_vk_key(const void *dispatchable) {
+    return *(const uintptr_t *)dispatchable;
+}
+
+static inline fl_vk_device *fl_vk_device_of(const void *dispatchable) {
+    return fl_map_get(&fl_vk_devices, fl_vk_key(dispatchable));
+}
+
+void fl_vk_load_instance_table(fl_vk_instance *instance);
+void fl_vk_load_device_table(fl_vk_device *device, const fl_vk_instance *instance,
+                             PFN_vkGetDeviceProcAddr get);
+
+/* A hook serves a command and its aliases. A list ends with {0}. */
+typedef struct {
+    size_t slot;
+    PFN_vkVoidFunction function;
+} fl_vk_hook;
+#define FL_VK_HOOK(name) \
+    {offsetof(fl_vk_device_table, name), (PFN_vkVoidFunction)(1 ? hook_##name : (PFN_vk##name)0)}
+
+VKAPI_ATTR VkResult VKAPI_CALL fl_vk_create_instance(const VkInstanceCreateInfo *info,
+                                                     const VkAllocationCallbacks *allocator,
+                                                     VkInstance *out);
+VKAPI_ATTR void VKAPI_CALL fl_vk_destroy_instance(VkInstance handle,
+                                                  const VkAllocationCallbacks *allocator);
+VKAPI_ATTR VkResult VKAPI_CALL fl_vk_create_device(VkPhysicalDevice physical,
+                                                   const VkDeviceCreateInfo *info,
+                                                   const VkAllocationCallbacks *allocator,
+                                                   VkDevice *out);
+
+/* These serve every device. */
+extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_label_hooks[];
+/* These serve the devices that are checked. */
+extern const fl_vk_hook fl_vk_buffer_hooks[], fl_vk_layout_hooks[], fl_vk_set_hooks[],
+    fl_vk_update_hooks[], fl_vk_module_hooks[], fl_vk_pipeline_hooks[], fl_vk_shader_object_hooks[],
+    fl_vk_command_buffer_hooks[], fl_vk_bind_hooks[], fl_vk_push_constant_hooks[],
+    fl_vk_work_hooks[], fl_vk_wait_hooks[];
+
+#endif

@@ -1,0 +1,213 @@
+#include "probe/vulkan/shaders.h"
+
+#include <spirv/unified1/spirv.h>
+#include <stdlib.h>
+
+#include "probe/vulkan/collector.h"
+#include "record/settings.h"
+#include "spirv/channel.h"
+
+typedef struct fl_vk_shaders {
+    pthread_mutex_t lock;
+    fl_map by_content, by_number;
+    fl_vk_chunk *slots;
+} shaders;
+
+static const struct {
+    VkShaderStageFlagBits bit;
+    SpvExecutionModel model;
+    uint32_t column;
+} stage_table[FL_STAGE_COUNT] = {
+    [FL_STAGE_COMPUTE] = {VK_SHADER_STAGE_COMPUTE_BIT, SpvExecutionModelGLCompute, 0},
+    [FL_STAGE_FRAGMENT] = {VK_SHADER_STAGE_FRAGMENT_BIT, SpvExecutionModelFragment, 0},
+    [FL_STAGE_VERTEX] = {VK_SHADER_STAGE_VERTEX_BIT, SpvExecutionModelVertex, 1},
+    [FL_STAGE_TESS_CONTROL] = {VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT,
+                               SpvExecutionModelTessellationControl, 2},
+    [FL_STAGE_TESS_EVALUATION] = {VK_SHADER_STAGE_TESSELLATION_EVALUATION_BIT,
+                                  SpvExecutionModelTessellationEvaluation, 3},
+    [FL_STAGE_GEOMETRY] = {VK_SHADER_STAGE_GEOMETRY_BIT, SpvExecutionModelGeometry, 4},
+    [FL_STAGE_MESH] = {VK_SHADER_STAGE_MESH_BIT_EXT, SpvExecutionModelMeshEXT, 1},
+    [FL_STAGE_TASK] = {VK_SHADER_STAGE_TASK_BIT_EXT, SpvExecutionModelTaskEXT, 2},
+};
+
+fl_stage fl_vk_stage_of(VkShaderStageFlagBits stage) {
+    for (int i = FL_STAGE_COMPUTE; i < FL_STAGE_COUNT; i++)
+        if (stage_table[i].bit == stage)
+            return (fl_stage)i;
+    return FL_STAGE_KERNEL;
+}
+
+bool fl_vk_open_shaders(fl_vk_device *device) {
+    device->shaders = calloc(1, sizeof *device->shaders);
+    return device->shaders && !pthread_mutex_init(&device->shaders->lock, NULL);
+}
+
+static void free_shader(void *value) {
+    fl_arena arena = ((fl_vk_shader *)value)->info.arena;
+    fl_arena_release(&arena);
+}
+
+void fl_vk_release_shaders(fl_vk_device *device) {
+    if (!device->shaders)
+        return;
+    fl_map_release(&device->shaders->by_content, NULL);
+    fl_map_release(&device->shaders->by_number, free_shader);
+    free(device->shaders);
+    device->shaders = NULL;
+}
+
+const fl_vk_shader *fl_vk_shader_numbered(fl_vk_device *device, uint32_t number) {
+    return fl_map_get(&device->shaders->by_number, number);
+}
+
+static bool is_wanted(const fl_spv_result *result, void *context) {
+    const fl_vk_stage *stage = context;
+    fl_vk_hash_name hash = fl_vk_name_hash(stage->hash);
+    const char **names = calloc(3 + result->functions.count + result->sources.count, sizeof *names);
+    size_t count = 0;
+    if (!names)
+        return true;
+    names[count++] = hash.text;
+    names[count++] = stage->name;
+    names[count++] = stage->entry_point;
+    FL_EACH (function, result->functions)
+        names[count++] = *function;
+    FL_EACH (source, result->sources)
+        names[count++] = source->file;
+    bool wanted = fl_settings_select(fl_settings_get(), names, count);
+    free(names);
+    return wanted;
+}
+
+static bool shares_channel(const fl_vk_device *device, const fl_vk_stage *stage) {
+    return !stage->layout || stage->layout->push_end > device->channel_offset;
+}
+
+static const char *find_obstacle(const fl_vk_device *device, const fl_vk_stage *stage, bool whole) {
+    fl_stage kind = fl_vk_stage_of(stage->stage);
+    if (kind == FL_STAGE_KERNEL)
+        return "ray tracing and vendor shader stages are not checked";
+    if (!stage->code)
+        return "the program gave the driver no SPIR-V for it";
+    if (kind != FL_STAGE_COMPUTE &&
+        !(kind == FL_STAGE_FRAGMENT ? device->fragment_stores : device->vertex_stores))
+        return "the device cannot write memory from this stage, so it could not report";
+    if (kind != FL_STAGE_COMPUTE && !whole && shares_channel(device, stage))
+        return "the push constants are full, and the stages are compiled apart";
+    return NULL;
+}
+
+static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool whole) {
+    fl_stage kind = fl_vk_stage_of(stage->stage);
+    stage->hash = fl_hash_string(fl_hash(stage->stage, stage->code, stage->code ? stage->size : 0),
+                                 stage->entry_point);
+    stage->result.failure = find_obstacle(device, stage, whole);
+    if (stage->result.failure)
+        return;
+    fl_spv_options options = {
+        .entry_point = stage->entry_point,
+        .model = stage_table[kind].model,
+        .column = stage_table[kind].column,
+        .columns = kind == FL_STAGE_COMPUTE ? 1 : FL_CHANNEL_GRAPHICS_COLUMNS,
+        .channel_offset = device->channel_offset,
+        .channel_is_shared = shares_channel(device, stage),
+        .robust_storage = stage->robust_storage,
+        .robust_uniform = stage->robust_uniform,
+        .null_descriptors = device->null_descriptors,
+        .allow_early_tests = stage->allow_early_tests,
+        .wanted = is_wanted,
+        .context = stage,
+    };
+    fl_spv_rewrite(stage->code, stage->size, &options, &stage->result);
+}
+
+static bool uses_descriptor_buffers(const fl_vk_layout *layout) {
+    for (int i = 0; layout && i < FL_VK_MOST_SETS; i++)
+        if (layout->sets[i] &&
+            (layout->sets[i]->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT))
+            return true;
+    return false;
+}
+
+/* The new shader takes over the arena of the stage's result. */
+static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, uint64_t key) {
+    shaders *all = device->shaders;
+    fl_spv_result *result = &stage->result;
+    size_t size = sizeof(fl_channel_slots) + result->sites.count * sizeof(fl_channel_slot);
+    fl_vk_span slots = fl_vk_take(device, &all->slots, size);
+    const char *name = fl_arena_string(&result->arena, stage->name);
+    const char *entry_point = fl_arena_string(&result->arena, stage->entry_point);
+    fl_vk_shader *shader = FL_NEW(&result->arena, fl_vk_shader, 1);
+    if (!slots.host || !shader)
+        return NULL;
+    fl_stage kind = fl_vk_stage_of(stage->stage);
+    *shader = (fl_vk_shader){stage->hash,
+                             all->by_number.count + 1,
+                             kind,
+                             stage_table[kind].column,
+                             uses_descriptor_buffers(stage->layout),
+                             name,
+                             entry_point,
+                             *result,
+                             slots};
+    shader->info.words = NULL;
+    if (!fl_map_put(&all->by_number, shader->number, shader))
+        return NULL;
+    result->arena = (fl_arena){0};
+    fl_map_put(&all->by_content, key, shader);
+    memset(slots.host, 0, size);
+    *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
+    return shader;
+}
+
+static const fl_vk_shader *find_or_add_shader(fl_vk_device *device, fl_vk_stage *stage) {
+    shaders *all = device->shaders;
+    uint64_t key =
+        fl_hash(stage->hash + uses_descriptor_buffers(stage->layout), stage->result.words,
+                stage->result.word_count * sizeof *stage->result.words);
+    key = fl_hash_string(key, stage->name);
+    pthread_mutex_lock(&all->lock);
+    const fl_vk_shader *shader = fl_map_get(&all->by_content, key);
+    if (!shader)
+        shader = add_shader(device, stage, key);
+    pthread_mutex_unlock(&all->lock);
+    return shader;
+}
+
+bool fl_vk_give_up(fl_vk_stage *stages, uint32_t count, const char *reason) {
+    bool changed = false;
+    for (fl_vk_stage *stage = stages; stage < stages + count; stage++) {
+        changed |= stage->result.words != NULL;
+        if (stage->result.words && stage->result.sites.count)
+            stage->result.failure = reason;
+        free(stage->result.words);
+        stage->result.words = NULL;
+        stage->shader = NULL;
+    }
+    return changed;
+}
+
+void fl_vk_rewrite(fl_vk_device *device, fl_vk_stage *stages, uint32_t count, bool whole) {
+    bool checks = false;
+    bool needs_own_bytes = false;
+    for (fl_vk_stage *stage = stages; stage < stages + count; stage++) {
+        rewrite_stage(device, stage, whole);
+        checks |= stage->result.words && stage->result.sites.count;
+        needs_own_bytes |= stage->result.failure && shares_channel(device, stage);
+    }
+    if (!checks || needs_own_bytes)
+        fl_vk_give_up(stages, count,
+                      "the push constants are full, and another stage could not be rewritten");
+    for (fl_vk_stage *stage = stages; stage < stages + count; stage++)
+        if (stage->result.words && !(stage->shader = find_or_add_shader(device, stage)))
+            fl_vk_give_up(stages, count, "there was no memory for its reports");
+}
+
+void fl_vk_finish(fl_vk_stage *stages, uint32_t count, bool created) {
+    for (fl_vk_stage *stage = stages; stage < stages + count; stage++) {
+        if (created)
+            fl_vk_record_coverage(stage);
+        free(stage->result.words);
+        fl_arena_release(&stage->result.arena);
+    }
+}
