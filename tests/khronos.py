@@ -1,0 +1,67 @@
+"""The Khronos tools, drivers and layers that the tests use. Those from conda-forge come first."""
+
+import os
+import shutil
+from pathlib import Path
+
+from harness import BUILD, ROOT, run
+
+DEPS = Path(os.environ.get("FL_DEPS", ROOT / ".deps"))
+CONDA = DEPS / "vulkan"
+REWRITE_TOOL = BUILD / "tests" / "vulkan" / "rewrite_tool"
+PLAYER = BUILD / "tests" / "vulkan" / "player"
+
+
+def tool(name):
+    return shutil.which(name, path=f"{CONDA / 'bin'}:{os.environ['PATH']}") or name
+
+
+def must(*command, **options):
+    result = run(*command, **options)
+    if result.returncode:
+        raise RuntimeError(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout
+
+
+def compile_glsl(source, out, *flags, optimise=False):
+    """The name of `source` is what its debug information calls it."""
+    target = [] if "--target-env" in flags else ["--target-env", "vulkan1.1"]
+    must(tool("glslangValidator"), "-V", *target, *flags, source.name, "-o", out, cwd=source.parent)
+    if optimise:
+        must(tool("spirv-opt"), "-O", "--scalar-block-layout", out, "-o", out)
+    return out
+
+
+def assemble(source, out):
+    must(tool("spirv-as"), "--target-env", "vulkan1.1", source, "-o", out)
+    return out
+
+
+def invalid(path):
+    """What spirv-val has against a module; empty if nothing."""
+    result = run(tool("spirv-val"), "--target-env", "vulkan1.3", "--scalar-block-layout", path)
+    return (result.stderr or "no message")[:600] if result.returncode else ""
+
+
+def driver(which=None):
+    """The environment for a driver: "system" or "conda" lavapipe, or "gpu" for the machine's own.
+
+    The default is $FL_DRIVER, or else the newest lavapipe.
+    """
+    newer = list(CONDA.glob("share/vulkan/icd.d/lvp_icd*.json"))
+    which = which or os.environ.get("FL_DRIVER") or ("conda" if newer else "system")
+    if which == "gpu":
+        return {}
+    system = Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json")
+    files = newer if which == "conda" else system
+    # The newer driver and layer need the C++ library that came with them.
+    libraries = {"LD_LIBRARY_PATH": str(CONDA / "lib")} if which == "conda" else {}
+    return {"VK_DRIVER_FILES": ":".join(map(str, files)), **libraries}
+
+
+def validation(environment):
+    """`environment`, with the Khronos validation layer that suits its driver."""
+    newer = CONDA / "share" / "vulkan" / "explicit_layer.d"
+    system = "/usr/share" in environment.get("VK_DRIVER_FILES", "") or not newer.exists()
+    found = {} if system else {"VK_LAYER_PATH": str(newer), "LD_LIBRARY_PATH": str(CONDA / "lib")}
+    return {**environment, **found, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}

@@ -1,0 +1,215 @@
+"""Each kind of buffer access is blocked and reported, in plain and optimised SPIR-V."""
+
+import khronos
+from harness import main
+from scenes import FILL, Case, bound, wild
+
+HEADER = """
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer Results { uint results[]; };
+    #define ID gl_GlobalInvocationID.x
+"""
+
+
+class Accesses(Case):
+    def reading(self, body, size, *, uniform=False, features=(), **keys):
+        """Runs a shader whose binding 1 is the first `size` bytes of a ramp from 1."""
+        buffers = [256, {"size": 4096, "fill": 1, "step": 1}]
+        bindings = [bound(0), bound(1, uniform, range=size)]
+        return self.play(self.scene(HEADER + body, buffers, bindings, **keys), features=features)
+
+    def test_a_store_is_dropped_and_the_neighbour_is_intact(self):
+        scene = self.scene(FILL, [256, {"size": 256, "fill": 1}], [bound(0)], groups=[2])
+        checked = self.play(scene)
+        self.assert_has(self.assert_overrun(checked, 256, 256, 64), access="write", width=4)
+        self.assertEqual([b["words"] for b in checked.buffers], [[7] * 64, [1] * 64])
+        if self.play(scene, mode=None).buffers[1]["words"] == [1] * 64:
+            self.skipTest("this driver drops the store by itself")
+
+    def test_a_load_gives_zero(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            void main() { results[ID] = data[ID]; } // bug""",
+            240,
+        )
+        self.assert_has(
+            self.assert_overrun(result, 240, 240, 4), access="read", invocation=[60, 0, 0]
+        )
+        self.assertEqual(result.buffers[0]["words"], [*range(1, 61), 0, 0, 0, 0])
+
+    def test_an_atomic_gives_zero_and_changes_nothing(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            void main() { results[ID] = atomicAdd(data[ID], 100); } // bug""",
+            252,
+        )
+        self.assert_has(self.assert_overrun(result, 252, 252, 1), access="atomic")
+        self.assertEqual(result.buffers[0]["words"][62:], [63, 0])
+        self.assertEqual(result.buffers[1]["words"][62:64], [163, 64])
+
+    def test_a_uniform_array(self):
+        result = self.reading(
+            """layout(binding = 1) uniform In { uvec4 data[64]; };
+            void main() { results[ID] = data[ID].y; } // bug""",
+            1008,
+            uniform=True,
+        )
+        self.assert_overrun(result, 1008, 1012, 1)
+        self.assertEqual(result.buffers[0]["words"], [4 * i + 2 for i in range(63)] + [0])
+
+    def test_a_constant_offset_counts_only_where_it_is_reached(self):
+        result = self.reading(
+            """layout(binding = 1) uniform In { uvec4 near; uvec4 far; };
+            void main() {
+                results[ID] = near.x;
+                if (ID < 3)
+                    results[ID] = far.x; // bug
+            }""",
+            16,
+            uniform=True,
+        )
+        self.assert_overrun(result, 16, 16, 3)
+        self.assertEqual(result.buffers[0]["words"], [0] * 3 + [1] * 61)
+        self.assertEqual(result.report["summary"]["proved"], 2)
+
+    def test_a_masked_index_into_a_short_buffer(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            void main() { results[ID] = data[ID & 15]; } // bug""",
+            60,
+        )
+        self.assert_overrun(result, 60, 60, 4)
+        self.assertEqual(result.report["summary"]["proved"], 1)
+
+    def test_a_vector_across_the_end(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uvec4 data[]; };
+            void main() { uvec4 v = data[ID]; results[ID] = v.x + v.y + v.z + v.w; } // bug""",
+            1020,
+        )
+        self.assertIn("across the end", self.assert_overrun(result, 1020, 1008, 1)["message"])
+
+    def test_nested_arrays_in_structs(self):
+        result = self.reading(
+            """struct Row { uint tag; uint cells[8]; };
+            layout(binding = 1) buffer In { uint count; Row rows[]; };
+            void main() { results[ID] = rows[ID / 8].cells[ID % 8]; } // bug""",
+            4 + 8 * 36 - 8,
+        )
+        self.assert_overrun(result, 284, 284, 2)
+
+    def test_a_row_major_column_reaches_into_its_last_row(self):
+        result = self.reading(
+            """layout(binding = 1, row_major) buffer In { mat4 m[]; };
+            void main() { vec4 c = m[0][ID % 4]; results[ID] = floatBitsToUint(c.w) + uint(c.x); } // bug""",
+            60,
+        )
+        self.assert_has(self.assert_overrun(result, 60, 12, 16), width=52)
+
+    def test_bytes_and_halves(self):
+        for bits, feature in (8, "storageBuffer8BitAccess"), (16, "storageBuffer16BitAccess"):
+            with self.subTest(bits):
+                size = 63 * bits // 8
+                result = self.reading(
+                    f"""#extension GL_EXT_shader_{bits}bit_storage : require
+                    layout(binding = 1) buffer In {{ uint{bits}_t data[]; }};
+                    void main() {{ results[ID] = uint(data[ID]); }} // bug""",
+                    size,
+                    features=[feature],
+                )
+                self.assert_overrun(result, size, size, 1)
+                self.assertEqual(result.buffers[0]["words"][32 // bits], 2)
+
+    def test_before_the_start(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            void main() { results[ID] = data[ID - 1]; } // bug""",
+            256,
+        )
+        self.assertIn(
+            "4 bytes before the start", self.assert_overrun(result, 256, -4, 1)["message"]
+        )
+
+    @wild
+    def test_an_offset_that_wraps_32_bits(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            void main() { results[ID] = data[ID == 5 ? 0x40000001u : ID]; } // bug""",
+            256,
+        )
+        self.assert_overrun(result, 256, 2**32 + 4, 1)
+
+    @wild
+    def test_a_wild_index_that_all_invocations_share(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            layout(push_constant) uniform Push { uint where; };
+            void main() { results[ID] = data[where]; } // bug""",
+            256,
+            push=[0x1FFFFFFF],
+        )
+        self.assert_overrun(result, 256, 4 * 0x1FFFFFFF, 64)
+
+    def test_through_function_calls(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            uint fetch(uint i) {
+                return data[i]; // bug
+            }
+            uint twice(uint i) { return fetch(i) + fetch(i + 1); }
+            void main() { results[ID] = twice(ID); }""",
+            256,
+        )
+        finding = self.assert_overrun(result, 256, 256, 1)
+        self.assertEqual(finding["shader"]["function"], "main" if self.optimise else "fetch")
+
+    def test_a_loop_that_overruns_in_its_last_round(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            layout(push_constant) uniform Push { uint n; };
+            void main() {
+                uint sum = 0;
+                for (uint k = 0; k <= n; k++)
+                    sum += data[ID * n + k]; // bug
+                results[ID] = sum;
+            }""",
+            1024,
+            push=[4],
+        )
+        self.assert_overrun(result, 1024, 1024, 1)
+        self.assertEqual(
+            result.buffers[0]["words"][62:], [sum(range(249, 254)), sum(range(253, 257))]
+        )
+
+    def test_two_bugs_on_one_line_are_two_findings(self):
+        result = self.reading(
+            """layout(binding = 1) buffer In { uint data[]; };
+            void main() { results[ID + 1] = data[ID]; }""",
+            252,
+        )
+        found = sorted((f["access"], f["resource"]["binding"]) for f in result.report["findings"])
+        self.assertEqual(found, [("read", 1), ("write", 0)])
+
+    def test_a_million_invocations_are_one_finding(self):
+        room = 64 * 16385 * 4
+        result = self.play(self.scene(FILL, [room], [bound(0, range=256)], groups=[16385]))
+        finding = self.only_finding(result)
+        self.assertEqual(finding["count"], 64 * 16384)
+        self.assertEqual(finding["resource"]["offset"], 4 * finding["invocation"][0])
+
+    def test_a_pointer_as_a_parameter(self):
+        source = khronos.ROOT / "tests" / "spirv" / "inputs" / "pointer_parameter.spvasm"
+        shader = str(khronos.assemble(source, self.scratch / "pointer.spv"))
+        result = self.play(self.scene(shader, [240]), features=["variablePointersStorageBuffer"])
+        finding = self.only_finding(result)
+        self.assert_has(finding, count=4, access="write")
+        self.assert_has(finding["shader"], function="put")
+        self.assertEqual(result.buffers[0]["words"], list(range(60)))
+
+
+class Optimised(Accesses):
+    optimise = True
+
+
+if __name__ == "__main__":
+    main()
