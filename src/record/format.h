@@ -41,6 +41,12 @@ typedef enum {
     FL_EVENT_SOURCE,
     FL_EVENT_ACCESS,
     FL_EVENT_TALLY,
+    FL_EVENT_FAILURE,
+    FL_EVENT_REGION,
+    FL_EVENT_INCIDENT,
+    FL_EVENT_WORK,
+    FL_EVENT_GRAPH_NODE,
+    FL_EVENT_OUTCOME,
 } fl_event_type;
 
 #define FL_APIS(X) X(CUDA, "cuda") X(VULKAN, "vulkan") X(METAL, "metal")
@@ -166,5 +172,134 @@ typedef struct {
     _Atomic uint64_t count;
     _Atomic uint64_t farthest; /* bytes past the end that any access reached; 0 if not known */
 } fl_tally_event;
+
+/* What a failed call means. */
+typedef enum {
+    FL_CLASS_BUG,
+    FL_CLASS_QUESTION,    /* the failure is the answer; it is not recorded */
+    FL_CLASS_RECOVERABLE, /* a warning, and an error if the program then fails */
+    FL_CLASS_ECHO,        /* it only passes on an earlier fault of the device */
+} fl_error_class;
+
+/* An argument of a failed call, or a limit that bears on it. */
+typedef struct {
+    char name[32];
+    uint64_t value;
+} fl_fact;
+
+/* A failed API call. Repeats from the same place only raise its count. */
+typedef struct {
+    uint64_t id;
+    uint64_t incident; /* that an echo passes on */
+    _Atomic uint64_t count;
+    uint32_t api, kind, error_class;
+    int32_t code;
+    uint32_t argument_count; /* the first facts are the call's arguments */
+} fl_failure_event;
+enum {
+    FL_FAILURE_CALL,
+    FL_FAILURE_CODE_NAME,
+    FL_FAILURE_CODE_TEXT,
+    FL_FAILURE_STACK,
+    FL_FAILURE_LABEL,
+    FL_FAILURE_FACTS,
+    FL_FAILURE_LOG,          /* the driver's own words */
+    FL_FAILURE_SUBJECT,      /* the name of the kernel or symbol that the call is about */
+    FL_FAILURE_INNER_CALL,   /* the driver's call, if the program's went to a runtime above it */
+    FL_FAILURE_RUNTIME_NAME, /* of the code, if the stack turns out to pass through a runtime */
+};
+
+/* id, what reports call memory of that kind */
+#define FL_SPACES(X)                 \
+    X(DEVICE, "device")              \
+    X(POOL, "pool")                  \
+    X(MANAGED, "managed")            \
+    X(PINNED, "pinned host")         \
+    X(REGISTERED, "registered host") \
+    X(MAPPED, "mapped")              \
+    X(IMPORTED, "imported")
+#define FL_AS_SPACE(id, name) FL_SPACE_##id,
+typedef enum { FL_SPACES(FL_AS_SPACE) FL_SPACE_COUNT } fl_space;
+
+/* An allocation that bears on a failure, which follows it. */
+typedef struct {
+    uint64_t failure;
+    uint64_t address, size;
+    uint32_t space, freed;
+} fl_region_event;
+enum {
+    FL_REGION_ARGUMENT, /* the name of the one that points into it; empty for one of the largest */
+    FL_REGION_MADE,
+    FL_REGION_FREED,
+};
+
+typedef enum {
+    FL_INCIDENT_FAULT,
+    FL_INCIDENT_HANG,    /* --hang-after ran out */
+    FL_INCIDENT_TIMEOUT, /* --timeout ran out */
+    FL_INCIDENT_SIGNAL,  /* a signal ended the program while work made no progress */
+} fl_incident_type;
+
+/* Something that befell a device. Its work comes before it, and its outcome after. */
+typedef struct {
+    uint64_t id;
+    uint64_t stalled_ns;
+    uint64_t front; /* the `order` of the oldest unfinished work, if it stalled */
+    uint32_t api, type;
+    uint32_t signal;
+    uint32_t overdue; /* the stall had lasted longer than --hang-after */
+} fl_incident_event;
+enum {
+    FL_INCIDENT_DUMP,    /* the name of a file beside the recording */
+    FL_INCIDENT_NO_DUMP, /* why there is none */
+};
+
+/* How an incident ended. It is absent if the process was killed first. */
+typedef struct {
+    uint64_t incident;
+    uint64_t context;        /* that was lost; 0 if none was */
+    _Atomic uint64_t echoes; /* calls that have returned the code since */
+    int32_t code;
+    uint32_t kind;
+} fl_outcome_event;
+enum { FL_OUTCOME_CODE_NAME, FL_OUTCOME_CODE_TEXT, FL_OUTCOME_RUNTIME_NAME };
+
+#define FL_STATES(X)          \
+    X(UNKNOWN, "unknown")     \
+    X(COMPLETED, "completed") \
+    X(FAULTED, "faulted")     \
+    X(AFFECTED, "affected")   \
+    X(PENDING, "pending")
+#define FL_AS_STATE(id, name) FL_STATE_##id,
+typedef enum { FL_STATES(FL_AS_STATE) FL_STATE_COUNT } fl_state;
+
+typedef enum {
+    FL_WORK_KERNEL,
+    FL_WORK_GRAPH,
+    FL_WORK_COPY,
+    FL_WORK_WAIT, /* for other work */
+    FL_WORK_HOST, /* a callback, or a wait for what may be the host */
+    FL_WORK_MORE, /* stands for items that are not listed */
+} fl_work_type;
+
+/* Equal items that follow each other in one lane, as they stood at an incident. */
+typedef struct {
+    uint64_t incident, context;
+    uint64_t lane, queue;
+    uint64_t order;  /* of the first item, among all work of the process */
+    uint64_t nth;    /* of the first item, among the launches of its kernel or graph, from 1 */
+    uint64_t last;   /* the same for the last item */
+    uint64_t count;  /* of items */
+    uint64_t detail; /* the bytes of a copy, or the identity of a graph */
+    uint32_t type, state;
+    uint32_t grid[3], block[3];
+} fl_work_event;
+enum { FL_WORK_NAME, FL_WORK_STACK, FL_WORK_LABEL };
+
+/* A kernel in a graph that an incident caught running. */
+typedef struct {
+    uint64_t graph;
+    uint32_t grid[3], block[3];
+} fl_graph_node_event; /* Its parts are those of work; the stack is where it was captured. */
 
 #endif

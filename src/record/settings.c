@@ -1,7 +1,9 @@
 #include "record/settings.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +27,12 @@ static bool put(const char *name, const char *value) {
     return !(value && *value ? setenv(name, value, 1) : unsetenv(name));
 }
 
+static bool put_number(const char *name, uint64_t value) {
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    return put(name, text);
+}
+
 bool fl_settings_export(const fl_settings *settings) {
     return put("FAULTLINE_PROBE", "1") &&
            put("FAULTLINE_PROBE_MODE", fl_mode_name(settings->mode)) &&
@@ -32,6 +40,8 @@ bool fl_settings_export(const fl_settings *settings) {
            put("FAULTLINE_PROBE_RUN", settings->run) &&
            put("FAULTLINE_PROBE_ONLY", settings->only) &&
            put("FAULTLINE_PROBE_SKIP", settings->skip) &&
+           put_number("FAULTLINE_PROBE_HANG_AFTER", settings->hang_after_ns) &&
+           put_number("FAULTLINE_PROBE_TIMEOUT", settings->timeout_ns) &&
            put("FAULTLINE_PROBE_BREAK", settings->break_on_error ? "1" : NULL);
 }
 
@@ -42,6 +52,11 @@ static const char *get(const char *name) {
     return copy ? copy : "";
 }
 
+static uint64_t get_number(const char *name) {
+    const char *value = secure_getenv(name);
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
 static void import(void) {
     const char *mode = secure_getenv("FAULTLINE_PROBE_MODE");
     imported = (fl_settings){
@@ -50,6 +65,8 @@ static void import(void) {
         .only = get("FAULTLINE_PROBE_ONLY"),
         .skip = get("FAULTLINE_PROBE_SKIP"),
         .break_on_error = secure_getenv("FAULTLINE_PROBE_BREAK"),
+        .hang_after_ns = get_number("FAULTLINE_PROBE_HANG_AFTER"),
+        .timeout_ns = get_number("FAULTLINE_PROBE_TIMEOUT"),
     };
     if (mode && *imported.directory && *imported.run)
         imported.mode = fl_mode_from_name(mode);

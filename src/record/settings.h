@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef enum { FL_MODE_OFF, FL_MODE_RUN, FL_MODE_CHECK, FL_MODE_TIME } fl_mode;
 
@@ -14,6 +15,8 @@ typedef struct {
     const char *only;      /* globs, one a line; empty for none */
     const char *skip;
     bool break_on_error;
+    uint64_t hang_after_ns;
+    uint64_t timeout_ns; /* 0 for none */
 } fl_settings;
 
 const char *fl_mode_name(fl_mode mode);

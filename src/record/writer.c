@@ -106,21 +106,25 @@ static void watch_forks(void) {
 }
 
 /* A process has several files if it execs, or holds more than one probe. */
-static int create_file(const fl_settings *settings, const char *host) {
-    for (int n = 0; n < MOST_FILES_A_PROCESS; n++) {
-        int length = snprintf(file.path, sizeof file.path, "%s/%s.%s.%d.%d" FL_RECORDING_SUFFIX,
-                              settings->directory, settings->run, host, (int)getpid(), n);
-        if (length >= (int)sizeof file.path)
+int fl_record_create_file(const char *suffix, char path[PATH_MAX]) {
+    const fl_settings *settings = fl_settings_get();
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    for (int n = 0; settings->mode && n < MOST_FILES_A_PROCESS; n++) {
+        if (snprintf(path, PATH_MAX, "%s/%s.%s.%d.%d%s", settings->directory, settings->run, host,
+                     (int)getpid(), n, suffix) >= PATH_MAX)
             break;
-        int fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (fd >= 0 || errno != EEXIST)
             return fd;
     }
     return -1;
 }
 
-static void record_process(fl_recording_header *header, const fl_settings *settings,
-                           const char *host) {
+static void record_process(fl_recording_header *header) {
+    const fl_settings *settings = fl_settings_get();
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
     char directory[PATH_MAX];
     fl_process_event process = {.pid = (uint32_t)getpid()};
     append(header,
@@ -136,10 +140,7 @@ static void record_process(fl_recording_header *header, const fl_settings *setti
 static void open_file(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    const fl_settings *settings = fl_settings_get();
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    int fd = settings->mode ? create_file(settings, host) : -1;
+    int fd = fl_record_create_file(FL_RECORDING_SUFFIX, file.path);
     if (fd < 0)
         return;
     /* The whole limit is mapped now, so that growth never moves an event. */
@@ -152,7 +153,7 @@ static void open_file(void) {
         return;
     header->version = FL_RECORDING_VERSION;
     header->end = header->first_event = sizeof *header;
-    record_process(header, settings, host);
+    record_process(header);
     atomic_signal_fence(memory_order_release);
     memcpy(header->magic, FL_RECORDING_MAGIC, sizeof header->magic);
     file.header = header;
@@ -194,10 +195,11 @@ bool fl_record_first_time(uint64_t key) {
     return first;
 }
 
-void fl_record_work(uint64_t count) {
+uint64_t fl_record_work(uint64_t count) {
+    static _Atomic uint64_t unrecorded;
     fl_recording_header *header = current();
-    if (header)
-        atomic_fetch_add_explicit(&header->work, count, memory_order_relaxed);
+    return count + atomic_fetch_add_explicit(header ? &header->work : &unrecorded, count,
+                                             memory_order_relaxed);
 }
 
 void fl_record_lost(uint64_t count) {

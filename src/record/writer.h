@@ -5,6 +5,7 @@
 #ifndef FL_RECORD_WRITER_H
 #define FL_RECORD_WRITER_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -34,11 +35,14 @@ typedef struct {
  * updated in place, or NULL if there was no room. */
 void *fl_record(const fl_new_event *event);
 
+/* Creates a file of the run beside the recording. Returns its descriptor, or -1. */
+int fl_record_create_file(const char *suffix, char path[PATH_MAX]);
+
 /* Whether this is the first call with `key` for the current file. */
 bool fl_record_first_time(uint64_t key);
 
-/* Counts submitted work. Takes no lock once the file exists. */
-void fl_record_work(uint64_t count);
+/* Counts submitted work, and returns the count so far. Takes no lock once the file exists. */
+uint64_t fl_record_work(uint64_t count);
 
 /* Counts events that the probe could not deliver. */
 void fl_record_lost(uint64_t count);

@@ -25,25 +25,32 @@ void fl_stack_setup(const char *const *plumbing) {
         memcpy(&unwind, &fast, sizeof unwind);
 }
 
-const fl_stack *fl_stack_here(void) {
+const fl_stack *fl_stack_keep(const fl_stack *found) {
     static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-    void *frames[FL_STACK_DEPTH];
-    int depth = unwind(frames, FL_STACK_DEPTH);
-    depth = FL_MAX(depth, 0);
-    uint64_t key = fl_hash(0, frames, (size_t)depth * sizeof *frames);
+    size_t size = found->depth * sizeof *found->frames;
+    uint64_t key = fl_hash(0, found->frames, size);
     fl_stack *stack = fl_map_get(&stacks, key);
     if (stack)
         return stack;
     pthread_mutex_lock(&adding);
     stack = fl_map_get(&stacks, key);
     if (!stack && (stack = calloc(1, sizeof *stack))) {
-        stack->depth = (uint64_t)depth;
-        for (int i = 0; i < depth; i++)
-            stack->frames[i] = (uintptr_t)frames[i];
+        stack->depth = found->depth;
+        memcpy(stack->frames, found->frames, size);
         fl_map_put(&stacks, key, stack);
     }
     pthread_mutex_unlock(&adding);
     return stack;
+}
+
+const fl_stack *fl_stack_here(void) {
+    void *frames[FL_STACK_DEPTH];
+    int depth = unwind(frames, FL_STACK_DEPTH);
+    fl_stack found;
+    found.depth = (uint64_t)FL_MAX(depth, 0);
+    for (int i = 0; i < depth; i++)
+        found.frames[i] = (uintptr_t)frames[i];
+    return fl_stack_keep(&found);
 }
 
 static fl_part build_id(const struct dl_phdr_info *info) {
@@ -68,6 +75,16 @@ static bool is_plumbing(const char *path) {
         if (!fnmatch(*glob, slash ? slash + 1 : path, 0))
             return true;
     return false;
+}
+
+const char *fl_stack_caller(const fl_stack *stack) {
+    Dl_info own;
+    Dl_info frame;
+    for (uint64_t i = 0; stack && i < stack->depth && dladdr(&stacks, &own); i++)
+        if (dladdr((void *)(uintptr_t)stack->frames[i], &frame) &&
+            frame.dli_fbase != own.dli_fbase && !is_plumbing(frame.dli_fname))
+            return basename(frame.dli_fname);
+    return "";
 }
 
 static bool holds(const fl_module_event *module, uint64_t address) {

@@ -19,6 +19,11 @@ void fl_stack_setup(const char *const *plumbing);
 /* The calling thread's stack. Equal stacks share one copy, which is never freed, so only a stack
  * that is new allocates. NULL if memory ran out. */
 const fl_stack *fl_stack_here(void);
+/* The shared copy of a stack that was found in another way. */
+const fl_stack *fl_stack_keep(const fl_stack *found);
+
+/* The file name of the program or library that made the call, or "". Accepts NULL. */
+const char *fl_stack_caller(const fl_stack *stack);
 
 /* The stack as part of an event. Records the modules that it passes through. Accepts NULL. */
 fl_part fl_stack_part(const fl_stack *stack);

@@ -1,0 +1,247 @@
+/* A dump is an ELF file whose sections are tables. They form a tree: a section's link is its
+ * parent's table, and its info the row there. Newer drivers add fields at the ends of rows. */
+#include "record/cuda_dump.h"
+
+#include <elf.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+#define SECTION_TYPE(number) (SHT_LOUSER + (number##U))
+#define CUBIN SECTION_TYPE(7)
+#define CALL_STACK SECTION_TYPE(8)
+#define MULTIPROCESSORS SECTION_TYPE(11)
+#define GRIDS SECTION_TYPE(12)
+#define THREADS SECTION_TYPE(15)
+
+typedef struct {
+    uint32_t id, padding, exception, error_pc_valid;
+    uint64_t error_pc;
+} multiprocessor_row;
+
+typedef struct {
+    uint64_t id, context, function, entry, module, parent, parameters;
+    uint32_t type, origin, status, registers, grid[3], block[3];
+} grid_row;
+
+typedef struct {
+    uint64_t grid;
+    uint32_t index[3];
+} block_row;
+
+typedef struct {
+    uint64_t error_pc;
+    uint32_t id, valid_lanes, active_lanes, broken, error_pc_valid;
+} warp_row;
+
+typedef struct {
+    uint64_t pc, offset;
+    uint32_t lane, index[3], exception, call_depth;
+} thread_row;
+
+typedef struct {
+    uint64_t offset, address;
+} frame_row;
+
+typedef struct {
+    fl_bytes file;
+    uint64_t headers, count;
+} elf_file;
+
+static bool inside(fl_bytes file, uint64_t offset, uint64_t size) {
+    return offset <= file.size && size <= file.size - offset;
+}
+
+/* A section that is absent, or leaves the file, is empty. */
+static Elf64_Shdr section(const elf_file *elf, uint64_t index) {
+    Elf64_Shdr header = {0};
+    if (index < elf->count)
+        memcpy(&header, elf->file.data + elf->headers + index * sizeof header, sizeof header);
+    return inside(elf->file, header.sh_offset, header.sh_size) ? header : (Elf64_Shdr){0};
+}
+
+static elf_file open_elf(fl_bytes file) {
+    Elf64_Ehdr header;
+    Elf64_Shdr first;
+    elf_file elf = {.file = file};
+    if (file.size < sizeof header)
+        return elf;
+    memcpy(&header, file.data, sizeof header);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_machine != EM_CUDA || header.e_shentsize != sizeof first ||
+        !inside(file, header.e_shoff, sizeof first))
+        return elf;
+    /* A count that does not fit the header is in the first section. */
+    memcpy(&first, file.data + header.e_shoff, sizeof first);
+    elf.headers = header.e_shoff;
+    elf.count = FL_MIN(header.e_shnum ? header.e_shnum : first.sh_size,
+                       (file.size - header.e_shoff) / sizeof first);
+    return elf;
+}
+
+static bool read_row(const elf_file *elf, const Elf64_Shdr *table, uint64_t index, void *row,
+                     size_t size) {
+    memset(row, 0, size);
+    if (!table->sh_entsize || index >= table->sh_size / table->sh_entsize)
+        return false;
+    memcpy(row, elf->file.data + table->sh_offset + index * table->sh_entsize,
+           FL_MIN(size, table->sh_entsize));
+    return true;
+}
+
+/* Reads the row that a table hangs from, and moves up to that row's table. */
+static bool climb(const elf_file *elf, Elf64_Shdr *table, void *row, size_t size) {
+    uint64_t index = table->sh_info;
+    *table = section(elf, table->sh_link);
+    return read_row(elf, table, index, row, size);
+}
+
+typedef struct {
+    elf_file elf;
+    uint64_t grid_tables[64];
+    size_t grid_table_count;
+} dump_file;
+
+static dump_file open_dump(fl_bytes bytes) {
+    dump_file dump = {.elf = open_elf(bytes)};
+    for (uint64_t i = 0; i < dump.elf.count; i++)
+        if (section(&dump.elf, i).sh_type == GRIDS &&
+            dump.grid_table_count < FL_COUNT(dump.grid_tables))
+            dump.grid_tables[dump.grid_table_count++] = i;
+    return dump;
+}
+
+static void add_grid(const dump_file *dump, uint32_t device, uint64_t id, fl_cuda_culprit *c) {
+    for (size_t i = 0; i < dump->grid_table_count; i++) {
+        Elf64_Shdr table = section(&dump->elf, dump->grid_tables[i]);
+        grid_row grid;
+        for (uint64_t n = 0;
+             table.sh_info == device && read_row(&dump->elf, &table, n, &grid, sizeof grid); n++) {
+            if (grid.id == id) {
+                c->has_grid = true;
+                c->entry = grid.entry;
+                memcpy(c->grid, grid.grid, sizeof c->grid);
+                memcpy(c->block, grid.block, sizeof c->block);
+            }
+        }
+    }
+}
+
+/* A thread's call stack lies among the sections that follow its warp's table of threads. */
+static void add_callers(const elf_file *elf, uint64_t threads, uint64_t row, fl_cuda_culprit *c) {
+    for (uint64_t i = threads + 1; c->call_depth && i < elf->count; i++) {
+        Elf64_Shdr table = section(elf, i);
+        if (table.sh_type == THREADS)
+            return;
+        if (table.sh_type != CALL_STACK || table.sh_link != threads || table.sh_info != row)
+            continue;
+        frame_row frame;
+        for (int n = 0; n < FL_CUDA_DUMP_CALLERS && read_row(elf, &table, n, &frame, sizeof frame);
+             n++)
+            c->callers[n] = frame.address;
+    }
+}
+
+/* The warp's first thread that faulted, or else its first active one. */
+static bool describe_warp(const dump_file *dump, uint64_t index, fl_cuda_culprit *c) {
+    const elf_file *elf = &dump->elf;
+    Elf64_Shdr threads = section(elf, index);
+    Elf64_Shdr table = threads;
+    warp_row warp;
+    block_row block;
+    if (threads.sh_type != THREADS || !climb(elf, &table, &warp, sizeof warp) ||
+        !climb(elf, &table, &block, sizeof block))
+        return false;
+    thread_row thread;
+    uint64_t chosen = UINT64_MAX;
+    for (uint64_t n = 0; read_row(elf, &threads, n, &thread, sizeof thread); n++) {
+        bool active = thread.lane < 32 && warp.active_lanes >> thread.lane & 1;
+        if (thread.exception || (active && chosen == UINT64_MAX))
+            chosen = n;
+        if (thread.exception)
+            break;
+    }
+    if (!read_row(elf, &threads, chosen, &thread, sizeof thread))
+        return false;
+    /* A warp runs on after most faults, so its threads' own addresses would name a wrong line. */
+    bool stopped = !thread.exception || thread.exception == FL_CUDA_ASSERT;
+    *c = (fl_cuda_culprit){.exception = thread.exception,
+                           .trap = warp.broken && !thread.exception,
+                           .has_thread = true,
+                           .pc = warp.error_pc_valid ? warp.error_pc : stopped * thread.pc,
+                           .call_depth = thread.call_depth};
+    c->pc_is_next = !warp.error_pc_valid && (c->trap || c->exception);
+    memcpy(c->thread, thread.index, sizeof c->thread);
+    memcpy(c->block_index, block.index, sizeof c->block_index);
+    add_grid(dump, section(elf, table.sh_link).sh_info, block.grid, c);
+    add_callers(elf, index, chosen, c);
+    return true;
+}
+
+void fl_cuda_dump_warps(fl_bytes bytes, void (*visit)(const fl_cuda_culprit *, void *),
+                        void *context) {
+    dump_file dump = open_dump(bytes);
+    fl_cuda_culprit warp;
+    for (uint64_t i = 0; i < dump.elf.count; i++)
+        if (describe_warp(&dump, i, &warp))
+            visit(&warp, context);
+}
+
+static int weight(const fl_cuda_culprit *c) {
+    return c->exception || c->trap ? 1 + (c->pc != 0) : 0;
+}
+
+static void keep_guiltiest(const fl_cuda_culprit *warp, void *context) {
+    fl_cuda_culprit *best = context;
+    if (weight(warp) > weight(best))
+        *best = *warp;
+}
+
+bool fl_cuda_dump_fault(fl_bytes bytes, fl_cuda_culprit *culprit) {
+    *culprit = (fl_cuda_culprit){0};
+    fl_cuda_dump_warps(bytes, keep_guiltiest, culprit);
+    /* A warp may be gone before its store fails. Its multiprocessor still knows the place. */
+    elf_file elf = open_elf(bytes);
+    for (uint64_t i = 0; i < elf.count; i++) {
+        Elf64_Shdr table = section(&elf, i);
+        multiprocessor_row row;
+        for (uint64_t n = 0;
+             table.sh_type == MULTIPROCESSORS && read_row(&elf, &table, n, &row, sizeof row); n++)
+            keep_guiltiest(&(fl_cuda_culprit){.exception = row.exception,
+                                              .pc = row.error_pc_valid ? row.error_pc : 0},
+                           culprit);
+    }
+    return weight(culprit);
+}
+
+/* From the address to the end of its section. */
+static fl_bytes find_code(fl_bytes cubin, uint64_t address) {
+    elf_file elf = open_elf(cubin);
+    for (uint64_t i = 0; i < elf.count; i++) {
+        Elf64_Shdr code = section(&elf, i);
+        if ((code.sh_flags & SHF_EXECINSTR) && code.sh_addr &&
+            address - code.sh_addr < code.sh_size)
+            return (fl_bytes){cubin.data + code.sh_offset + (address - code.sh_addr),
+                              code.sh_size - (address - code.sh_addr)};
+    }
+    return (fl_bytes){0};
+}
+
+fl_bytes fl_cuda_dump_cubin(fl_bytes dump, uint64_t address) {
+    elf_file elf = open_elf(dump);
+    for (uint64_t i = 0; i < elf.count; i++) {
+        Elf64_Shdr image = section(&elf, i);
+        fl_bytes cubin = {dump.data + image.sh_offset, image.sh_size};
+        if (image.sh_type == CUBIN && find_code(cubin, address).size)
+            return cubin;
+    }
+    return (fl_bytes){0};
+}
+
+bool fl_cuda_dump_code(fl_bytes dump, uint64_t address, void *out, size_t size) {
+    fl_bytes code = find_code(fl_cuda_dump_cubin(dump, address), address);
+    if (!code.data || code.size < size)
+        return false;
+    memcpy(out, code.data, size);
+    return true;
+}
