@@ -5,6 +5,8 @@
 #include <utlist.h>
 
 #include "analysis/access.h"
+#include "analysis/failure.h"
+#include "analysis/incident.h"
 #include "base/hash.h"
 #include "report/report.h"
 #include "report/value.h"
@@ -12,6 +14,8 @@
 /* Each turns one kind of evidence into findings. */
 static void (*const finders[])(fl_process *process, json_t *findings) = {
     fl_find_bad_accesses,
+    fl_find_failed_calls,
+    fl_find_incidents,
 };
 
 typedef struct member {

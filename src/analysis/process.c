@@ -58,14 +58,14 @@ static const fl_event *find_module(const fl_process *process, const fl_event *ev
 }
 
 static json_t *resolve_stack(fl_process *process, const fl_event *event, const uint64_t *addresses,
-                             size_t depth) {
+                             size_t depth, bool whole) {
     json_t *frames = json_array();
     for (size_t i = 0; i < depth; i++) {
         /* A return address lies after its call, perhaps on the next line. */
         uint64_t address = addresses[i] - 1;
         fl_module_event module;
         const fl_event *found = find_module(process, event, address, &module);
-        if (!found || module.hidden)
+        if (!found || (module.hidden && !whole))
             continue;
         fl_binary binary = {found->parts[FL_MODULE_PATH], found->parts[FL_MODULE_BUILD_ID],
                             found->part_sizes[FL_MODULE_BUILD_ID]};
@@ -77,15 +77,23 @@ static json_t *resolve_stack(fl_process *process, const fl_event *event, const u
     return frames;
 }
 
-json_t *fl_process_stack(fl_process *process, const fl_event *event, int part) {
-    uint64_t key = fl_hash(0, event->parts[part], event->part_sizes[part]);
+static json_t *stack_of(fl_process *process, const fl_event *event, int part, bool whole) {
+    uint64_t key = fl_hash(whole, event->parts[part], event->part_sizes[part]);
     json_t *frames = fl_map_get(&process->cache, key);
     if (!frames) {
         frames = resolve_stack(process, event, (const void *)event->parts[part],
-                               event->part_sizes[part] / sizeof(uint64_t));
+                               event->part_sizes[part] / sizeof(uint64_t), whole);
         fl_map_put(&process->cache, key, frames);
     }
     return json_deep_copy(frames);
+}
+
+json_t *fl_process_stack(fl_process *process, const fl_event *event, int part) {
+    return stack_of(process, event, part, false);
+}
+
+json_t *fl_process_whole_stack(fl_process *process, const fl_event *event, int part) {
+    return stack_of(process, event, part, true);
 }
 
 static json_t *find_source(const fl_process *process, uint64_t shader, const char *file,

@@ -11,13 +11,16 @@ bool fl_follow_start(fl_follower *follower, const fl_run *run, fl_error *err) {
     return (follower->analysis && follower->printed) || fl_fail(err, "out of memory");
 }
 
-/* A finding is printed once, and again if it turns from a warning into an error. */
-static void print_news(fl_follower *follower, const json_t *report) {
+/* A finding is printed once, and again if it turns from a warning into an error. One whose evidence
+ * is still arriving waits, unless this is the last chance. */
+static void print_news(fl_follower *follower, const json_t *report, bool last) {
     size_t i;
     json_t *finding;
     json_array_foreach (json_object_get(report, "findings"), i, finding) {
         const char *id = fl_get_text(finding, "id");
         const json_t *before = json_object_get(follower->printed, id);
+        if (!last && json_object_get(finding, "provisional"))
+            continue;
         if (!before || fl_finding_is_error(finding) > fl_finding_is_error(before)) {
             fl_text_finding(&follower->printer, finding);
             json_object_set(follower->printed, id, finding);
@@ -34,17 +37,19 @@ void fl_follow_poll(fl_follower *follower) {
         return;
     follower->waited = 0;
     json_t *report = fl_analysis_report(follower->analysis);
-    print_news(follower, report);
+    print_news(follower, report, false);
     json_decref(report);
 }
 
-json_t *fl_follow_finish(fl_follower *follower, fl_mode mode) {
+json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status) {
     json_t *report = fl_report_new();
     fl_set_text(report, "mode", fl_mode_name(mode));
     fl_run_gather(follower->run, follower->analysis, report);
     fl_analysis_read(follower->analysis);
     fl_report_merge(report, fl_analysis_report(follower->analysis));
-    print_news(follower, report);
+    if (status)
+        fl_report_program_failed(report);
+    print_news(follower, report, true);
     size_t i;
     json_t *finding;
     json_array_foreach (json_object_get(report, "findings"), i, finding) {

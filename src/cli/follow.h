@@ -19,8 +19,8 @@ typedef struct {
 bool fl_follow_start(fl_follower *follower, const fl_run *run, fl_error *err);
 /* Call every FL_FOLLOW_INTERVAL_MS or so. */
 void fl_follow_poll(fl_follower *follower);
-/* Prints the rest and the summary, and returns the whole report. */
-json_t *fl_follow_finish(fl_follower *follower, fl_mode mode);
+/* Prints the rest and the summary, and returns the whole report. `status` is the program's. */
+json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status);
 /* Accepts a follower that is zero. */
 void fl_follow_release(fl_follower *follower);
 

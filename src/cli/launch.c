@@ -53,7 +53,7 @@ static int supervise(launch *l) {
     while (fl_child_wait(&child, FL_FOLLOW_INTERVAL_MS))
         fl_follow_poll(&l->follower);
 
-    json_t *report = fl_follow_finish(&l->follower, l->options.settings.mode);
+    json_t *report = fl_follow_finish(&l->follower, l->options.settings.mode, child.status);
     fl_set_int(report, "program_status", child.status);
     int status = fl_report_errors(report) > 0;
     if (!fl_output_write(&l->json, fl_report_write_json, report, &err))

@@ -66,6 +66,14 @@ void fl_report_problem(json_t *report, const char *text) {
     json_array_append_new(fl_array_at(report, "problems"), fl_text(text));
 }
 
+void fl_report_program_failed(json_t *report) {
+    size_t i;
+    json_t *finding;
+    json_array_foreach (json_object_get(report, "findings"), i, finding)
+        if (json_is_true(json_object_get(finding, "recoverable")))
+            fl_set_text(finding, "severity", "error");
+}
+
 size_t fl_report_errors(const json_t *report) {
     size_t errors = 0;
     size_t i;

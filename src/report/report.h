@@ -16,6 +16,9 @@ void fl_report_merge(json_t *report, json_t *from);
 /* Notes something that makes the report incomplete, such as a damaged recording. */
 void fl_report_problem(json_t *report, const char *text);
 
+/* Makes errors of the warnings that a program might have recovered from, but did not. */
+void fl_report_program_failed(json_t *report);
+
 size_t fl_report_errors(const json_t *report);
 
 /* NULL, with `err` set, if the file is not a report that this version can read. */

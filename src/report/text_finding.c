@@ -126,7 +126,8 @@ static void print_note(const layout *l, const char *title, const char *text, con
 void fl_text_finding(const fl_printer *p, const json_t *finding) {
     const json_t *stack = json_object_get(finding, "host_stack");
     const json_t *place = json_object_get(finding, "shader");
-    if (!place)
+    if (!place ||
+        (!json_object_get(place, "file") && json_object_get(json_array_get(stack, 0), "source")))
         place = json_array_get(stack, 0);
     layout l = {p, snprintf(NULL, 0, "%2lld", fl_get_int(place, "line")),
                 fl_finding_is_error(finding) ? FL_RED : FL_YELLOW};

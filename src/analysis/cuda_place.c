@@ -1,0 +1,300 @@
+#include "analysis/cuda_place.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/cuda_stack.h"
+#include "base/arena.h"
+#include "report/value.h"
+
+enum { INSTRUCTION_SIZE = 16, MOST_INLINED = 64, RECURSION_DEPTH = 3, MOST_PLACES = 256 };
+
+/* The smallest function that holds the address, and the largest. */
+static void find_functions(Elf *elf, uint64_t address, const char **inner, const char **outer) {
+    uint64_t smallest = UINT64_MAX;
+    uint64_t largest = 0;
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+            continue;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+                address - symbol.st_value >= symbol.st_size)
+                continue;
+            /* A kernel's own copy of a function is named $kernel$function. */
+            if (symbol.st_size < smallest)
+                *inner = *name == '$' ? strrchr(name, '$') + 1 : name;
+            if (symbol.st_size > largest)
+                *outer = name;
+            smallest = FL_MIN(smallest, symbol.st_size);
+            largest = FL_MAX(largest, symbol.st_size);
+        }
+    }
+}
+
+static bool ends_sequence(Dwarf_Lines *lines, size_t index) {
+    bool end = false;
+    dwarf_lineendsequence(dwarf_onesrcline(lines, index), &end);
+    return end;
+}
+
+/* The last row at or before the address, or `count`. */
+static size_t find_row(Dwarf_Lines *lines, size_t count, uint64_t address) {
+    size_t after = 0;
+    for (Dwarf_Addr at;
+         after < count && !dwarf_lineaddr(dwarf_onesrcline(lines, after), &at) && at <= address;)
+        after++;
+    return after && after < count && !ends_sequence(lines, after - 1) ? after - 1 : count;
+}
+
+/* An inlined row names the row of its call. ptxas counts those from the start of each sequence,
+ * while libdw counts from the start of the table. */
+static size_t find_caller(Dwarf_Lines *lines, size_t row) {
+    const Dwarf_Line *named = dwarf_linecontext(lines, dwarf_onesrcline(lines, row));
+    size_t start = row;
+    while (named && start && !ends_sequence(lines, start - 1))
+        start--;
+    for (size_t i = 0; named && start + i < row; i++)
+        if (dwarf_onesrcline(lines, i) == named)
+            return start + i;
+    return row;
+}
+
+static void add_rows(Dwarf *dwarf, Dwarf_Lines *lines, size_t row, const char *function,
+                     json_t *frames) {
+    for (int depth = 0; depth < MOST_INLINED; depth++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, row);
+        size_t caller = find_caller(lines, row);
+        const char *name = caller == row ? function : dwarf_linefunctionname(dwarf, line);
+        int number = 0;
+        int column = 0;
+        dwarf_lineno(line, &number);
+        dwarf_linecol(line, &column);
+        json_t *frame = json_object();
+        fl_set(frame, "function", fl_kernel_name(name ? name : ""));
+        if (number > 0) {
+            fl_set_text(frame, "file", dwarf_linesrc(line, NULL, NULL));
+            fl_set_int(frame, "line", number);
+        }
+        if (number > 0 && column > 0)
+            fl_set_int(frame, "column", column);
+        json_array_append_new(frames, frame);
+        if (caller == row)
+            break;
+        row = caller;
+    }
+}
+
+static void add_lines(Elf *elf, uint64_t address, const char *function, json_t *frames) {
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    Dwarf_CU *unit = NULL;
+    Dwarf_Lines *lines;
+    size_t count;
+    for (Dwarf_Off at = 0; dwarf && !json_array_size(frames) &&
+                           !dwarf_next_lines(dwarf, at, &at, &unit, NULL, NULL, &lines, &count);) {
+        size_t row = find_row(lines, count, address);
+        if (row < count)
+            add_rows(dwarf, lines, row, function, frames);
+    }
+    dwarf_end(dwarf);
+}
+
+json_t *fl_cubin_frames(fl_bytes cubin, uint64_t address, json_t **kernel) {
+    /* libelf wants memory that is aligned and that it may write to. */
+    char *copy = cubin.size ? malloc(cubin.size) : NULL;
+    if (!copy)
+        return NULL;
+    memcpy(copy, cubin.data, cubin.size);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory(copy, cubin.size);
+    const char *inner = NULL;
+    const char *outer = NULL;
+    find_functions(elf, address, &inner, &outer);
+    json_t *frames = inner ? json_array() : NULL;
+    if (frames)
+        add_lines(elf, address, inner, frames);
+    if (frames && !json_array_size(frames))
+        json_array_append_new(frames, json_pack("{s:o*}", "function", fl_kernel_name(inner)));
+    if (kernel)
+        *kernel = fl_text(outer);
+    elf_end(elf);
+    free(copy);
+    return frames;
+}
+
+static json_t *frames_at(fl_bytes dump, uint64_t address, json_t **kernel) {
+    return fl_cubin_frames(fl_cuda_dump_cubin(dump, address), address, kernel);
+}
+
+static bool is_recursing(const fl_cuda_culprit *c) {
+    return c->call_depth > RECURSION_DEPTH && c->callers[0] && c->callers[0] == c->callers[2];
+}
+
+static const char *describe_exception(const fl_cuda_culprit *c, bool in_code) {
+    switch (c->exception) {
+    case 0:
+        return c->trap ? "trap" : NULL;
+    case FL_CUDA_ILLEGAL_INSTRUCTION:
+        return in_code || !c->pc ? "illegal instruction" : "jump to an address that holds no code";
+    case FL_CUDA_OUT_OF_RANGE:
+        return is_recursing(c) ? "stack overflow" : "shared or local address out of range";
+    case FL_CUDA_MISALIGNED:
+        return "misaligned address";
+    case FL_CUDA_WRONG_SPACE:
+        return "address in the wrong memory space";
+    case FL_CUDA_INVALID_PC:
+    case FL_CUDA_MISALIGNED_PC:
+        return "jump to a bad address";
+    case FL_CUDA_HARDWARE_STACK_OVERFLOW:
+    case FL_CUDA_STACK_OVERFLOW:
+        return "stack overflow";
+    case FL_CUDA_DEVICE_ILLEGAL_ADDRESS:
+    case FL_CUDA_ILLEGAL_ADDRESS:
+    case FL_CUDA_MMU_FAULT:
+        return "illegal address";
+    case FL_CUDA_ASSERT:
+        return "failed assertion";
+    case FL_CUDA_CLUSTER_OUT_OF_RANGE:
+    case FL_CUDA_CLUSTER_BLOCK_ABSENT:
+        return "bad access to another block's shared memory";
+    case FL_CUDA_STACK_CANARY:
+        return "overwritten stack";
+    default:
+        return NULL;
+    }
+}
+
+static json_t *triple(const uint32_t values[3]) {
+    return json_pack("[III]", (json_int_t)values[0], (json_int_t)values[1], (json_int_t)values[2]);
+}
+
+static void add_callers(fl_bytes dump, const fl_cuda_culprit *c, json_t *frames) {
+    for (int i = 0; i < FL_CUDA_DUMP_CALLERS && c->callers[i]; i++) {
+        if (i && c->callers[i] == c->callers[i - 1])
+            continue;
+        /* From code that it does not know, the driver gives an offset into the kernel. */
+        uint64_t back = c->callers[i] < c->entry ? c->entry + c->callers[i] : c->callers[i];
+        json_t *more = frames_at(dump, back - INSTRUCTION_SIZE, NULL);
+        json_array_extend(frames, more);
+        json_decref(more);
+    }
+}
+
+static json_t *describe(fl_bytes dump, const fl_cuda_culprit *c) {
+    json_t *place = json_object();
+    json_t *kernel = NULL;
+    json_t *frames = frames_at(dump, c->pc - (c->pc_is_next ? INSTRUCTION_SIZE : 0), &kernel);
+    fl_set_text(place, "what", describe_exception(c, frames));
+    frames = frames ? frames : json_array();
+    add_callers(dump, c, frames);
+    fl_set(place, "frames", frames);
+    fl_set(place, "kernel", kernel);
+    if (c->exception)
+        fl_set_int(place, "exception", c->exception);
+    if (c->trap)
+        fl_set(place, "trap", json_true());
+    if (c->has_grid) {
+        kernel = NULL;
+        json_decref(frames_at(dump, c->entry, &kernel));
+        fl_set(place, "kernel", kernel);
+        fl_set(place, "grid", triple(c->grid));
+        fl_set(place, "block", triple(c->block));
+    }
+    if (c->has_thread) {
+        fl_set(place, "block_index", triple(c->block_index));
+        fl_set(place, "thread", triple(c->thread));
+        fl_set_int(place, "call_depth", c->call_depth);
+    }
+    return place;
+}
+
+json_t *fl_cuda_place_fault(fl_bytes dump) {
+    fl_cuda_culprit culprit;
+    return fl_cuda_dump_fault(dump, &culprit) ? describe(dump, &culprit) : NULL;
+}
+
+typedef struct {
+    struct {
+        fl_cuda_culprit first;
+        int warps;
+    } places[MOST_PLACES];
+    int count;
+} census;
+
+static void count_warp(const fl_cuda_culprit *warp, void *context) {
+    census *c = context;
+    int i = 0;
+    while (i < c->count &&
+           (c->places[i].first.pc != warp->pc || c->places[i].first.entry != warp->entry))
+        i++;
+    if (i == MOST_PLACES)
+        return;
+    if (i == c->count)
+        c->places[c->count++].first = *warp;
+    c->places[i].warps++;
+}
+
+static bool same_line(const json_t *a, const json_t *b) {
+    return json_equal(json_object_get(a, "kernel"), json_object_get(b, "kernel")) &&
+           json_equal(json_object_get(a, "frames"), json_object_get(b, "frames"));
+}
+
+/* A warp at a barrier only waits for the one that spins. */
+static long long suspicion(const json_t *place) {
+    return json_object_get(place, "at_barrier") ? 0 : fl_get_int(place, "warps");
+}
+
+/* From Volta on, the low nine bits of an instruction say what it does. */
+static bool follows_barrier(fl_bytes dump, uint64_t pc) {
+    enum { OPERATION = 0x1ff, BARRIER = 0x11d };
+    uint16_t start;
+    return fl_cuda_dump_code(dump, pc - INSTRUCTION_SIZE, &start, sizeof start) &&
+           (start & OPERATION) == BARRIER;
+}
+
+static void add_to_line(json_t *lines, json_t *place, int warps) {
+    size_t i;
+    json_t *line;
+    json_array_foreach (lines, i, line) {
+        if (same_line(line, place)) {
+            fl_add_int(line, "warps", warps);
+            if (!json_object_get(place, "at_barrier"))
+                json_object_del(line, "at_barrier");
+            json_decref(place);
+            return;
+        }
+    }
+    fl_set_int(place, "warps", warps);
+    json_array_append_new(lines, place);
+}
+
+json_t *fl_cuda_place_running(fl_bytes dump) {
+    census *c = calloc(1, sizeof *c);
+    json_t *lines = json_array();
+    json_t *by_kernel = json_object();
+    if (c)
+        fl_cuda_dump_warps(dump, count_warp, c);
+    for (int i = 0; c && i < c->count; i++) {
+        json_t *place = describe(dump, &c->places[i].first);
+        if (follows_barrier(dump, c->places[i].first.pc))
+            fl_set(place, "at_barrier", json_true());
+        add_to_line(lines, place, c->places[i].warps);
+    }
+    size_t i;
+    json_t *line;
+    json_array_foreach (lines, i, line) {
+        const char *kernel = fl_get_text(line, "kernel");
+        json_t *best = json_object_get(by_kernel, kernel);
+        long long all = fl_get_int(best, "all_warps") + fl_get_int(line, "warps");
+        if (!best || suspicion(line) > suspicion(best))
+            json_object_set(by_kernel, kernel, best = line);
+        fl_set_int(best, "all_warps", all);
+    }
+    json_decref(lines);
+    free(c);
+    return by_kernel;
+}

@@ -1,0 +1,98 @@
+#include "analysis/cuda_stack.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "report/value.h"
+
+static bool matches(const char *glob, const json_t *frame, const char *key) {
+    return !fnmatch(glob, fl_get_text(frame, key), FNM_EXTMATCH);
+}
+
+/* A function of the program may be named like the runtime's, but it has a source file. */
+static bool is_runtime_call(const json_t *frame) {
+    return !json_object_get(frame, "file") &&
+           matches("cuda[A-Z]*([a-zA-Z0-9_])", frame, "function");
+}
+
+static bool is_stub(const json_t *frame) {
+    return matches("*@(__device_stub_|__wrapper__device_stub_)*", frame, "function");
+}
+
+bool fl_is_toolkit_header(const char *path) {
+    return !fnmatch("*/include/@(cuda_runtime*.h|cuda_@(fp|bf)*.h*|crt/*|sm_[0-9]*|device_*.h*|"
+                    "cooperative_groups*|@(surface|texture)_*.h)",
+                    path, FNM_EXTMATCH);
+}
+
+static bool is_plumbing(const json_t *frame) {
+    return is_runtime_call(frame) || is_stub(frame) ||
+           matches("@(libcudart_static_|__cudart|__cuda[A-Z]|cudart::|cudaError cuda[A-Z])*", frame,
+                   "function") ||
+           matches("*.cudafe1.stub.c", frame, "file") ||
+           fl_is_toolkit_header(fl_get_text(frame, "file"));
+}
+
+json_t *fl_kernel_name(const char *mangled) {
+    json_t *full = *mangled ? fl_demangle(mangled) : NULL;
+    const char *text = json_string_value(full);
+    size_t end = json_string_length(full);
+    if (!end || text[end - 1] != ')')
+        return full;
+    for (int depth = 0; end--;) {
+        depth += (text[end] == ')') - (text[end] == '(');
+        if (!depth)
+            break;
+    }
+    size_t start = strncmp(text, "void ", 5) ? 0 : 5;
+    json_t *name = end > start && end != SIZE_MAX ? fl_text_n(text + start, end - start) : NULL;
+    if (!name)
+        return full;
+    json_decref(full);
+    return name;
+}
+
+/* nvcc gives each kernel a host function of the same name, which launches it. */
+static bool is_host_side(const json_t *frame, const char *kernel) {
+    json_t *full = fl_demangle(kernel);
+    json_t *name = fl_kernel_name(kernel);
+    const json_t *function = json_object_get(frame, "function");
+    bool same = *kernel && (json_equal(function, full) || json_equal(function, name));
+    json_decref(full);
+    json_decref(name);
+    return same;
+}
+
+static bool is_thread_library(const json_t *frame) {
+    return matches("*/lib@(c|pthread)[.-]*", frame, "module");
+}
+
+json_t *fl_cuda_stack(fl_process *process, const fl_event *event, int part, const char *kernel) {
+    json_t *frames = fl_process_stack(process, event, part);
+    size_t skip = 0;
+    /* The runtime starts the driver from inside pthread_once. */
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        const json_t *frame = json_array_get(frames, i);
+        if (is_plumbing(frame) || is_host_side(frame, kernel))
+            skip = i + 1;
+        else if (!is_thread_library(frame) && json_object_get(frame, "function"))
+            break;
+    }
+    while (skip < json_array_size(frames) && is_thread_library(json_array_get(frames, skip)))
+        skip++;
+    while (skip--)
+        json_array_remove(frames, 0);
+    return frames;
+}
+
+json_t *fl_cuda_runtime_call(fl_process *process, const fl_event *event, int part) {
+    json_t *frames = fl_process_whole_stack(process, event, part);
+    json_t *name = NULL;
+    size_t i;
+    json_t *frame;
+    json_array_foreach (frames, i, frame)
+        if (!name && is_runtime_call(frame))
+            name = json_incref(json_object_get(frame, "function"));
+    json_decref(frames);
+    return name;
+}

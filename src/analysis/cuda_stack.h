@@ -1,0 +1,21 @@
+/* cuda_stack.h: host stacks that pass through the CUDA runtime and nvcc's launch stubs, which are
+ * linked into the program itself. */
+#ifndef FL_ANALYSIS_CUDA_STACK_H
+#define FL_ANALYSIS_CUDA_STACK_H
+
+#include "analysis/process.h"
+
+/* Like fl_process_stack, but from the program's own call on. `kernel` is the mangled name of the
+ * kernel that the call launched, or "". */
+json_t *fl_cuda_stack(fl_process *process, const fl_event *event, int part, const char *kernel);
+
+/* The runtime's function that the program called, or NULL. */
+json_t *fl_cuda_runtime_call(fl_process *process, const fl_event *event, int part);
+
+/* A kernel's name as its source has it: no parameters, and no return type. NULL if it is empty. */
+json_t *fl_kernel_name(const char *mangled);
+
+/* Whether a source file is one of the toolkit's own. */
+bool fl_is_toolkit_header(const char *path);
+
+#endif

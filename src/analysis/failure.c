@@ -1,0 +1,218 @@
+#include "analysis/failure.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/cuda_cause.h"
+#include "analysis/cuda_stack.h"
+#include "base/hash.h"
+#include "report/finding.h"
+#include "report/value.h"
+
+const char *fl_space_name(uint32_t space) {
+#define AS_SPACE_NAME(id, name) name,
+    static const char *const names[] = {FL_SPACES(AS_SPACE_NAME)};
+    return space < FL_SPACE_COUNT ? names[space] : "other";
+}
+
+json_t *fl_describe_bytes(uint64_t bytes) {
+    static const char *const units[] = {"MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1 << 20)
+        return fl_textf("%" PRIu64 " byte%s", bytes, fl_plural((long long)bytes));
+    double amount = (double)bytes / (1 << 20);
+    size_t unit = 0;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    return fl_textf("%.2f %s", amount, units[unit]);
+}
+
+static size_t read_fact(const fl_failure *failure, size_t index, fl_fact *fact) {
+    size_t count = failure->event->part_sizes[FL_FAILURE_FACTS] / sizeof *fact;
+    if (index < count) {
+        memcpy(fact, failure->event->parts[FL_FAILURE_FACTS] + index * sizeof *fact, sizeof *fact);
+        fact->name[sizeof fact->name - 1] = 0;
+    }
+    return index < count;
+}
+
+bool fl_failure_fact(const fl_failure *failure, const char *name, uint64_t *value) {
+    fl_fact fact;
+    *value = 0;
+    for (size_t i = 0; read_fact(failure, i, &fact); i++) {
+        if (!strcmp(fact.name, name)) {
+            *value = fact.value;
+            return true;
+        }
+    }
+    return false;
+}
+
+const fl_event *fl_failure_region(const fl_failure *failure, const char *argument,
+                                  fl_region_event *region) {
+    FL_EACH (event, failure->process->events[FL_EVENT_REGION]) {
+        fl_event_body(event, region, sizeof *region);
+        if (region->failure == failure->body.id &&
+            !strcmp(event->parts[FL_REGION_ARGUMENT], argument))
+            return event;
+    }
+    return NULL;
+}
+
+json_t *fl_failure_region_place(const fl_failure *failure, const fl_event *region, int part) {
+    json_t *stack = fl_cuda_stack(failure->process, region, part, "");
+    const json_t *frame = json_array_get(stack, 0);
+    json_t *text = fl_get_int(frame, "line")
+                       ? fl_textf(" at %s:%lld", basename(fl_get_text(frame, "file")),
+                                  fl_get_int(frame, "line"))
+                       : fl_text("");
+    json_decref(stack);
+    return text;
+}
+
+static json_t *describe_region(const fl_failure *failure, const fl_event *event) {
+    fl_region_event region;
+    fl_event_body(event, &region, sizeof region);
+    json_t *resource = json_object();
+    fl_set_int(resource, "size", (int64_t)region.size);
+    fl_set(resource, "address", fl_textf("0x%" PRIx64, region.address));
+    fl_set_text(resource, "space", fl_space_name(region.space));
+    fl_set(resource, "allocated", fl_cuda_stack(failure->process, event, FL_REGION_MADE, ""));
+    fl_set(resource, "freed", fl_cuda_stack(failure->process, event, FL_REGION_FREED, ""));
+    return resource;
+}
+
+void fl_failure_blame_region(const fl_failure *failure, const fl_event *event, uint64_t address) {
+    fl_region_event region;
+    fl_event_body(event, &region, sizeof region);
+    json_t *resource = describe_region(failure, event);
+    fl_set_int(resource, "offset", (int64_t)(address - region.address));
+    static const char *const titles[] = {"allocated", "freed"};
+    for (size_t i = 0; i < FL_COUNT(titles); i++)
+        if (json_object_get(resource, titles[i]))
+            fl_finding_note(failure->finding, titles[i], NULL,
+                            json_incref(json_object_get(resource, titles[i])));
+    fl_set(failure->finding, "resource", resource);
+}
+
+static void add_largest(const fl_failure *failure) {
+    FL_EACH (event, failure->process->events[FL_EVENT_REGION]) {
+        fl_region_event region;
+        fl_event_body(event, &region, sizeof region);
+        if (region.failure != failure->body.id || *event->parts[FL_REGION_ARGUMENT])
+            continue;
+        json_t *entry = describe_region(failure, event);
+        const json_t *frame = json_array_get(json_object_get(entry, "allocated"), 0);
+        fl_finding_note(failure->finding, "largest", fl_describe_bytes(region.size),
+                        json_pack("[O*]", frame));
+        json_array_append_new(fl_array_at(failure->finding, "largest_allocations"), entry);
+    }
+}
+
+static void add_arguments(const fl_failure *failure) {
+    json_t *arguments = json_object();
+    fl_fact fact;
+    for (size_t i = 0; i < failure->body.argument_count && read_fact(failure, i, &fact); i++) {
+        json_t *name = fl_text(fact.name);
+        bool small = fact.value + INT32_MAX <= 2 * (uint64_t)UINT32_MAX;
+        fl_set(arguments, json_string_value(name),
+               small ? json_integer((int64_t)fact.value) : fl_textf("0x%" PRIx64, fact.value));
+        json_decref(name);
+    }
+    fl_set(failure->finding, "arguments", arguments);
+}
+
+json_t *fl_failure_site(fl_process *process, const fl_event *event) {
+    const char *const *parts = event->parts;
+    json_t *site = json_object();
+    bool from_driver = strncmp(parts[FL_FAILURE_CALL], "cuda", 4) != 0;
+    json_t *outer = from_driver ? fl_cuda_runtime_call(process, event, FL_FAILURE_STACK) : NULL;
+    fl_set_text(site, "call", parts[FL_FAILURE_CALL]);
+    fl_set_text(site, "code", parts[FL_FAILURE_CODE_NAME]);
+    if (outer)
+        fl_set_text(site, "code", parts[FL_FAILURE_RUNTIME_NAME]);
+    fl_set(site, "call", outer);
+    fl_set(site, "stack",
+           fl_cuda_stack(process, event, FL_FAILURE_STACK, parts[FL_FAILURE_SUBJECT]));
+    return site;
+}
+
+/* Where a line is known, every way of reaching it is the same bug. */
+static uint64_t identity(const json_t *finding) {
+    const json_t *stack = json_object_get(finding, "host_stack");
+    uint64_t key = fl_hash_string(0, fl_get_text(finding, "call"));
+    key = fl_hash_string(key, fl_get_text(finding, "code"));
+    key = fl_hash_string(key, fl_get_text(json_object_get(finding, "shader"), "function"));
+    size_t i;
+    json_t *frame;
+    json_array_foreach (stack, i, frame) {
+        long long line = fl_get_int(frame, "line");
+        key = fl_hash_string(key, fl_get_text(frame, line ? "file" : "offset"));
+        key = fl_hash_word(key, (uint64_t)line);
+        if (line)
+            break;
+    }
+    return key;
+}
+
+static void add_call(const fl_failure *f) {
+    const char *const *parts = f->event->parts;
+    json_t *site = fl_failure_site(f->process, f->event);
+    json_t *stack = json_object_get(site, "stack");
+    uint64_t grid;
+    json_t *kernel =
+        fl_failure_fact(f, "grid_x", &grid) ? fl_kernel_name(parts[FL_FAILURE_SUBJECT]) : NULL;
+    fl_set_text(f->finding, "call", fl_get_text(site, "call"));
+    fl_set(f->finding, "code", fl_textf("%d", f->body.code));
+    fl_set_text(f->finding, "code", fl_get_text(site, "code"));
+    fl_set_int(f->finding, "code_number", f->body.code);
+    fl_set_text(f->finding, "code_text", parts[FL_FAILURE_CODE_TEXT]);
+    fl_set_text(f->finding, "driver_call", parts[FL_FAILURE_INNER_CALL]);
+    fl_set(f->finding, "headline",
+           fl_textf("%s%s%s%s failed with %s", fl_get_text(site, "call"), kernel ? " of `" : "",
+                    kernel ? json_string_value(kernel) : "", kernel ? "`" : "",
+                    fl_get_text(f->finding, "code")));
+    if (kernel)
+        fl_set(f->finding, "shader", json_pack("{s:o}", "function", kernel));
+    if (stack)
+        fl_process_add_source(f->process, 0, json_array_get(stack, 0));
+    fl_set(f->finding, "host_stack", json_incref(stack));
+    fl_finding_note(f->finding, "error",
+                    fl_textf("%s (%d)%s%s", fl_get_text(f->finding, "code"), f->body.code,
+                             *parts[FL_FAILURE_CODE_TEXT] ? ": " : "", parts[FL_FAILURE_CODE_TEXT]),
+                    NULL);
+    json_decref(site);
+}
+
+static void add_finding(fl_failure *f, json_t *findings) {
+    const char *const *parts = f->event->parts;
+    bool recoverable = f->body.error_class == FL_CLASS_RECOVERABLE;
+    f->finding = fl_finding_new(f->body.kind, recoverable ? FL_WARNING : FL_ERROR, f->body.api);
+    fl_set_int(f->finding, "count", (int64_t)FL_MAX(f->body.count, 1));
+    if (recoverable)
+        fl_set(f->finding, "recoverable", json_true());
+    add_call(f);
+    json_t *cause = f->body.api == FL_API_CUDA ? fl_cuda_cause(f) : NULL;
+    fl_set(f->finding, "message", fl_textf("it returned %d", f->body.code));
+    fl_set_text(f->finding, "message", parts[FL_FAILURE_CODE_TEXT]);
+    fl_set_text(f->finding, "message", parts[FL_FAILURE_LOG]);
+    if (cause && *parts[FL_FAILURE_LOG])
+        fl_finding_note(f->finding, "driver", fl_text(parts[FL_FAILURE_LOG]), NULL);
+    fl_set(f->finding, "message", cause);
+    fl_set_text(f->finding, "label", parts[FL_FAILURE_LABEL]);
+    add_largest(f);
+    add_arguments(f);
+    fl_process_add_finding(f->process, findings, f->finding, identity(f->finding),
+                           f->event->time_ns);
+}
+
+void fl_find_failed_calls(fl_process *process, json_t *findings) {
+    FL_EACH (event, process->events[FL_EVENT_FAILURE]) {
+        fl_failure failure = {.process = process, .event = event};
+        fl_event_body(event, &failure.body, sizeof failure.body);
+        if (failure.body.api == FL_API_CUDA)
+            failure.body.error_class = fl_cuda_class(&failure);
+        if (failure.body.error_class != FL_CLASS_ECHO &&
+            failure.body.error_class != FL_CLASS_QUESTION)
+            add_finding(&failure, findings);
+    }
+}

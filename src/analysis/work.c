@@ -1,0 +1,156 @@
+#include "analysis/work.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/cuda_stack.h"
+#include "report/value.h"
+
+enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2, MOST_IDLE_LANES = 4 };
+
+fl_work_list fl_work_of(fl_process *process, uint64_t incident, uint64_t context) {
+    const fl_events *events = &process->events[FL_EVENT_WORK];
+    fl_work_list list = {process, calloc(events->count + 1, sizeof *list.runs), 0};
+    for (uint32_t i = 0; list.runs && i < events->count; i++) {
+        fl_work_run *run = &list.runs[list.count];
+        run->event = &events->items[i];
+        fl_event_body(run->event, &run->body, sizeof run->body);
+        list.count += run->body.incident == incident && (!context || run->body.context == context);
+    }
+    return list;
+}
+
+static bool same_part(const fl_work_run *a, const fl_work_run *b, int part) {
+    return a->event->part_sizes[part] == b->event->part_sizes[part] &&
+           !memcmp(a->event->parts[part], b->event->parts[part], a->event->part_sizes[part]);
+}
+
+fl_suspects fl_work_suspect(fl_work_list *list, bool (*test)(const fl_work_run *, const void *),
+                            const void *context) {
+    fl_suspects s = {.one_name = true, .one_site = true, .one_lane = true};
+    for (fl_work_run *run = list->runs; run < list->runs + list->count; run++) {
+        run->suspect = run->body.state == FL_STATE_AFFECTED && test(run, context);
+        if (!run->suspect)
+            continue;
+        s.first = s.first ? s.first : run;
+        s.last = run;
+        s.count += run->body.count;
+        s.one_name &= same_part(run, s.first, FL_WORK_NAME);
+        s.one_site &= same_part(run, s.first, FL_WORK_STACK);
+        s.one_lane &= run->body.lane == s.first->body.lane;
+    }
+    return s;
+}
+
+void fl_work_narrow(fl_work_list *list, const fl_suspects *suspects, fl_state lone) {
+    for (size_t i = 0; suspects->first && suspects->one_lane && i < list->count; i++) {
+        fl_work_run *run = &list->runs[i];
+        if (run->body.lane != suspects->first->body.lane || run->body.state != FL_STATE_AFFECTED)
+            continue;
+        if (run < suspects->first)
+            run->body.state = FL_STATE_COMPLETED;
+        else if (run > suspects->last)
+            run->body.state = FL_STATE_PENDING;
+        else if (suspects->count == 1)
+            run->body.state = lone;
+    }
+}
+
+json_t *fl_work_name(const fl_work_run *run) {
+    if (run->body.type == FL_WORK_MORE)
+        return fl_textf("%" PRIu64 " more item%s", run->body.count,
+                        fl_plural((long long)run->body.count));
+    json_t *name = fl_kernel_name(run->event->parts[FL_WORK_NAME]);
+    return name ? name : fl_text("unnamed kernel");
+}
+
+json_t *fl_work_stack(const fl_work_list *list, const fl_work_run *run) {
+    return fl_cuda_stack(list->process, run->event, FL_WORK_STACK, run->event->parts[FL_WORK_NAME]);
+}
+
+json_t *fl_work_queue(const fl_work_run *run) {
+    if (run->body.queue <= PER_THREAD_STREAM)
+        return fl_text(run->body.queue == LEGACY_STREAM ? "the default stream"
+                                                        : "a per-thread stream");
+    return fl_textf("stream 0x%" PRIx64, run->body.queue);
+}
+
+static json_t *describe_extent(const fl_work_event *w) {
+    const char *noun = w->type == FL_WORK_GRAPH ? "replay" : "launch";
+    if (w->type == FL_WORK_MORE)
+        return NULL;
+    if (w->nth && w->count == 1)
+        return fl_textf("%s %" PRIu64, noun, w->nth);
+    if (w->nth && w->last - w->nth + 1 == w->count)
+        return fl_textf("%s%s %" PRIu64 " to %" PRIu64, noun, *noun == 'l' ? "es" : "s", w->nth,
+                        w->last);
+    if (w->count > 1)
+        return fl_textf("%" PRIu64 " times", w->count);
+    return w->type == FL_WORK_COPY && w->detail ? fl_textf("%" PRIu64 " bytes", w->detail) : NULL;
+}
+
+static json_t *describe_run(const fl_work_list *list, const fl_work_run *run, bool many_streams) {
+#define AS_STATE_NAME(id, name) name,
+    static const char *const states[] = {FL_STATES(AS_STATE_NAME)};
+    const fl_work_event *w = &run->body;
+    json_t *item = json_object();
+    json_t *extent = describe_extent(w);
+    json_t *queue = fl_work_queue(run);
+    json_t *stack = fl_work_stack(list, run);
+    const json_t *frame = json_array_get(stack, 0);
+    fl_set(item, "label", fl_work_name(run));
+    fl_set_text(item, "state", states[w->state < FL_STATE_COUNT ? w->state : FL_STATE_UNKNOWN]);
+    fl_set_int(item, "count", (int64_t)w->count);
+    if (w->nth) {
+        fl_set_int(item, "first", (int64_t)w->nth);
+        fl_set_int(item, "last", (int64_t)w->last);
+    }
+    fl_set(item, "detail",
+           fl_textf("%s%s%s%s", extent ? json_string_value(extent) : "",
+                    extent && many_streams ? " " : "", many_streams ? "on " : "",
+                    many_streams ? json_string_value(queue) : ""));
+    fl_set(item, "queue", queue);
+    fl_set_text(item, "range", run->event->parts[FL_WORK_LABEL]);
+    if (fl_get_int(frame, "line")) {
+        fl_set_text(item, "file", fl_get_text(frame, "file"));
+        fl_set_int(item, "line", fl_get_int(frame, "line"));
+    }
+    json_decref(extent);
+    json_decref(stack);
+    return item;
+}
+
+typedef struct {
+    const fl_work_run *first, *end;
+    int rank; /* 2 if it holds a suspect, 1 if it has unfinished work */
+    uint64_t newest;
+} lane;
+
+static int by_interest(const void *a, const void *b) {
+    const lane *x = a;
+    const lane *y = b;
+    return x->rank != y->rank ? y->rank - x->rank
+                              : (y->newest > x->newest) - (y->newest < x->newest);
+}
+
+json_t *fl_work_describe(const fl_work_list *list) {
+    lane *lanes = calloc(list->count + 1, sizeof *lanes);
+    size_t count = 0;
+    for (const fl_work_run *run = list->runs; lanes && run < list->runs + list->count; run++) {
+        if (!count || lanes[count - 1].first->body.lane != run->body.lane)
+            lanes[count++].first = run;
+        lane *l = &lanes[count - 1];
+        l->end = run + 1;
+        l->rank = FL_MAX(l->rank, run->suspect ? 2 : run->body.state != FL_STATE_COMPLETED);
+        l->newest = FL_MAX(l->newest, run->body.order);
+    }
+    if (count)
+        qsort(lanes, count, sizeof *lanes, by_interest);
+    json_t *work = json_array();
+    for (size_t i = 0, idle = 0; i < count && (idle += !lanes[i].rank) <= MOST_IDLE_LANES; i++)
+        for (const fl_work_run *run = lanes[i].first; run < lanes[i].end; run++)
+            json_array_append_new(work, describe_run(list, run, count > 1));
+    free(lanes);
+    return work;
+}
