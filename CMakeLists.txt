@@ -25,6 +25,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 include(cmake/helpers.cmake)
 include(cmake/vulkan.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(examples)

@@ -8,6 +8,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(faultline ${cli_sources})
 target_link_libraries(faultline PRIVATE fl_analysis)
 target_compile_definitions(faultline PRIVATE FL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(faultline PRIVATE FL_HAS_CUDA=${FL_HAS_CUDA})
 set_target_properties(faultline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 fl_library(fl_spirv spirv fl_base fl_khronos)
@@ -18,3 +19,8 @@ fl_generate(faultline_vulkan probe/vulkan/generate.py
   INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc)
 configure_file(probe/vulkan/layer.json.in
   ${PROJECT_BINARY_DIR}/share/faultline/vulkan/implicit_layer.d/faultline.json)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/faultline)
+
+if(FL_HAS_CUDA)
+  add_subdirectory(probe/cuda)
+endif()

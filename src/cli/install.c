@@ -16,21 +16,30 @@ bool fl_installed_path(const char *part, char path[PATH_MAX], fl_error *err) {
            fl_fail(err, "a part of faultline is missing: %s: %s", path, strerror(errno));
 }
 
-/* Puts a part first in a list of paths. `unset` is what the list means when it has no value. */
-static bool prepend(const char *variable, const char *part, const char *unset, fl_error *err) {
-    char path[PATH_MAX];
-    if (!fl_installed_path(part, path, err))
-        return false;
-    if (strchr(path, ':'))
-        return fl_fail(err, "cannot be run from a path with a colon in it: %s", path);
-    const char *rest = getenv(variable);
-    rest = rest && *rest ? rest : unset;
+/* Sets a variable to two lists, joined by a colon. Either may be NULL or empty. */
+static bool join(const char *variable, const char *first, const char *second, fl_error *err) {
+    first = first ? first : "";
+    second = second ? second : "";
     char *list;
-    if (asprintf(&list, "%s%s%s", path, *rest ? ":" : "", rest) < 0)
+    if (asprintf(&list, "%s%s%s", first, *first && *second ? ":" : "", second) < 0)
         return fl_fail(err, "out of memory");
     bool done = !setenv(variable, list, 1);
     free(list);
     return done || fl_fail(err, "cannot set %s: %s", variable, strerror(errno));
+}
+
+static bool listable_path(const char *part, char path[PATH_MAX], fl_error *err) {
+    return fl_installed_path(part, path, err) &&
+           (!strchr(path, ':') ||
+            fl_fail(err, "cannot be run from a path with a colon in it: %s", path));
+}
+
+/* Puts a part first in a list of paths. `unset` is what the list means when it has no value. */
+static bool prepend(const char *variable, const char *part, const char *unset, fl_error *err) {
+    char path[PATH_MAX];
+    const char *rest = getenv(variable);
+    return listable_path(part, path, err) &&
+           join(variable, path, rest && *rest ? rest : unset, err);
 }
 
 /* The layer is an implicit one, which leaves the user's own lists of layers as they are. */
@@ -41,6 +50,19 @@ static bool inject_vulkan(fl_error *err) {
     return prepend("XDG_DATA_DIRS", "share/faultline", "/usr/local/share:/usr/share", err);
 }
 
+/* The probe comes last, so that the user's own preloads see the program's calls and pass them on.
+ * LD_PRELOAD cannot hold a space; such a path goes through the library search instead. */
+static bool inject_cuda(fl_error *err) {
+    static const char part[] = "lib/faultline/libfaultline-cuda.so";
+    char path[PATH_MAX];
+    if (!listable_path(part, path, err))
+        return false;
+    bool spaced = strchr(path, ' ');
+    setenv("NVTX_INJECTION64_PATH", path, 0);
+    return join("LD_PRELOAD", getenv("LD_PRELOAD"), spaced ? strrchr(part, '/') + 1 : path, err) &&
+           (!spaced || prepend("LD_LIBRARY_PATH", "lib/faultline", "", err));
+}
+
 bool fl_inject_probes(fl_error *err) {
-    return inject_vulkan(err);
+    return inject_vulkan(err) && (!FL_HAS_CUDA || inject_cuda(err));
 }

@@ -27,6 +27,8 @@ static const char help[] =
     "  --only GLOB   check only shaders with a matching name, function or file; may be repeated\n"
     "  --skip GLOB   do not check those; may be repeated\n"
     "  --break       raise SIGTRAP in the program at the first error\n"
+    "  --hang-after SECS  warn of GPU work that has run this long, and wait on (default 10)\n"
+    "  --timeout SECS     make that an error, and end it\n"
     "  -h, --help    show this text\n"
     "  --version     show the version\n"
     "\n"

@@ -2,11 +2,12 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
 
-enum { JSON = 256, ONLY, SKIP, BREAK };
+enum { JSON = 256, ONLY, SKIP, BREAK, HANG_AFTER, TIMEOUT };
 
 static bool add_glob(fl_arena *arena, const char **globs, const char *glob, fl_error *err) {
     if (!*glob || strchr(glob, '\n'))
@@ -20,13 +21,28 @@ static bool add_glob(fl_arena *arena, const char **globs, const char *glob, fl_e
     return true;
 }
 
+static bool read_seconds(const char *option, const char *text, uint64_t *ns, fl_error *err) {
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 1e-9 && seconds <= 1e9))
+        return fl_fail(err, "%s needs a number of seconds above 0, such as 2.5, not `%s`", option,
+                       text);
+    *ns = (uint64_t)(seconds * 1e9);
+    return true;
+}
+
 bool fl_parse_options(int argc, char **argv, fl_arena *arena, fl_options *options, fl_error *err) {
     static const struct option known[] = {
-        {"json", required_argument, NULL, JSON}, {"only", required_argument, NULL, ONLY},
-        {"skip", required_argument, NULL, SKIP}, {"break", no_argument, NULL, BREAK},
-        {"help", no_argument, NULL, 'h'},        {0},
+        {"json", required_argument, NULL, JSON},
+        {"only", required_argument, NULL, ONLY},
+        {"skip", required_argument, NULL, SKIP},
+        {"break", no_argument, NULL, BREAK},
+        {"help", no_argument, NULL, 'h'},
+        {"hang-after", required_argument, NULL, HANG_AFTER},
+        {"timeout", required_argument, NULL, TIMEOUT},
+        {0},
     };
-    *options = (fl_options){.settings = {.only = "", .skip = ""}};
+    *options = (fl_options){.settings = {.only = "", .skip = "", .hang_after_ns = 10000000000}};
     fl_settings *settings = &options->settings;
     for (int option; (option = getopt_long(argc, argv, "+:o:h", known, NULL)) != -1;) {
         switch (option) {
@@ -43,6 +59,14 @@ bool fl_parse_options(int argc, char **argv, fl_arena *arena, fl_options *option
             break;
         case BREAK:
             settings->break_on_error = true;
+            break;
+        case HANG_AFTER:
+            if (!read_seconds("--hang-after", optarg, &settings->hang_after_ns, err))
+                return false;
+            break;
+        case TIMEOUT:
+            if (!read_seconds("--timeout", optarg, &settings->timeout_ns, err))
+                return false;
             break;
         case 'h':
             options->help = true;

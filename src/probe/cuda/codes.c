@@ -1,0 +1,71 @@
+#include "probe/cuda/codes.h"
+
+#include "base/arena.h"
+#include "probe/common/error_class.h"
+
+static const struct {
+    int code;
+    const char *name, *text;
+} runtime_codes[] = {
+#include "cuda_runtime_errors.inc"
+};
+
+fl_cuda_code_names fl_cuda_name_code(int code) {
+    fl_cuda_code_names names = {0};
+    if (!FL_CU(cuGetErrorName, (CUresult)code, &names.driver))
+        FL_CU(cuGetErrorString, (CUresult)code, &names.text);
+    for (size_t i = 0; i < FL_COUNT(runtime_codes); i++) {
+        if (runtime_codes[i].code == code) {
+            names.runtime = runtime_codes[i].name;
+            names.text = names.text ? names.text : runtime_codes[i].text;
+        }
+    }
+    return names;
+}
+
+#define ANY FL_ANY_CODE
+#define QUESTION FL_CLASS_QUESTION
+#define RECOVERABLE FL_CLASS_RECOVERABLE
+#define CALL(names) "cu?(da)@(" names ")"
+
+/* They turn a failure into a status of their own, or try another way. */
+#define VENDOR_LIBRARIES                                                                     \
+    "lib@(cublas|cudnn|cufft|curand|cusolver|cusparse|cutensor|cufile|cudss|cupti|nccl|npp|" \
+    "nvjpeg|nvshmem|nvinfer|nvcuvid|nvoptix|nvidia-|uct|ucs|ucp|ucm|fabric|mpi|open-pal|mca_)*"
+
+static const fl_error_rule rules[] = {
+    /* Answers. */
+    {CUDA_ERROR_NOT_READY, QUESTION},
+    {CUDA_ERROR_DEINITIALIZED, QUESTION},
+    {CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, QUESTION},
+    {CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, QUESTION, CALL("*DisablePeerAccess")},
+    {CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE, QUESTION},
+    {CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, QUESTION},
+    {ANY, QUESTION,
+     CALL("GetProcAddress|GetDriverEntryPoint*|GetExportTable|GetError*|Logs*|Coredump*|"
+          "PointerGetAttribute?(s)|MemGetAddressRange|MemHostGetFlags|HostGetFlags|"
+          "MemRetainAllocationHandle|MemRangeGet*|*GetParamInfo|StreamIsCapturing|"
+          "StreamGetCaptureInfo|CtxGet@(Current|Device|ApiVersion|Id)|GetDevice")},
+    {CUDA_ERROR_INVALID_VALUE, QUESTION, CALL("DeviceGetAttribute|*HostGetDevicePointer")},
+    {CUDA_ERROR_NOT_INITIALIZED, QUESTION, CALL("DeviceGetCount|DevicePrimaryCtxGetState")},
+    {CUDA_ERROR_NOT_SUPPORTED, QUESTION, CALL("*Get*")},
+    {CUDA_ERROR_OUT_OF_MEMORY, RECOVERABLE},
+    {ANY, QUESTION, NULL, VENDOR_LIBRARIES},
+
+    /* A program may well have another way. */
+    {CUDA_ERROR_NOT_SUPPORTED, RECOVERABLE},
+    {CUDA_ERROR_NOT_PERMITTED, RECOVERABLE},
+    {CUDA_ERROR_NO_DEVICE, RECOVERABLE},
+    {cudaErrorInsufficientDriver, RECOVERABLE},
+    {CUDA_ERROR_NOT_FOUND, RECOVERABLE},
+    {CUDA_ERROR_UNSUPPORTED_LIMIT, RECOVERABLE},
+    {CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, RECOVERABLE},
+    {CUDA_ERROR_TOO_MANY_PEERS, RECOVERABLE},
+    {CUDA_ERROR_DEVICE_UNAVAILABLE, RECOVERABLE},
+    {CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, RECOVERABLE},
+    {ANY, RECOVERABLE, CALL("Init|GetDeviceCount|Occupancy*|MemAdvise|MemCreate|Profiler*")},
+};
+
+fl_error_class fl_cuda_classify(int code, const char *call, const fl_stack *stack) {
+    return fl_classify_error(rules, FL_COUNT(rules), code, call, stack);
+}

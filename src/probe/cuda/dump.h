@@ -1,0 +1,21 @@
+/* dump.h: has the driver write a light core dump at a fault, which names the line. */
+#ifndef FL_CUDA_DUMP_H
+#define FL_CUDA_DUMP_H
+
+#include "probe/cuda/context.h"
+
+/* Why a fault will not be dumped; NULL if it will. */
+extern _Atomic(const char *) fl_cuda_no_dump;
+
+/* Call once for a new context, while it is current. */
+void fl_cuda_dump_context(const fl_cuda_context *context);
+
+/* Dumps the running kernels, which kills their contexts, and records the incident. The program's
+ * calls are held from then on: this is for a process that is about to end. */
+void fl_cuda_dump_last(fl_incident_event *incident, const fl_cuda_context *context);
+
+/* The driver ends some dumped faults with another error than it would have. This is the one that
+ * the program would have seen. */
+CUresult fl_cuda_true_code(CUresult code);
+
+#endif

@@ -1,0 +1,13 @@
+/* graph.h: what is inside the graphs that the program launches. */
+#ifndef FL_CUDA_GRAPH_H
+#define FL_CUDA_GRAPH_H
+
+#include "probe/cuda/call.h"
+
+/* Notes where the launch that the stream has just captured came from. */
+void fl_cuda_note_capture(CUstream stream, const fl_stack *stack);
+
+/* Records the kernels of a graph, which is the `detail` of its launches. */
+void fl_cuda_record_graph(uint64_t identity);
+
+#endif

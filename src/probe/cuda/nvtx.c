@@ -1,0 +1,112 @@
+/* nvtx.c: takes NVTX ranges as labels. NVTX is only headers, which load the library that
+ * NVTX_INJECTION64_PATH names and let it fill in their tables of functions. */
+#include <stdlib.h>
+#include <wchar.h>
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "probe/cuda/thread.h"
+
+/* What NVTX returns when no tool listens, so that the program sees no change. */
+enum { NO_TRACKING = NVTX_NO_PUSH_POP_TRACKING };
+
+static void narrow(const wchar_t *wide, fl_label *label) {
+    unsigned char *at = (unsigned char *)label->text;
+    for (; wide && *wide && at + 4 < (unsigned char *)label->text + sizeof label->text; wide++) {
+        uint32_t point = (uint32_t)*wide;
+        int tail = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
+        *at++ = (unsigned char)(tail ? 0xff80 >> tail | point >> 6 * tail : point);
+        while (tail--)
+            *at++ = 0x80 | (point >> 6 * tail & 0x3f);
+    }
+    *at = 0;
+}
+
+static int push_text(const char *text) {
+    fl_cuda_thread *thread = fl_cuda_this_thread();
+    if (thread)
+        fl_labels_push(&thread->labels, text);
+    return NO_TRACKING;
+}
+
+static int push_wide(const wchar_t *text) {
+    fl_label label;
+    narrow(text, &label);
+    return push_text(label.text);
+}
+
+static int push(const nvtxEventAttributes_t *range) {
+    int type = range ? range->messageType : NVTX_MESSAGE_UNKNOWN;
+    if (type == NVTX_MESSAGE_TYPE_UNICODE)
+        return push_wide(range->message.unicode);
+    if (type == NVTX_MESSAGE_TYPE_REGISTERED)
+        return push_text((const char *)range->message.registered);
+    return push_text(type == NVTX_MESSAGE_TYPE_ASCII ? range->message.ascii : "");
+}
+
+static int pop(void) {
+    fl_cuda_thread *thread = fl_cuda_this_thread();
+    if (thread)
+        fl_labels_pop(&thread->labels);
+    return NO_TRACKING;
+}
+
+static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *range) {
+    (void)domain;
+    return push(range);
+}
+
+static int pop_in(nvtxDomainHandle_t domain) {
+    (void)domain;
+    return pop();
+}
+
+/* The handle is the text itself. */
+static nvtxStringHandle_t keep_text(nvtxDomainHandle_t domain, const char *text) {
+    static fl_map kept;
+    (void)domain;
+    uint64_t key = fl_hash_string(0, text);
+    fl_label *label = fl_map_get(&kept, key);
+    if (!label && (label = malloc(sizeof *label))) {
+        fl_label_set(label, text);
+        fl_map_put(&kept, key, label);
+    }
+    return (nvtxStringHandle_t)label;
+}
+
+static nvtxStringHandle_t keep_wide(nvtxDomainHandle_t domain, const wchar_t *text) {
+    fl_label label;
+    narrow(text, &label);
+    return keep_text(domain, label.text);
+}
+
+__attribute__((visibility("default"))) int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get);
+
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get) {
+    static const struct {
+        NvtxCallbackModule module;
+        unsigned id;
+        void *function;
+    } handlers[] = {
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePushA, (void *)push_text},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePushW, (void *)push_wide},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePushEx, (void *)push},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePop, (void *)pop},
+        {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRangePushEx, (void *)push_in},
+        {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRangePop, (void *)pop_in},
+        {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRegisterStringA, (void *)keep_text},
+        {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRegisterStringW, (void *)keep_wide},
+    };
+    const NvtxExportTableCallbacks *callbacks = get(NVTX_ETID_CALLBACKS);
+    for (size_t i = 0; callbacks && i < sizeof handlers / sizeof *handlers; i++) {
+        NvtxFunctionTable table;
+        unsigned size;
+        if (callbacks->GetModuleFunctionTable(handlers[i].module, &table, &size) &&
+            handlers[i].id < size && table[handlers[i].id])
+            *table[handlers[i].id] = (NvtxFunctionPointer)handlers[i].function;
+    }
+    return callbacks != NULL;
+}

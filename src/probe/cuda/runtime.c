@@ -1,0 +1,235 @@
+/* Every copy of the runtime asks the driver for a table of functions for tools, and calls one of
+ * them before and after each of its own calls that a tool has switched on. The probe stands in that
+ * table, and passes on what a profiler asked for. Unlike CUPTI, this leaves core dumps on and takes
+ * no subscriber's place.
+ *
+ * NVIDIA does not document the table. Its layout is the same in the runtimes of CUDA 11.7, 12.0 and
+ * 13.0, and the table and each record state their size. If those are not as expected, failures are
+ * still seen at the driver. */
+#include "probe/cuda/runtime.h"
+
+#include <pthread.h>
+
+#include "base/arena.h"
+#include "probe/cuda/device_facts.h"
+#include "probe/cuda/failure.h"
+#include "probe/cuda/launch.h"
+
+enum { MOST_CALLS = 4096, MOST_ENTRIES = 64 };
+
+typedef struct {
+    uint32_t size;
+    uint64_t unused[4];
+    const int *result;
+    const char *name;
+    const void *arguments; /* as in a structure */
+    void *context, *stream;
+    uint32_t id, leaving;
+    const char *kernel; /* only for launches */
+    uint64_t more[3];
+} runtime_call;
+
+typedef union {
+    struct {
+        size_t size;
+        void (*report)(uint32_t id, runtime_call *call);
+        void (*get_switches)(const volatile uint32_t **switches, size_t *count);
+    };
+    void *entries[MOST_ENTRIES];
+} tools_table;
+
+static const CUuuid tools_id = {"\xa0\x94\x79\x8c\x2e\x74\x2e\x74\x93\xf2\x08\x00\x20\x0c\x0a\x66"};
+
+/* As cupti_runtime_cbid.h numbers them: calls that cannot fail, only repeat an error, or are asked
+ * many times for each launch. They are on only while a profiler wants them. */
+static const uint32_t quiet[] = {
+    10,  /* cudaGetLastError */
+    11,  /* cudaPeekAtLastError */
+    17,  /* cudaGetDevice */
+    317, /* cudaStreamIsCapturing */
+    502, /* __cudaPushCallConfiguration */
+    503, /* __cudaPopCallConfiguration */
+};
+
+static const tools_table *theirs;
+static tools_table ours;
+static const volatile uint32_t *their_switches;
+static volatile uint32_t our_switches[MOST_CALLS];
+static size_t switch_count;
+static FL_THREAD_LOCAL int newest_asked;
+static FL_THREAD_LOCAL unsigned depth;
+static FL_THREAD_LOCAL uint64_t passed_on; /* a bit for each depth */
+
+bool fl_cuda_in_runtime(void) {
+    return depth;
+}
+
+static void follow_profiler(void) {
+    for (size_t i = 0; i < FL_COUNT(quiet); i++)
+        if (quiet[i] < switch_count && our_switches[quiet[i]] != their_switches[quiet[i]])
+            our_switches[quiet[i]] = their_switches[quiet[i]];
+}
+
+static bool is_named(const runtime_call *call, const char *name) {
+    size_t length = strlen(name);
+    return !strncmp(call->name, name, length) && (!call->name[length] || call->name[length] == '_');
+}
+
+/* The leading arguments of calls that the runtime may refuse by itself. `i` marks an int. */
+static const struct {
+    const char *call, *types;
+    const char *names[6];
+} signatures[] = {
+    {"cudaSetDevice", "i", {"device"}},
+    {"cudaInitDevice", "i", {"device"}},
+    {"cudaGetDeviceProperties", "pi", {"prop", "device"}},
+    {"cudaDeviceGetAttribute", "pii", {"value", "attr", "device"}},
+    {"cudaDeviceEnablePeerAccess", "i", {"device"}},
+    {"cudaFuncSetAttribute", "pii", {"func", "attrib", "value"}},
+    {"cudaFree", "p", {"devPtr"}},
+    {"cudaFreeHost", "p", {"ptr"}},
+    {"cudaMemcpy", "pppi", {"dst", "src", "count", "kind"}},
+    {"cudaMemcpyAsync", "pppi", {"dst", "src", "count", "kind"}},
+    {"cudaMemcpy2D", "pppppp", {"dst", "dpitch", "src", "spitch", "width", "height"}},
+    {"cudaMemcpy2DAsync", "pppppp", {"dst", "dpitch", "src", "spitch", "width", "height"}},
+    {"cudaMemcpyToSymbol", "ppppi", {"symbol", "src", "count", "offset", "kind"}},
+    {"cudaMemcpyToSymbolAsync", "ppppi", {"symbol", "src", "count", "offset", "kind"}},
+    {"cudaMemcpyFromSymbol", "ppppi", {"dst", "symbol", "count", "offset", "kind"}},
+    {"cudaMemcpyFromSymbolAsync", "ppppi", {"dst", "symbol", "count", "offset", "kind"}},
+};
+
+static size_t read_arguments(const runtime_call *call, fl_fact facts[6]) {
+    size_t row = 0;
+    while (row < FL_COUNT(signatures) && !is_named(call, signatures[row].call))
+        row++;
+    size_t count =
+        row < FL_COUNT(signatures) && call->arguments ? strlen(signatures[row].types) : 0;
+    for (size_t i = 0, at = 0; i < count; i++) {
+        size_t size = signatures[row].types[i] == 'i' ? sizeof(int) : sizeof(void *);
+        const void *value = (const char *)call->arguments + FL_ALIGN(at, size);
+        facts[i] = (fl_fact){.value = size == sizeof(int) ? (uint64_t)*(const int *)value
+                                                          : *(const uint64_t *)value};
+        strncpy(facts[i].name, signatures[row].names[i], sizeof facts[i].name - 1);
+        at = FL_ALIGN(at, size) + size;
+    }
+    return count;
+}
+
+/* Before CUDA 13 the runtime checks a launch's shape itself. */
+static void note_refused_launch(const runtime_call *call) {
+    const struct {
+        const void *function;
+        uint32_t grid[3], block[3];
+        void **arguments;
+        size_t shared_bytes;
+    } *given = call->arguments;
+    fl_cuda_launch launch = {.shared_bytes = given->shared_bytes};
+    memcpy(launch.grid, given->grid, sizeof launch.grid);
+    memcpy(launch.block, given->block, sizeof launch.block);
+    fl_cuda_note_launch(&launch, *call->result);
+}
+
+static bool returns_own_error(const runtime_call *call) {
+    static const char *const others[] = {"cudaGetLastError", "cudaPeekAtLastError",
+                                         "cudaGetErrorString", "cudaGetErrorName",
+                                         "cudaCreateChannelDesc"};
+    for (size_t i = 0; i < FL_COUNT(others); i++)
+        if (is_named(call, others[i]))
+            return false;
+    return !strncmp(call->name, "cuda", 4);
+}
+
+static void note_failure(const runtime_call *call) {
+    fl_fact arguments[6];
+    if (call->arguments &&
+        (is_named(call, "cudaLaunchKernel") || is_named(call, "cudaLaunchCooperativeKernel")))
+        note_refused_launch(call);
+    fl_cuda_runtime_failed(call->name, *call->result, arguments, read_arguments(call, arguments));
+}
+
+static void report(uint32_t id, runtime_call *call) {
+    if (call->size < sizeof *call || call->id != id) {
+        if (id < switch_count && their_switches[id])
+            theirs->report(id, call);
+        return;
+    }
+    if (!call->leaving) {
+        if (!depth++)
+            fl_cuda_forget_evidence();
+        follow_profiler();
+        passed_on = passed_on << 1 | (id < switch_count && their_switches[id]);
+        if (passed_on & 1)
+            theirs->report(id, call);
+        return;
+    }
+    if (passed_on & 1)
+        theirs->report(id, call);
+    passed_on >>= 1;
+    depth -= depth > 0;
+    if (!depth && call->result && *call->result && call->name && returns_own_error(call))
+        note_failure(call);
+}
+
+static void get_switches(const volatile uint32_t **switches, size_t *count) {
+    *switches = our_switches;
+    *count = switch_count;
+}
+
+static bool stand_in(const tools_table *table) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!theirs && table->size >= 3 * sizeof(void *) && table->size <= sizeof ours &&
+        table->report && table->get_switches) {
+        table->get_switches(&their_switches, &switch_count);
+        if (their_switches && switch_count <= MOST_CALLS) {
+            memcpy(&ours, table, table->size);
+            ours.report = report;
+            ours.get_switches = get_switches;
+            for (size_t i = 0; i < switch_count; i++)
+                our_switches[i] = 1;
+            follow_profiler();
+            theirs = table;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return theirs == table;
+}
+
+FL_CUDA_HOOK(runtime, cuGetExportTable) {
+    CUresult result = FL_CUDA_PASS(runtime, cuGetExportTable);
+    if (!result && !memcmp(pExportTableId, &tools_id, sizeof tools_id) && stand_in(*ppExportTable))
+        *ppExportTable = &ours;
+    return result;
+}
+
+void fl_cuda_runtime_asks_for(int version) {
+    newest_asked = FL_MAX(newest_asked, version);
+}
+
+FL_CUDA_HOOK(runtime, cuInit) {
+    newest_asked = 0;
+    return FL_CUDA_PASS(runtime, cuInit);
+}
+
+/* A runtime that finds the driver too old gives up before it asks for the table. Others also look
+ * for new functions, so the analysis keeps this failure only if the stack shows a runtime. */
+FL_CUDA_HOOK(runtime, cuDriverGetVersion) {
+    CUresult result = FL_CUDA_PASS(runtime, cuDriverGetVersion);
+    if (!result && newest_asked / 1000 > *driverVersion / 1000) {
+        fl_cuda_note_fact("runtime_version", (uint64_t)newest_asked);
+        fl_cuda_runtime_failed("cuDriverGetVersion", cudaErrorInsufficientDriver, NULL, 0);
+    }
+    newest_asked = 0;
+    return result;
+}
+
+/* The runtime itself refuses a copy that leaves a variable. */
+#define VARIABLE_HOOK(layer, name)                    \
+    FL_CUDA_HOOK(layer, name) {                       \
+        CUresult result = FL_CUDA_PASS(layer, name);  \
+        if (!result && depth && bytes)                \
+            fl_cuda_note_fact("symbol_size", *bytes); \
+        return result;                                \
+    }
+VARIABLE_HOOK(runtime, cuModuleGetGlobal_v2)
+VARIABLE_HOOK(runtime, cuLibraryGetGlobal)

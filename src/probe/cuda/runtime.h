@@ -1,0 +1,14 @@
+/* runtime.h: sees the calls of the CUDA runtime, static or shared, and the errors that it raises
+ * without calling the driver. */
+#ifndef FL_CUDA_RUNTIME_H
+#define FL_CUDA_RUNTIME_H
+
+#include <stdbool.h>
+
+/* Whether this thread is inside a call of the runtime whose end will be seen. */
+bool fl_cuda_in_runtime(void);
+
+/* Call with the CUDA version of each function that is looked up. */
+void fl_cuda_runtime_asks_for(int version);
+
+#endif

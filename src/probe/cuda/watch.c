@@ -1,0 +1,217 @@
+/* Work only ever waits for work that was queued before it. So the oldest unfinished item of a
+ * context, its front, is running, unless it is itself a wait. That item's age is what counts. */
+#include "probe/cuda/watch.h"
+
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "probe/common/guest.h"
+#include "probe/common/last_words.h"
+#include "probe/cuda/dump.h"
+#include "probe/cuda/incident.h"
+#include "probe/cuda/queue.h"
+#include "record/settings.h"
+
+enum {
+    TICK_NS = 25000000,
+    SUSPECT_NS = 200000000,      /* from here on, a fatal signal waits for a dump */
+    CHECK_GRACE_NS = 2000000000, /* for `check` to end the loop itself */
+};
+
+bool fl_cuda_launches_block;
+static pid_t owner;
+
+static uint64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* A call that is not back may only be loading its kernel. */
+static uint64_t last_item(const fl_cuda_lane *lane) {
+    return fl_cuda_launches_block ? lane->lane.begun : lane->lane.queued;
+}
+
+static bool can_ask(const fl_cuda_lane *lane) {
+    return lane->stream && lane->stream != CU_STREAM_PER_THREAD && !fl_cuda_captures;
+}
+
+/* No marker follows a lane's last items, so its stream is asked once the lane has gone quiet. */
+static void ask(fl_cuda_lane *lane, bool now) {
+    uint64_t queued = lane->lane.queued;
+    uint64_t completed = fl_lane_completed(&lane->lane);
+    bool quiet = now || lane->seen == queued;
+    lane->seen = queued;
+    if (!quiet || completed >= queued || lane->lane.marked > completed || !can_ask(lane))
+        return;
+    unsigned dumps = fl_cuda_dumps;
+    if (!FL_CU(cuStreamQuery, lane->stream) && dumps % 2 == 0 && dumps == fl_cuda_dumps)
+        fl_lane_confirm(&lane->lane, queued);
+}
+
+/* The front as it stands. Its lane is NULL if no work is known to be unfinished. */
+static fl_cuda_front find_front(fl_cuda_context *context, bool ask_now) {
+    fl_cuda_front front = {.order = UINT64_MAX};
+    for (fl_cuda_lane *lane = context->lanes; lane; lane = lane->next) {
+        ask(lane, ask_now);
+        uint64_t completed = fl_lane_completed(&lane->lane);
+        uint64_t order = fl_lane_item(&lane->lane, completed + 1)->order;
+        front.progress += completed;
+        if (completed < last_item(lane) && order < front.order &&
+            (lane->lane.marked > completed || can_ask(lane))) {
+            front.lane = lane;
+            front.completed = completed;
+            front.order = order;
+        }
+    }
+    return front;
+}
+
+/* An error that comes with a dump is the reader's to record. */
+static void look_for_loss(fl_cuda_context *context) {
+    unsigned dumps = fl_cuda_dumps;
+    CUresult code = context->own_stream ? FL_CU(cuStreamQuery, context->own_stream) : CUDA_SUCCESS;
+    if (fl_cuda_is_loss(code) && dumps % 2 == 0 && dumps == fl_cuda_dumps)
+        fl_cuda_note_loss(context, code);
+}
+
+static uint64_t window(const fl_cuda_front *front) {
+    return fl_lane_frontier(&front->lane->lane, front->completed) - front->completed;
+}
+
+static bool only_waits(const fl_cuda_front *front) {
+    for (uint64_t n = FL_MIN(window(front), FL_LANE_ITEMS); n; n--) {
+        const fl_work *item = fl_lane_item(&front->lane->lane, front->completed + n);
+        if (item->type != FL_WORK_HOST && item->type != FL_WORK_WAIT && !item->may_wait)
+            return false;
+    }
+    return true;
+}
+
+/* Brings the context's front up to date, and returns how long it has been running. */
+static uint64_t update(fl_cuda_context *context, bool ask_now) {
+    fl_cuda_front *old = &context->front;
+    if (fl_cuda_dumps % 2)
+        return 0;
+    if (!context->handle || context->loss || FL_CU(cuCtxPushCurrent_v2, context->handle)) {
+        old->lane = NULL;
+        return 0;
+    }
+    fl_cuda_front front = find_front(context, ask_now);
+    uint64_t now = now_ns();
+    bool same = front.lane && front.lane == old->lane && front.order == old->order;
+    if (same)
+        look_for_loss(context);
+    FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
+
+    /* Without a marker, only the stream says that it is busy, perhaps with another lane's work. */
+    if (same && !only_waits(&front) &&
+        (front.lane->lane.marked > front.completed || front.progress == old->progress)) {
+        /* Several items with no marker between them get the time that such items took before. */
+        uint64_t due = old->since_ns + (window(&front) - 1) * 2 * old->pace_ns;
+        return now > due && !context->loss ? now - due : 0;
+    }
+    front.since_ns = now;
+    front.pace_ns = front.lane ? old->pace_ns : 0;
+    if (front.lane && front.lane == old->lane && front.completed > old->completed) {
+        uint64_t took = now - old->since_ns;
+        front.pace_ns = (took - FL_MIN(took, 2 * TICK_NS)) / (front.completed - old->completed);
+    }
+    *old = front;
+    return 0;
+}
+
+static fl_incident_event describe(const fl_cuda_context *context, fl_incident_type type,
+                                  uint64_t age) {
+    return (fl_incident_event){.type = type,
+                               .stalled_ns = now_ns() - context->front.since_ns,
+                               .front = context->front.order,
+                               .overdue = age >= fl_settings_get()->hang_after_ns};
+}
+
+static uint64_t time_limit(void) {
+    const fl_settings *settings = fl_settings_get();
+    if (!settings->timeout_ns)
+        return UINT64_MAX;
+    return settings->timeout_ns + (settings->mode == FL_MODE_CHECK ? CHECK_GRACE_NS : 0);
+}
+
+static void judge(fl_cuda_context *context, uint64_t age) {
+    int signal = fl_fatal_signal();
+    if (age >= time_limit() || (signal && age >= SUSPECT_NS)) {
+        fl_incident_event incident =
+            describe(context, signal ? FL_INCIDENT_SIGNAL : FL_INCIDENT_TIMEOUT, age);
+        incident.signal = (uint32_t)signal;
+        if (!signal)
+            fl_break_on_error();
+        fl_cuda_dump_last(&incident, context);
+        fl_end_program(signal);
+    }
+    if (age && age >= fl_settings_get()->hang_after_ns && !context->front.warned) {
+        fl_incident_event incident = describe(context, FL_INCIDENT_HANG, age);
+        fl_cuda_record_outcome(fl_cuda_record_incident(&incident, context, NULL), NULL,
+                               CUDA_SUCCESS);
+        context->front.warned = true;
+    }
+}
+
+static void *watch(void *unused) {
+    fl_cuda_adopt_thread();
+    for (;; fl_cuda_tick++) {
+        usleep(TICK_NS / 1000);
+        uint64_t oldest = 0;
+        if (!pthread_mutex_trylock(&fl_cuda_lifetimes)) {
+            int signal = fl_fatal_signal();
+            for (fl_cuda_context *context = fl_cuda_contexts; context; context = context->next) {
+                uint64_t age = update(context, false);
+                judge(context, age);
+                oldest = FL_MAX(oldest, age);
+            }
+            pthread_mutex_unlock(&fl_cuda_lifetimes);
+            if (signal)
+                fl_end_program(signal);
+            fl_catch_fatal_signals(oldest >= SUSPECT_NS);
+        }
+    }
+    return unused;
+}
+
+/* With --timeout, the watcher ends the wait. */
+void fl_cuda_drain(fl_cuda_context *context) {
+    for (unsigned pause = 50;; pause = FL_MIN(2 * pause, 5000)) {
+        pthread_mutex_lock(&fl_cuda_lifetimes);
+        judge(context, update(context, true));
+        const fl_cuda_front *front = &context->front;
+        bool busy = context->handle && !context->loss && front->lane && !only_waits(front) &&
+                    (!front->warned || time_limit() != UINT64_MAX);
+        pthread_mutex_unlock(&fl_cuda_lifetimes);
+        if (!busy && fl_cuda_dumps % 2 == 0)
+            return;
+        usleep(pause);
+    }
+}
+
+/* This runs before the runtime's own exit handlers, which were registered earlier. */
+static void drain_at_exit(void) {
+    if (owner != getpid())
+        return;
+    fl_cuda_mark_own_stream();
+    for (fl_cuda_context *context = fl_cuda_contexts; context; context = context->next)
+        fl_cuda_drain(context);
+}
+
+static void start(void) {
+    pthread_t thread;
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    fl_cuda_launches_block = blocking && *blocking == '1';
+    owner = getpid();
+    fl_start_thread(&thread, "faultline-watch", watch, NULL);
+    atexit(drain_at_exit);
+}
+
+void fl_cuda_watch_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+}
