@@ -1,0 +1,34 @@
+"""Runs the cases of programs/driver_cases.c on a stand-in driver."""
+
+from harness import BUILD, ROOT, Case, line_of, run
+
+PROGRAMS = BUILD / "tests" / "cuda"
+CASES = PROGRAMS / "driver_cases"
+SOURCE = ROOT / "tests" / "cuda" / "programs" / "driver_cases.c"
+DUMPS = ROOT / "tests" / "cuda" / "dumps"
+PROBE = BUILD / "lib" / "faultline" / "libfaultline-cuda.so"
+
+
+def line(marker):
+    return line_of(SOURCE, f"/* {marker} */")
+
+
+def states(finding):
+    return [(item["label"], item["state"]) for item in finding["work"]]
+
+
+class StandInCase(Case):
+    driver = "new"
+
+    def environment(self, **more):
+        return {"LD_LIBRARY_PATH": str(PROGRAMS / "stand_in" / self.driver), **more}
+
+    def case(self, *words, options=(), **env):
+        return self.faultline("run", CASES, *words, options=options, env=self.environment(**env))
+
+    def assert_as_bare(self, result, *words):
+        """The same calls failed with the same codes, and the host saw the same."""
+        self.assertEqual(result.stdout, run(CASES, *words, env=self.environment()).stdout)
+
+    def assert_at(self, stack, marker):
+        self.assert_has(stack[0], file=str(SOURCE), line=line(marker))

@@ -1,0 +1,43 @@
+/* stand_in.h: a CUDA driver for machines without a GPU. Its memory is the host's, each stream is a
+ * thread, and every kernel takes the parameters (int action, long value, int *target).
+ *
+ * Like a real driver, it runs on for a while after a dump, and then gives the error late. The dump
+ * is the file that STAND_IN_DUMP names. With OLD_DRIVER it has only what CUDA 11.4 has. */
+#ifndef STAND_IN_H
+#define STAND_IN_H
+
+#include "probe/cuda/headers.h"
+
+enum {
+    DO_NOTHING,
+    DO_STORE, /* sets *target to value */
+    DO_FAULT, /* kills the context with error `value`; if it runs on, it sets *target to 1 */
+    DO_SPIN,  /* for `value` milliseconds */
+};
+
+enum { STAND_IN_MEMORY = 1 << 30 };
+
+#ifdef STAND_IN_DRIVER
+#include <stdatomic.h>
+#include <stdbool.h>
+
+extern _Atomic(CUresult) sticky;
+extern _Thread_local CUcontext current;
+
+/* A module's functions. One named `heavy` uses 128 registers. */
+struct CUfunc_st {
+    char name[256];
+};
+
+/* Logs a reason, as drivers do from CUDA 12.9 on, and returns CUDA_ERROR_INVALID_VALUE. */
+CUresult refuse(const char *reason);
+bool is_allocated(CUdeviceptr address, size_t size);
+CUresult check_launch(CUfunction f, const unsigned grid[3], const unsigned block[3],
+                      unsigned shared);
+/* Dumps if it should, and kills the context. True if the device runs on for now. */
+bool fault(CUresult code);
+/* Whether the user asked for a dump, which has then been written. */
+bool take_triggered_dump(void);
+#endif
+
+#endif

@@ -1,0 +1,350 @@
+/* streams.c: the stand-in's streams, graphs and pinned memory. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "stand_in.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+enum { DO_COPY = DO_SPIN + 1, DO_WAIT, DO_CALL, DEPTH = 1024, MOST = 64 };
+
+typedef struct CUgraphNode_st {
+    int action;
+    long value;
+    void *target;
+    const void *source;
+    CUfunction function;
+    unsigned grid, block;
+    struct CUgraphNode_st *after[2];
+    void *parameters[3];
+} command;
+
+struct CUgraph_st {
+    command *nodes[MOST];
+    size_t count;
+};
+
+struct CUgraphExec_st {
+    command commands[MOST];
+    size_t count;
+};
+
+struct CUstream_st {
+    command ring[DEPTH];
+    atomic_ulong queued, done;
+    pthread_mutex_t lock;
+    CUgraph capture;
+};
+
+static _Atomic(CUstream) streams[MOST];
+static atomic_int stream_count;
+
+/* The device reaches pinned memory through a mapping of its own. */
+static struct {
+    char *host, *device;
+    size_t size;
+} pinned[MOST];
+static atomic_int pinned_count;
+
+CUresult cuMemAllocHost_v2(void **memory, size_t size) {
+    char *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int i = pinned_count++;
+    pinned[i].device = mremap(host, 0, size, MREMAP_MAYMOVE);
+    pinned[i].host = *memory = host;
+    pinned[i].size = size;
+    return CUDA_SUCCESS;
+}
+
+static void *reach(void *address) {
+    for (int i = 0; i < pinned_count; i++)
+        if ((size_t)((char *)address - pinned[i].host) < pinned[i].size)
+            return pinned[i].device + ((char *)address - pinned[i].host);
+    return address;
+}
+
+static void execute(const command *c) {
+    volatile int *target = reach(c->target);
+    switch (c->action) {
+    case DO_STORE:
+        *target = (int)c->value;
+        break;
+    case DO_FAULT:
+        if (fault((CUresult)c->value) && target)
+            *target = 1;
+        break;
+    case DO_SPIN:
+        for (long waited = 0; waited < c->value && !take_triggered_dump(); waited += 5)
+            usleep(5000);
+        break;
+    case DO_COPY:
+        memcpy((void *)target, c->source, (size_t)c->value);
+        break;
+    case DO_WAIT:
+        while (*target != c->value && !sticky)
+            usleep(200);
+        break;
+    case DO_CALL:
+        ((CUhostFn)c->source)(c->target);
+        break;
+    default:
+        break;
+    }
+}
+
+static void *run(void *argument) {
+    CUstream s = argument;
+    for (int idle = 0; !sticky;) {
+        if (s->done == s->queued) {
+            usleep(idle++ < 100 ? 50 : 2000);
+            continue;
+        }
+        idle = 0;
+        execute(&s->ring[s->done % DEPTH]);
+        s->done += !sticky;
+    }
+    return NULL;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    pthread_t thread;
+    sigset_t all;
+    sigset_t before;
+    streams[stream_count++] = *stream = calloc(1, sizeof **stream);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_create(&thread, NULL, run, *stream);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream) {
+    return CUDA_SUCCESS;
+}
+
+static CUstream legacy;
+
+static void create_legacy(void) {
+    cuStreamCreate(&legacy, 0);
+}
+
+static CUstream resolve(CUstream stream) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Thread_local CUstream own;
+    pthread_once(&once, create_legacy);
+    if (stream == CU_STREAM_PER_THREAD && !own)
+        cuStreamCreate(&own, 0);
+    if (stream == CU_STREAM_PER_THREAD)
+        return own;
+    return (uintptr_t)stream > 1 ? stream : legacy;
+}
+
+static command *add_node(CUgraph graph, command c, command *after) {
+    command *node = graph->nodes[graph->count++] = malloc(sizeof *node);
+    *node = c;
+    node->after[0] = after;
+    node->parameters[0] = &node->action;
+    node->parameters[1] = &node->value;
+    node->parameters[2] = &node->target;
+    return node;
+}
+
+static CUresult queue(CUstream stream, command c) {
+    CUstream s = resolve(stream);
+    pthread_mutex_lock(&s->lock);
+    while (s->queued - s->done == DEPTH && !sticky)
+        usleep(50);
+    CUresult result = sticky;
+    if (s->capture) {
+        add_node(s->capture, c,
+                 s->capture->count ? s->capture->nodes[s->capture->count - 1] : NULL);
+    } else if (!result) {
+        s->ring[s->queued % DEPTH] = c;
+        s->queued++;
+    }
+    pthread_mutex_unlock(&s->lock);
+    return result;
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+    CUstream s = resolve(stream);
+    if (s->capture)
+        abort();
+    bool busy = s->done != s->queued;
+    return sticky || !busy ? sticky : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    CUstream s = resolve(stream);
+    for (unsigned long last = s->queued; s->done < last && !sticky;)
+        usleep(50);
+    return sticky;
+}
+
+CUresult cuCtxSynchronize(void) {
+    for (int i = 0; i < stream_count; i++)
+        cuStreamSynchronize(streams[i]);
+    return sticky;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                        unsigned by, unsigned bz, unsigned shared, CUstream stream,
+                        void **parameters, void **extra) {
+    CUresult result = check_launch(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, shared);
+    return result ? result
+                  : queue(stream, (command){*(int *)parameters[0], *(long *)parameters[1],
+                                            *(void **)parameters[2], NULL, f, gx, bx});
+}
+
+CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                             unsigned by, unsigned bz, unsigned shared, CUstream stream,
+                             void **parameters, void **extra) {
+    return cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream ? stream : CU_STREAM_PER_THREAD,
+                          parameters, extra);
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+    return queue(stream, (command){DO_CALL, 0, data, (void *)function});
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+    if (!is_allocated(from, size))
+        return refuse("the copy leaves its allocation");
+    return queue(stream, (command){DO_COPY, (long)size, to, (void *)from});
+}
+
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
+    CUresult result = cuMemcpyDtoHAsync_v2(to, from, size, NULL);
+    return result ? result : cuStreamSynchronize(NULL);
+}
+
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
+    if (!is_allocated(to, size))
+        return refuse("the copy leaves its allocation");
+    queue(NULL, (command){DO_COPY, (long)size, (void *)to, from});
+    return cuStreamSynchronize(NULL);
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
+    return queue(stream, (command){DO_STORE, value, (void *)to});
+}
+
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags) {
+    return queue(stream, (command){DO_WAIT, value, (void *)at});
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
+    resolve(stream)->capture = calloc(1, sizeof(struct CUgraph_st));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    *graph = resolve(stream)->capture;
+    resolve(stream)->capture = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    *status = resolve(stream)->capture != NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **last, size_t *count) {
+    CUgraph capture = resolve(stream)->capture;
+    *last = &capture->nodes[capture->count - 1];
+    *count = 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
+    *count = 0;
+    for (size_t i = 0; i < graph->count; i++) {
+        if (graph->nodes[i]->action < 0)
+            continue;
+        if (nodes)
+            nodes[*count] = graph->nodes[i];
+        ++*count;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
+    *type = node->function ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEMCPY;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v1 *out) {
+    *out = (CUDA_KERNEL_NODE_PARAMS_v1){node->function,  node->grid, 1, 1, node->block, 1, 1, 0,
+                                        node->parameters};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *out) {
+    *out = (CUDA_MEMCPY3D){.dstMemoryType = CU_MEMORYTYPE_HOST};
+    return CUDA_SUCCESS;
+}
+
+/* A captured graph is a chain, in which a node may also wait for one other. */
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned long long flags) {
+    CUgraphExec e = *out = calloc(1, sizeof *e);
+    for (size_t i = 0; i < graph->count; i++) {
+        const command *node = graph->nodes[i];
+        if (node->after[1])
+            e->commands[e->count++] = *node->after[1];
+        if (node->action != DO_WAIT)
+            e->commands[e->count++] = *node;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
+    CUresult result = sticky;
+    for (size_t i = 0; !result && i < graph->count; i++)
+        queue(stream, graph->commands[i]);
+    return result;
+}
+
+#ifndef OLD_DRIVER
+CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr at, cuuint32_t value,
+                                 unsigned flags) {
+    return cuMemsetD32Async(at, value, 1, stream);
+}
+
+CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags) {
+    return cuStreamWaitValue32(stream, at, value, flags);
+}
+
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode *before,
+                                       CUgraphEdgeData *edges, size_t *count) {
+    *count = node->after[0] != NULL;
+    if (before)
+        *before = node->after[0];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddBatchMemOpNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *before,
+                                  size_t count, const CUDA_BATCH_MEM_OP_NODE_PARAMS *batch) {
+    *node = add_node(graph,
+                     (command){DO_WAIT, batch->paramArray->waitValue.value,
+                               (void *)batch->paramArray->waitValue.address},
+                     *before);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                   const CUgraphEdgeData *edges, size_t count) {
+    (*to)->after[1] = *from;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroyNode(CUgraphNode node) {
+    node->action = -1;
+    return CUDA_SUCCESS;
+}
+#endif
+/* NOLINTEND(misc-unused-parameters) */
