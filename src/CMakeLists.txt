@@ -19,7 +19,6 @@ fl_generate(faultline_vulkan probe/vulkan/generate.py
   INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc)
 configure_file(probe/vulkan/layer.json.in
   ${PROJECT_BINARY_DIR}/share/faultline/vulkan/implicit_layer.d/faultline.json)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/faultline)
 
 if(FL_HAS_CUDA)
   add_subdirectory(probe/cuda)

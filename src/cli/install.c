@@ -53,7 +53,7 @@ static bool inject_vulkan(fl_error *err) {
 /* The probe comes last, so that the user's own preloads see the program's calls and pass them on.
  * LD_PRELOAD cannot hold a space; such a path goes through the library search instead. */
 static bool inject_cuda(fl_error *err) {
-    static const char part[] = "lib/faultline/libfaultline-cuda.so";
+    static const char part[] = "lib/faultline/libfaultline_cuda.so";
     char path[PATH_MAX];
     if (!listable_path(part, path, err))
         return false;

@@ -1,12 +1,12 @@
-fl_probe(faultline-cuda .)
-target_include_directories(faultline-cuda SYSTEM PRIVATE ${FL_CUDA_INCLUDE})
+fl_probe(faultline_cuda .)
+target_include_directories(faultline_cuda SYSTEM PRIVATE ${FL_CUDA_INCLUDE})
 # The table of wrappers must hold the probe's own, not those of a library that comes before it.
-target_link_options(faultline-cuda PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(faultline_cuda PRIVATE LINKER:-Bsymbolic-functions)
 
 set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers.i)
 add_custom_command(OUTPUT ${headers} DEPENDS headers.h ${FL_CUDA_INCLUDE}/cuda.h VERBATIM
   COMMAND ${CMAKE_C_COMPILER} -E -P -isystem ${FL_CUDA_INCLUDE} -o ${headers}
           ${CMAKE_CURRENT_SOURCE_DIR}/headers.h)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-fl_generate(faultline-cuda generate.py INPUTS ${headers} ${sources}
+fl_generate(faultline_cuda generate.py INPUTS ${headers} ${sources}
   OUTPUTS cuda_functions.h cuda_wrappers.inc cuda_table.inc cuda_runtime_errors.inc)
