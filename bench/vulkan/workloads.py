@@ -95,6 +95,32 @@ def workloads(large: bool) -> list[Workload]:
             line,
         ),
         Workload(
+            "convolution",
+            ["convolve.comp"],
+            [
+                floats("source", order * order),
+                floats("weights", 81),
+                floats("target", order * order),
+            ],
+            {"groups": [order // 32, order // 8], "push": [order, 4]},
+        ),
+        Workload(
+            "binary search",
+            ["search.comp"],
+            [
+                words("sorted", n // 256, step=1),
+                words("keys", n // 4, below=n // 256),
+                words("places", n // 4),
+            ],
+            {"groups": [n // 1024], "push": [n // 256]},
+        ),
+        Workload(
+            "cached gather",
+            ["codebook.comp"],
+            [floats("book", 32), words("codes", 32 * 128, below=32), floats("target", n // 16)],
+            {"groups": [n // 4096], "push": [128]},
+        ),
+        Workload(
             "n-body",
             ["nbody.comp"],
             [

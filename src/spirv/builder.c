@@ -128,6 +128,7 @@ fl_spv_inst *fl_spv_emit_copy(fl_spv_builder *b, const fl_spv_inst *inst) {
     copy->number = inst->number;
     copy->site = inst->site;
     copy->proved = inst->proved;
+    copy->repeats = inst->repeats;
     if (result)
         fl_spv_copy_notes(b->m, inst->result, result);
     fl_spv_insert(b->block, b->before, copy);

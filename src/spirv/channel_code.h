@@ -53,8 +53,12 @@ void fl_spv_declare_sizes(fl_spv_module *m);
 fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address);
 void fl_spv_fetch_sizes(fl_spv_module *m);
 
-/* report.c. The address's indices are unsigned integers. */
-void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address,
-                        fl_id size);
+/* report.c. The address's indices are unsigned integers. `count` is 0 for one access, or else says
+ * how many there were, of which this is the first. */
+void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address, fl_id size,
+                        fl_id count);
+/* defer.c: in place of a report. */
+void fl_spv_emit_deferral(fl_spv_builder *b, const struct fl_spv_deferred *d,
+                          const fl_spv_address *address, fl_id ok);
 
 #endif

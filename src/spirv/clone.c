@@ -51,9 +51,6 @@ fl_spv_function *fl_spv_clone_function(fl_spv_module *m, fl_spv_function *functi
         fl_spv_inst *own = copy_inst(&apart, *parameter);
         FL_PUSH(m->arena, copy->parameters, own);
     }
-    fl_spv_blocks blocks = {0};
-    FL_SPV_EACH_BLOCK (block, function)
-        FL_PUSH(m->arena, blocks, block);
-    copy_blocks(m, blocks, copy, NULL);
+    copy_blocks(m, fl_spv_blocks_of(m, function), copy, NULL);
     return copy;
 }

@@ -130,7 +130,7 @@ static const fl_spv_range *count_iterations(fl_spv_scope *scope, const counter *
 }
 
 /* `taken` is a block that every whole iteration enters, and only from `branch`. */
-static const fl_spv_range *read_test(fl_spv_scope *scope, const fl_spv_loop *loop,
+static const fl_spv_range *read_test(fl_spv_scope *scope, fl_spv_loop *loop,
                                      const fl_spv_inst *branch, const fl_spv_block *taken) {
     fl_spv_module *m = scope->b.m;
     if (branch->op != SpvOpBranchConditional || branch->args[1] == branch->args[2])
@@ -148,9 +148,12 @@ static const fl_spv_range *read_test(fl_spv_scope *scope, const fl_spv_loop *loo
     test.or_equal ^= negated;
     for (int side = 0; side < 2; side++, test.less = !test.less) {
         counter c;
+        if (!read_counter(scope, loop, fl_spv_origin(m, condition->args[side]), &c) ||
+            !c.every_time || test.less == c.down)
+            continue;
+        loop->counted = true;
         fl_id bound = fl_spv_invariant(scope, condition->args[1 - side]);
-        if (bound && read_counter(scope, loop, fl_spv_origin(m, condition->args[side]), &c) &&
-            c.every_time && test.less != c.down)
+        if (bound)
             return count_iterations(scope, &c, test, bound);
     }
     return NULL;
@@ -175,6 +178,12 @@ static void find_test(fl_spv_scope *scope, fl_spv_loop *loop) {
         }
         block = above;
     }
+}
+
+bool fl_spv_loop_is_counted(fl_spv_scope *scope) {
+    if (scope->loop->latch)
+        find_test(scope, scope->loop);
+    return scope->loop->counted;
 }
 
 const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst *value,

@@ -10,8 +10,7 @@ static bool is_output(fl_spv_module *m, fl_id variable) {
 }
 
 static void look_for_effects(fl_spv_module *m, fl_spv_inst *inst, void *found) {
-    bool ends = inst->op == SpvOpKill || inst->op == SpvOpTerminateInvocation ||
-                inst->op == SpvOpDemoteToHelperInvocation;
+
     bool writes = (inst->traits & FL_SPV_ATOMIC) || inst->op == SpvOpImageWrite ||
                   fl_spv_is_extended(m, inst, "NonSemantic");
     if (inst->op == SpvOpStore || inst->op == SpvOpCopyMemory) {
@@ -19,7 +18,7 @@ static void look_for_effects(fl_spv_module *m, fl_spv_inst *inst, void *found) {
         writes = storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate &&
                  storage != SpvStorageClassOutput;
     }
-    *(bool *)found |= ends || writes;
+    *(bool *)found |= fl_spv_ends_invocation(inst) || writes;
 }
 
 void fl_spv_keep_early_tests(fl_spv_module *m) {

@@ -16,6 +16,7 @@ struct fl_spv_loop {
     bool pinned;
     /* counters.c: the test that bounds the loop, and what it gives in one scope. */
     uint32_t stamp;
+    bool counted;
     const fl_spv_block *after_test;
     const struct fl_spv_range *iterations;
 };

@@ -80,9 +80,13 @@ static void guard(fl_spv_module *m, fl_spv_inst *access) {
     if (access->op == SpvOpLoad)
         access->args[0] = harmless_pointer(&b, &address, access->args[0], ok);
 
+    if (access->deferred)
+        fl_spv_emit_deferral(&b, access->deferred, &address, ok);
+
     fl_spv_if arms = fl_spv_emit_if(&b, ok);
     fl_id value = fl_spv_emit_copy(&arms.yes, access)->result;
-    fl_spv_emit_report(&arms.no, access->site - 1, &address, size);
+    if (!access->deferred)
+        fl_spv_emit_report(&arms.no, access->site - 1, &address, size, 0);
     if (value)
         join_with_zero(&b, &arms, value, access, &address.shape);
     else

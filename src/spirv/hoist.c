@@ -68,12 +68,7 @@ static plan try_loop(const hoister *h, fl_spv_loop *loop) {
     plan p = {loop};
     if (!can_copy(h, loop))
         return p;
-    fl_spv_scope scope = fl_spv_open_scope(h->m);
-    scope.flow = h->flow;
-    scope.loop = loop;
-    FL_EACH (block, loop->blocks)
-        FL_SPV_EACH_INST (inst, *block)
-            fl_spv_scope_add(&scope, inst);
+    fl_spv_scope scope = fl_spv_open_loop_scope(h->m, h->flow, loop);
     FL_EACH (block, loop->blocks)
         FL_SPV_EACH_INST (inst, *block)
             if (inst->site && fl_spv_cover(&scope, inst))

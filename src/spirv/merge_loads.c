@@ -44,7 +44,7 @@ static bool loads_may_pass(fl_spv_module *m, const fl_spv_inst *inst) {
 }
 
 static bool is_candidate(fl_spv_module *m, const fl_spv_inst *inst) {
-    return inst->site && inst->op == SpvOpLoad &&
+    return inst->site && !inst->deferred && inst->op == SpvOpLoad &&
            !fl_spv_shape_of(m, (fl_spv_layout){inst->type}).storage_only;
 }
 

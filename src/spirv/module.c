@@ -151,6 +151,18 @@ void fl_spv_visit(fl_spv_module *m, fl_spv_visitor *visit, void *context) {
         fl_spv_visit_function(m, function, visit, context);
 }
 
+fl_spv_blocks fl_spv_blocks_of(fl_spv_module *m, const fl_spv_function *function) {
+    fl_spv_blocks blocks = {0};
+    FL_SPV_EACH_BLOCK (block, function)
+        FL_PUSH(m->arena, blocks, block);
+    return blocks;
+}
+
+bool fl_spv_ends_invocation(const fl_spv_inst *inst) {
+    return inst->op == SpvOpKill || inst->op == SpvOpTerminateInvocation ||
+           inst->op == SpvOpDemoteToHelperInvocation || inst->op == SpvOpEmitMeshTasksEXT;
+}
+
 static const fl_spv_inst *find_note(fl_spv_module *m, fl_id id, SpvOp op, uint32_t at,
                                     uint32_t value) {
     const fl_spv_id *info = fl_spv_info(m, id);

@@ -41,6 +41,8 @@ typedef struct fl_spv_inst {
     uint32_t position; /* in its block, when the flow was last analysed */
     uint32_t site;     /* 1 + its site, while it still needs a check */
     bool proved, grouped;
+    uint8_t repeats; /* how many counted loops it is in */
+    struct fl_spv_deferred *deferred;
 } fl_spv_inst;
 enum { FL_SPV_SAFE_ARGS = 6 };
 typedef FL_ARRAY(fl_spv_inst *) fl_spv_insts;
@@ -65,6 +67,8 @@ struct fl_spv_function {
     fl_spv_block *first, *last;
     bool exact;       /* a copy in which every access keeps its own check */
     bool needs_peers; /* it, or what it calls, has an instruction that is not FL_SPV_SOLO */
+    uint8_t repeats;
+    uint32_t inline_size; /* 0 unless its calls are to be inlined */
     uint32_t stamp;
 };
 
@@ -151,6 +155,10 @@ typedef void fl_spv_visitor(fl_spv_module *m, fl_spv_inst *inst, void *context);
 void fl_spv_visit(fl_spv_module *m, fl_spv_visitor *visit, void *context);
 void fl_spv_visit_function(fl_spv_module *m, fl_spv_function *function, fl_spv_visitor *visit,
                            void *context);
+
+fl_spv_blocks fl_spv_blocks_of(fl_spv_module *m, const fl_spv_function *function);
+/* Whether the invocation can write no memory after this, from whatever function. */
+bool fl_spv_ends_invocation(const fl_spv_inst *inst);
 
 /* The operands of a decoration, or NULL if it is absent. */
 const uint32_t *fl_spv_decoration(fl_spv_module *m, fl_id id, SpvDecoration decoration);

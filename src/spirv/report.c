@@ -7,7 +7,7 @@
 
 #define WORD(type, member) (offsetof(type, member) / sizeof(uint32_t))
 
-enum { SITE, END, INDEX, SIZE, ELEMENT, BEYOND, PARAMETER_COUNT };
+enum { SITE, END, INDEX, SIZE, ELEMENT, BEYOND, COUNT, PARAMETER_COUNT };
 enum { SAMPLE_WORDS = sizeof(fl_channel_sample) / sizeof(uint32_t) };
 
 /* The shader's own variable for a built-in, or a new one. 0 if it is a member of a block. */
@@ -128,8 +128,10 @@ static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
     fl_id slot =
         fl_spv_math_n(b, SpvOpIMul, parameters[SITE], sizeof(fl_channel_slot) / sizeof(uint32_t));
     slot = fl_spv_math_n(b, SpvOpIAdd, slot, WORD(fl_channel_slots, slots));
-    atomic(b, SpvOpAtomicIAdd, slots, slot, WORD(fl_channel_slot, count), one);
-    atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, farthest), parameters[BEYOND]);
+    atomic(b, SpvOpAtomicIAdd, slots, slot, WORD(fl_channel_slot, count), parameters[COUNT]);
+    fl_id alone = fl_spv_math(b, SpvOpIEqual, parameters[COUNT], one);
+    fl_id farthest = fl_spv_select(b, alone, parameters[BEYOND], fl_spv_number(m, FL_CHANNEL_FAR));
+    atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, farthest), farthest);
     fl_id nearness = fl_spv_op(b, SpvOpNot, fl_spv_uint(m), parameters[BEYOND]);
     fl_id before =
         atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, nearest), nearness);
@@ -163,8 +165,8 @@ static fl_id make_function(fl_spv_module *m) {
     return function->header->result;
 }
 
-void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address,
-                        fl_id size) {
+void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address, fl_id size,
+                        fl_id count) {
     fl_spv_module *m = b->m;
     if (!m->channel->report)
         m->channel->report = make_function(m);
@@ -185,6 +187,7 @@ void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *
     fl_spv_require(b, &ordinary, SpvOpULessThan, beyond, fl_spv_number(m, 1U << 31));
     arguments[BEYOND] = fl_spv_select(b, ordinary, beyond, fl_spv_number(m, FL_CHANNEL_FAR));
     arguments[SITE] = fl_spv_number(m, site);
+    arguments[COUNT] = count ? count : fl_spv_number(m, 1);
     arguments[END] = end;
     arguments[INDEX] = first ? first->index : zero;
     arguments[SIZE] = size;

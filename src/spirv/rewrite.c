@@ -27,9 +27,12 @@ static void run_passes(fl_spv_module *m, const void *code, size_t size) {
     fl_spv_declare_sizes(m);
     if (result->sites.count) {
         fl_spv_keep_early_tests(m);
+        fl_spv_inline_calls(m);
         fl_spv_forward_locals(m);
         fl_spv_prove(m);
+        fl_spv_mark_counted_loops(m);
         fl_spv_hoist(m);
+        fl_spv_defer(m);
         fl_spv_merge_loads(m);
         fl_spv_guard(m);
         fl_spv_fetch_sizes(m);

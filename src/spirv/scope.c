@@ -27,6 +27,16 @@ void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst) {
     }
 }
 
+fl_spv_scope fl_spv_open_loop_scope(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop) {
+    fl_spv_scope scope = fl_spv_open_scope(m);
+    scope.flow = flow;
+    scope.loop = loop;
+    FL_EACH (block, loop->blocks)
+        FL_SPV_EACH_INST (inst, *block)
+            fl_spv_scope_add(&scope, inst);
+    return scope;
+}
+
 static bool is_read_only(fl_spv_module *m, const fl_spv_inst *load) {
     fl_spv_address address = fl_spv_address_of(m, load);
     fl_id variable = address.path.root->result;

@@ -19,6 +19,7 @@ typedef struct {
 } fl_spv_scope;
 
 fl_spv_scope fl_spv_open_scope(fl_spv_module *m);
+fl_spv_scope fl_spv_open_loop_scope(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop);
 /* Makes an instruction part of the stretch. Do so before asking about anything that follows it. */
 void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst);
 
@@ -43,6 +44,9 @@ const fl_spv_range *fl_spv_range_scale(fl_spv_scope *scope, const fl_spv_range *
 /* counters.c: the range of a phi or load that counts a loop's iterations, or NULL. */
 const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst *value,
                                          const fl_spv_block *at);
+
+/* Whether the scope's loop compares a counter with something, fixed or not, in every iteration. */
+bool fl_spv_loop_is_counted(fl_spv_scope *scope);
 
 /* demands.c: makes the scope's test cover an access. False, with the test unchanged, if it cannot.
  */

@@ -1,0 +1,133 @@
+/* defer.c: keeps reports out of counted loops.
+ *
+ * A driver neither unrolls a loop nor overlaps its loads if it holds an atomic, even on a path that
+ * is never taken. So a check that stays in such a loop only counts its failures and remembers the
+ * first, and they are reported as the invocation ends. Other loops report at once: a blocked load
+ * may be the very reason that one never ends. */
+#include "spirv/branch.h"
+#include "spirv/channel_code.h"
+#include "spirv/passes.h"
+#include "spirv/scope.h"
+
+/* Each deferred site holds registers, and each exit gets a copy of all their reports. */
+enum { MOST_SITES = 8, MOST_EXITS = 6, DEEPEST = 8 };
+
+typedef struct fl_spv_deferred {
+    fl_spv_address address;
+    fl_id count;
+    fl_ids indices; /* variables, one for each term */
+} deferred;
+
+static void mark_loop(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop,
+                      uint32_t repeats) {
+    if (loop->header) {
+        fl_spv_scope scope = fl_spv_open_loop_scope(m, flow, loop);
+        repeats = fl_spv_loop_is_counted(&scope) ? FL_MIN(repeats + 1, DEEPEST) : 0;
+    }
+    FL_EACH (block, loop->header ? loop->blocks : flow->blocks)
+        FL_SPV_EACH_INST (inst, *block)
+            inst->repeats = (uint8_t)repeats;
+    FL_EACH (child, loop->children)
+        if (repeats || !loop->header)
+            mark_loop(m, flow, *child, repeats);
+}
+
+static void mark_callee(fl_spv_module *m, fl_spv_inst *inst, void *context) {
+    (void)context;
+    fl_spv_function *callee =
+        inst->op == SpvOpFunctionCall ? fl_spv_function_of(m, inst->args[0]) : NULL;
+    if (callee)
+        callee->repeats = FL_MAX(callee->repeats, inst->repeats);
+}
+
+static void mark_from_callers(fl_spv_module *m, fl_spv_function **functions, uint32_t count) {
+    while (count--) {
+        fl_spv_flow *flow = fl_spv_analyse_flow(m, functions[count]);
+        mark_loop(m, flow, &flow->root, functions[count]->repeats);
+        fl_spv_visit_function(m, functions[count], mark_callee, NULL);
+    }
+}
+
+void fl_spv_mark_counted_loops(fl_spv_module *m) {
+    FL_ARRAY(fl_spv_function *) functions = {0};
+    for (fl_spv_function *function = m->functions; function && !function->exact;
+         function = function->next)
+        FL_PUSH(m->arena, functions, function);
+    mark_from_callers(m, functions.items, functions.count);
+}
+
+typedef struct {
+    fl_spv_insts accesses[DEEPEST + 1]; /* by the depth of their loops */
+    fl_spv_insts exits;
+} candidates;
+
+static void find_candidates(fl_spv_module *m, fl_spv_inst *inst, void *context) {
+    candidates *c = context;
+    if (inst->block->function->exact)
+        return;
+    if (inst->site && inst->repeats && !inst->block->exact && !fl_spv_address_of(m, inst).element)
+        FL_PUSH(m->arena, c->accesses[inst->repeats], inst);
+    if (fl_spv_ends_invocation(inst) ||
+        (inst->op == SpvOpReturn && inst->block->function == m->entry))
+        FL_PUSH(m->arena, c->exits, inst);
+}
+
+static fl_id new_variable(fl_spv_module *m) {
+    fl_id variable = fl_spv_variable(m, SpvStorageClassPrivate, fl_spv_uint(m));
+    fl_spv_builder b = fl_spv_at_start(m, m->entry);
+    fl_spv_op(&b, SpvOpStore, 0, variable, fl_spv_number(m, 0));
+    return variable;
+}
+
+static void defer(fl_spv_module *m, fl_spv_inst *access) {
+    deferred *d = access->deferred = FL_NEW(m->arena, deferred, 1);
+    d->address = fl_spv_address_of(m, access);
+    d->count = new_variable(m);
+    for (uint32_t i = 0; i < d->address.terms.count; i++) {
+        fl_id variable = new_variable(m);
+        FL_PUSH(m->arena, d->indices, variable);
+    }
+}
+
+void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, const fl_spv_address *address,
+                          fl_id ok) {
+    fl_id uint = fl_spv_uint(b->m);
+    fl_id count = fl_spv_op(b, SpvOpLoad, uint, d->count);
+    fl_id none = fl_spv_math_n(b, SpvOpIEqual, count, 0);
+    for (uint32_t i = 0; i < FL_MIN(d->indices.count, address->terms.count); i++) {
+        fl_id kept = fl_spv_op(b, SpvOpLoad, uint, d->indices.items[i]);
+        kept = fl_spv_select(b, none, address->terms.items[i].index, kept);
+        fl_spv_op(b, SpvOpStore, 0, d->indices.items[i], kept);
+    }
+    count = fl_spv_select(b, ok, count, fl_spv_math_n(b, SpvOpIAdd, count, 1));
+    fl_spv_op(b, SpvOpStore, 0, d->count, count);
+}
+
+static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access) {
+    deferred *d = access->deferred;
+    fl_id uint = fl_spv_uint(b->m);
+    fl_id count = fl_spv_op(b, SpvOpLoad, uint, d->count);
+    fl_spv_builder failed = fl_spv_emit_if(b, fl_spv_math_n(b, SpvOpINotEqual, count, 0)).yes;
+    for (uint32_t i = 0; i < d->indices.count; i++)
+        d->address.terms.items[i].index = fl_spv_op(&failed, SpvOpLoad, uint, d->indices.items[i]);
+    fl_id size = fl_spv_emit_size(&failed, &d->address);
+    fl_spv_emit_report(&failed, access->site - 1, &d->address, size, count);
+}
+
+void fl_spv_defer(fl_spv_module *m) {
+    candidates c = {0};
+    fl_spv_visit(m, find_candidates, &c);
+    uint32_t taken = 0;
+    for (int depth = DEEPEST; depth && c.exits.count <= MOST_EXITS; depth--) {
+        taken += c.accesses[depth].count;
+        if (taken > MOST_SITES)
+            return;
+        FL_EACH (access, c.accesses[depth]) {
+            defer(m, *access);
+            FL_EACH (exit, c.exits) {
+                fl_spv_builder b = fl_spv_before(m, *exit);
+                emit_flush(&b, *access);
+            }
+        }
+    }
+}
