@@ -34,6 +34,8 @@ static void take(fl_spv_module *m, fl_spv_loop *loop, fl_spv_block *block) {
 
 /* Merge and continue blocks belong to their construct even when nothing branches to them. */
 static void collect_blocks(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop) {
+    if (loop->header == loop->merge)
+        fl_spv_damaged(m);
     take(m, loop, loop->header);
     for (uint32_t i = 0; i < loop->blocks.count; i++) {
         const fl_spv_block *block = loop->blocks.items[i];
@@ -44,8 +46,7 @@ static void collect_blocks(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loo
             FL_SPV_EACH_ID (target, merge)
                 take(m, loop, fl_spv_block_of(m, *target));
     }
-    if (!loop->blocks.count)
-        fl_spv_damaged(m);
+
     qsort(loop->blocks.items, loop->blocks.count, sizeof *loop->blocks.items, by_index);
 }
 
@@ -54,6 +55,8 @@ static void add_loop(fl_spv_module *m, fl_spv_flow *flow, fl_spv_block *header,
     fl_spv_loop *loop = FL_NEW(m->arena, fl_spv_loop, 1);
     *loop = (fl_spv_loop){
         .parent = header->loop, .header = header, .merge = fl_spv_block_of(m, merge->args[0])};
+    if (!loop->parent)
+        fl_spv_damaged(m);
     unsigned depth = 0;
     for (const fl_spv_loop *outer = loop->parent; outer; outer = outer->parent)
         fl_spv_check_depth(m, ++depth);

@@ -76,7 +76,7 @@ typedef struct {
     uint32_t column, columns; /* of the record */
     uint32_t channel_offset;  /* of the 8 bytes of push constants that hold the record's address */
     bool channel_is_shared;   /* the program's own push-constant ranges reach those bytes */
-    bool robust_storage, robust_uniform, null_descriptors;
+    bool robust_storage, robust_uniform;
     bool allow_early_tests; /* no pipeline state makes late depth tests differ from early ones */
     /* Called once the sources and functions are known. A shader that is not wanted gets no
      * checks, but still has its push constants moved if they are in the channel's way. */

@@ -62,9 +62,7 @@ static fl_id ask_driver(fl_spv_builder *b, const fl_spv_bound_buffer *bound, fl_
         fl_spv_decorate(b->m, block, SpvDecorationNonUniform);
     fl_id grains = fl_spv_op(b, SpvOpArrayLength, fl_spv_uint(b->m), block, 0);
     fl_id size = fl_spv_math_n(b, SpvOpIMul, grains, bound->grain_size);
-    if (!b->m->options->null_descriptors)
-        return size;
-    /* A null descriptor has no length, and any access through it is legal. */
+    /* A null descriptor has no length, and NVIDIA's driver gives none to 2 GiB or more. */
     fl_id null = fl_spv_math_n(b, SpvOpIEqual, size, 0);
     return fl_spv_select(b, null, fl_spv_number(b->m, FL_CHANNEL_ANY_SIZE), size);
 }

@@ -24,7 +24,10 @@ static void push(label_stack *stack, const char *name) {
 }
 
 static void pop(label_stack *stack) {
-    if (stack->depth && --stack->depth < MOST_LABELS)
+    if (!stack->depth)
+        return;
+    stack->depth--;
+    if (stack->depth < MOST_LABELS)
         free(stack->names[stack->depth]);
 }
 

@@ -113,7 +113,7 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .channel_is_shared = shares_channel(device, stage),
         .robust_storage = stage->robust_storage,
         .robust_uniform = stage->robust_uniform,
-        .null_descriptors = device->null_descriptors,
+
         .allow_early_tests = stage->allow_early_tests,
         .wanted = is_wanted,
         .context = stage,

@@ -104,7 +104,7 @@ static void create_graphics(scene *s, const VkPipelineShaderStageCreateInfo *sta
 }
 
 static void create_pipeline(scene *s, const VkShaderModuleCreateInfo *code) {
-    VkPipelineShaderStageCreateInfo stages[MOST];
+    VkPipelineShaderStageCreateInfo stages[MOST] = {0};
     uint32_t constant = (uint32_t)number(s->json, "constant", 0);
     VkSpecializationInfo constants = {json_object_get(s->json, "constant") != NULL,
                                       &(VkSpecializationMapEntry){0, 0, 4}, 4, &constant};

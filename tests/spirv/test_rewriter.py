@@ -1,0 +1,116 @@
+"""The rewriter on its own: valid output, checks where they belong, and damaged input."""
+
+import json
+import os
+import re
+import struct
+
+import khronos
+from harness import BUILD, ROOT, Case, main, run
+
+INPUTS = ROOT / "tests" / "spirv" / "inputs"
+BENCH = ROOT / "bench" / "vulkan" / "shaders"
+GLSL = sorted(BENCH.iterdir()) + [INPUTS / "awkward.frag"]
+ASSEMBLY = sorted(INPUTS.glob("*.spvasm"))
+
+
+class Rewriter(Case):
+    def build(self, source, *flags, optimise=False):
+        out = self.scratch / f"{source.name}{len(flags)}{optimise}.spv"
+        if source.suffix == ".spvasm":
+            return khronos.assemble(source, out)
+        return khronos.compile_glsl(source, out, *flags, optimise=optimise)
+
+    def rewrite(self, module, *channel):
+        out = self.scratch / "out.spv"
+        out.unlink(missing_ok=True)
+        facts = json.loads(khronos.must(khronos.REWRITE_TOOL, module, out, *channel))
+        return facts, out
+
+    def listing(self, source, *flags):
+        _, out = self.rewrite(self.build(source))
+        return khronos.must(khronos.tool("spirv-dis"), "--no-header", "--no-indent", *flags, out)
+
+    def loops(self, name):
+        """The text of each loop of the shader proper, from its header to its merge block."""
+        text = self.listing(BENCH / name, "--raw-id").split("OpFunctionEnd")[0]
+        return [
+            text[m.end() : text.index(f"{m[1]} = OpLabel")]
+            for m in re.finditer(r"OpLoopMerge (%\d+)", text)
+        ]
+
+    def test_valid_input_stays_valid(self):
+        modules = [self.build(source) for source in ASSEMBLY]
+        for source in GLSL:
+            modules += [
+                self.build(source, "--target-env", "vulkan1.0", "-g"),
+                self.build(source, "--target-env", "vulkan1.3", "-gVS", "-Od"),
+                self.build(source, optimise=True),
+            ]
+        for module in modules:
+            for channel in [], ["0"]:
+                with self.subTest((module.name, channel)):
+                    facts, out = self.rewrite(module, *channel)
+                    if "decoration_group" not in module.name:
+                        self.assertEqual(facts["failure"], "")
+                    if facts["sites"] and not khronos.invalid(module):
+                        self.assertEqual(khronos.invalid(out), "")
+
+    def test_the_emitted_code(self):
+        golden = INPUTS / "pointer_parameter.golden.txt"
+        text = self.listing(INPUTS / "pointer_parameter.spvasm", "--raw-id")
+        if os.environ.get("FL_UPDATE_GOLDEN"):
+            golden.write_text(text)
+        self.assertEqual(text, golden.read_text())
+
+    def test_one_copy_of_an_affine_loop_has_no_check(self):
+        for name in "matmul.comp", "reduce.comp", "nbody.comp":
+            with self.subTest(name):
+                fast, checked = self.loops(name)[:2]
+                self.assertNotIn("OpSelectionMerge", fast)
+                self.assertIn("OpFunctionCall", checked)
+
+    def test_a_counted_loop_reports_after_it_ends_and_another_at_once(self):
+        counted = self.loops("sparse.comp")[0]
+        self.assertIn("OpSelectionMerge", counted)
+        self.assertNotIn("OpFunctionCall", counted)
+        (open_ended,) = self.loops("search.comp")
+        self.assertIn("OpFunctionCall", open_ended)
+
+    def test_neighbouring_loads_share_a_test(self):
+        blocks = self.listing(BENCH / "stencil.comp").split("OpLabel")
+        self.assertEqual(max(block.count("OpLoad %float") for block in blocks), 5)
+
+    def test_the_depth_test_stays_early_unless_the_shader_could_tell(self):
+        self.assertIn("EarlyFragmentTests", self.listing(BENCH / "lights.frag"))
+        self.assertNotIn("EarlyFragmentTests", self.listing(INPUTS / "awkward.frag"))
+
+    def test_what_is_not_understood_is_refused_with_its_cause(self):
+        good = self.build(BENCH / "copy.comp").read_bytes()
+        for data, cause in [
+            (b"", "not SPIR-V"),
+            (b"#version 450\nvoid main() {}\n", "not SPIR-V"),
+            (good[:-4], "damaged"),
+            (good[:4] + struct.pack("<I", 0x10700) + good[8:], "newer than version 1.6"),
+            (good[:12] + struct.pack("<I", 2**31) + good[16:], "too many ids"),
+            (good + struct.pack("<I", 1 << 16 | 0xFFF0), "does not know"),
+        ]:
+            with self.subTest(cause):
+                (self.scratch / "in.spv").write_bytes(data)
+                facts, out = self.rewrite(self.scratch / "in.spv")
+                self.assertIn(cause, facts["failure"])
+                self.assertFalse(out.exists())
+
+    def test_seeded_damage(self):
+        modules = [
+            self.build(s, *f, optimise=not f) for s in GLSL + ASSEMBLY for f in ([], ["-gVS"])
+        ]
+        result = run(
+            BUILD / "tests" / "vulkan" / "mutate", os.environ.get("FL_ROUNDS", "300"), *modules
+        )
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertRegex(result.stdout, r"^\d{4,} refused, \d{3,} rewritten")
+
+
+if __name__ == "__main__":
+    main()

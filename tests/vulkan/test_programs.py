@@ -1,0 +1,83 @@
+"""Real programs give the same output under `check`, with their shaders checked and no finding."""
+
+import shutil
+import unittest
+
+import khronos
+from harness import Case, main, run
+
+FFMPEG = khronos.DEPS / "ffmpeg" / "bin" / "ffmpeg"
+FILTERS = [
+    "gblur_vulkan",
+    "nlmeans_vulkan=r=3:p=3",
+    "scdet_vulkan,metadata=print:file=-",
+    "blackdetect_vulkan=pix_th=0.9:pic_th=0.1,metadata=print:file=-",
+]
+
+
+class Programs(Case):
+    def assert_checked(self, result):
+        self.assert_clean(result)
+        summary = result.report["summary"]
+        self.assertGreater(summary["proved"] + summary["checked"], 0, result.stderr)
+
+    @unittest.skipUnless(FFMPEG.exists(), "ffmpeg comes from conda-forge, which needs micromamba")
+    def test_ffmpeg(self):
+        environment = {**khronos.driver(), "LD_LIBRARY_PATH": ""}
+        for name in FILTERS:
+            with self.subTest(name):
+                command = [
+                    FFMPEG,
+                    "-v",
+                    "error",
+                    "-init_hw_device",
+                    "vulkan=vk:0",
+                    "-filter_hw_device",
+                    "vk",
+                ]
+                command += ["-f", "lavfi", "-i", "testsrc2=s=320x240:r=5:d=1"]
+                command += [
+                    "-vf",
+                    f"format=yuv420p,hwupload,{name},hwdownload,format=yuv420p",
+                    "-f",
+                    "md5",
+                    "-",
+                ]
+                checked = self.faultline("check", *command, env=environment)
+                self.assert_checked(checked)
+                self.assertIn("MD5=", checked.stdout)
+                self.assertEqual(checked.stdout, run(*command, env=environment).stdout)
+
+    @unittest.skipUnless(
+        shutil.which("vkcube") and shutil.which("xvfb-run"), "needs vkcube and Xvfb"
+    )
+    def test_vkcube(self):
+        pictures = []
+        snapshot = khronos.PLAYER.with_name("libsnapshot.so")
+        for launcher in [], [
+            khronos.BUILD / "bin" / "faultline",
+            "check",
+            "--json",
+            self.scratch / "r.json",
+        ]:
+            cube = ["env", f"LD_PRELOAD={snapshot}", *launcher, "vkcube", "--c", "20"]
+            server = "-screen 0 400x400x24 -fbdir ."
+            result = run(
+                "xvfb-run",
+                "-a",
+                "-s",
+                server,
+                *cube,
+                env=khronos.validation(khronos.driver("system")),
+                cwd=self.scratch,
+            )
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertNotIn("Validation", result.stdout + result.stderr)
+            pictures.append((self.scratch / "picture").read_bytes())
+        self.assertRegex(result.stderr, r"0 errors; sites: [1-9]\d* proved, [1-9]")
+        self.assertGreater(len(set(pictures[0])), 100, "the picture is blank")
+        self.assertTrue(pictures[0] == pictures[1], "the pictures differ")
+
+
+if __name__ == "__main__":
+    main()
