@@ -36,7 +36,8 @@ static void take(fl_spv_module *m, fl_spv_loop *loop, fl_spv_block *block) {
 static void collect_blocks(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop) {
     if (loop->header == loop->merge)
         fl_spv_damaged(m);
-    take(m, loop, loop->header);
+    loop->header->loop = loop;
+    FL_PUSH(m->arena, loop->blocks, loop->header);
     for (uint32_t i = 0; i < loop->blocks.count; i++) {
         const fl_spv_block *block = loop->blocks.items[i];
         const fl_spv_inst *merge = fl_spv_merge_of(block);
