@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/access_words.h"
 #include "base/hash.h"
 #include "report/finding.h"
 #include "report/value.h"
@@ -31,14 +32,6 @@ static const struct stage {
     [FL_STAGE_MESH] = {"mesh", "mesh shader", "global invocation", 3},
 };
 
-static const char *const line_hints[FL_API_COUNT] = {
-    [FL_API_CUDA] = "for a source line, compile with nvcc -lineinfo",
-    [FL_API_VULKAN] =
-        "for a source line, compile the shader with -g (glslang, glslc, slangc) or -Zi (dxc)",
-    [FL_API_METAL] = "for a source line, compile with -gline-tables-only -frecord-sources",
-};
-
-static const char *const verbs[] = {"read", "write", "atomic operation"};
 static const char *const access_names[] = {"read", "write", "atomic"};
 
 /* The earliest work wins, and within it the access that strays least. */
@@ -46,28 +39,6 @@ static bool tells_more(const fl_access_event *a, const fl_access_event *b) {
     if (a->order != b->order)
         return a->order < b->order;
     return (uint64_t)a->offset < (uint64_t)b->offset;
-}
-
-static json_t *describe_access(const fl_access_event *a) {
-    bool part = (a->known & FL_KNOWN_BUFFER) && a->size != a->buffer_size;
-    uint64_t offset = (uint64_t)a->offset;
-    char where[96];
-    if (!(a->known & FL_KNOWN_OFFSET))
-        snprintf(where, sizeof where, "far outside");
-    else if (a->offset < 0)
-        snprintf(where, sizeof where, "%" PRIu64 " bytes before the start of", -offset);
-    else if (offset > a->size)
-        snprintf(where, sizeof where, "at offset %" PRIu64 ", %" PRIu64 " bytes past the end of",
-                 offset, offset - a->size);
-    else if (offset == a->size)
-        snprintf(where, sizeof where, "at offset %" PRIu64 ", just past the end of", offset);
-    else if (offset + a->width > a->size)
-        snprintf(where, sizeof where, "at offset %" PRIu64 ", across the end of", offset);
-    else
-        snprintf(where, sizeof where, "through a negative array index, at offset %" PRIu64 " of",
-                 offset);
-    return fl_textf("%s of %u byte%s %s a %" PRIu64 "-byte %s", verbs[a->access], a->width,
-                    fl_plural(a->width), where, a->size, part ? "bound range" : "buffer");
 }
 
 static void add_shader(fl_process *process, json_t *finding, const sample *s) {
@@ -86,10 +57,9 @@ static void add_shader(fl_process *process, json_t *finding, const sample *s) {
     fl_set(shader, "hash", fl_textf("%016" PRIx64, a->shader));
     fl_set_int(shader, "instruction", a->instruction);
     fl_process_add_source(process, a->shader, shader);
-    fl_set(finding, "headline",
-           fl_textf("%s %s of %u byte%s in %s `%s`", fl_kind_get(a->kind)->title, verbs[a->access],
-                    a->width, fl_plural(a->width), stages[a->stage].noun,
-                    fl_get_text(shader, "function")));
+    json_t *where = fl_textf("%s `%s`", stages[a->stage].noun, fl_get_text(shader, "function"));
+    fl_set(finding, "headline", fl_access_headline(a, json_string_value(where)));
+    json_decref(where);
     if (!a->line) {
         const char *name = fl_get_text(shader, *parts[FL_ACCESS_SHADER_NAME] ? "name" : "hash");
         fl_finding_note(finding, "shader", fl_textf("`%s`, instruction %u", name, a->instruction),
@@ -98,35 +68,25 @@ static void add_shader(fl_process *process, json_t *finding, const sample *s) {
     fl_set(finding, "shader", shader);
 }
 
-static json_t *describe_resource(const sample *s) {
-    const fl_access_event *a = &s->access;
-    const char *name = s->event->parts[FL_ACCESS_BUFFER_NAME];
-    const char *variable = s->event->parts[FL_ACCESS_VARIABLE];
-    char text[1024] = "";
-    FILE *out = fmemopen(text, sizeof text - 1, "w");
-    if (!out)
-        return NULL;
-    fprintf(out, *name ? "`%.300s`" : "unnamed%s", name);
-    if (a->known & FL_KNOWN_BUFFER)
-        fprintf(out, ", %" PRIu64 " bytes", a->buffer_size);
-    if ((a->known & FL_KNOWN_BUFFER) && a->size != a->buffer_size)
-        fprintf(out, ", of which %" PRIu64 " from offset %" PRIu64 " are bound", a->size,
-                a->buffer_offset);
-    if (a->known & FL_KNOWN_BINDING)
-        fprintf(out, "; set %u, binding %u", a->set, a->binding);
-    if (a->known & FL_KNOWN_ELEMENT)
-        fprintf(out, ", element %u", a->element);
-    if (*variable)
-        fprintf(out, " (`%.300s`)", variable);
-    fclose(out);
-    return fl_text(text);
+static void add_history(fl_process *process, json_t *finding, const sample *s, const char *title,
+                        int part) {
+    json_t *stack = fl_process_stack(process, s->event, part);
+    fl_set(json_object_get(finding, "resource"), title, json_incref(stack));
+    if (json_array_size(stack))
+        fl_finding_note(finding, title, NULL, json_incref(stack));
+    json_decref(stack);
 }
 
-static void add_resource(json_t *finding, const sample *s) {
+static void add_resource(fl_process *process, json_t *finding, const sample *s) {
     const fl_access_event *a = &s->access;
     json_t *resource = json_object();
     fl_set_text(resource, "name", s->event->parts[FL_ACCESS_BUFFER_NAME]);
-    fl_set_int(resource, "size", (int64_t)a->size);
+    if (a->size)
+        fl_set_int(resource, "size", (int64_t)a->size);
+    if (a->subject == FL_SUBJECT_ARRAY || a->subject == FL_SUBJECT_DESCRIPTORS) {
+        fl_set_int(resource, "index", a->at[0]);
+        fl_set_int(resource, "length", a->extent[0]);
+    }
     if (a->known & FL_KNOWN_OFFSET)
         fl_set_int(resource, "offset", a->offset);
     fl_set_text(resource, "variable", s->event->parts[FL_ACCESS_VARIABLE]);
@@ -141,7 +101,12 @@ static void add_resource(json_t *finding, const sample *s) {
         fl_set_int(resource, "buffer_offset", (int64_t)a->buffer_offset);
     }
     fl_set(finding, "resource", resource);
-    fl_finding_note(finding, "buffer", describe_resource(s), NULL);
+    const char *title = a->subject == FL_SUBJECT_RANGE   ? "buffer"
+                        : a->subject == FL_SUBJECT_ARRAY ? "array"
+                                                         : "resource";
+    fl_finding_note(finding, title, fl_access_resource(a, s->event), NULL);
+    add_history(process, finding, s, "allocated", FL_ACCESS_MADE);
+    add_history(process, finding, s, "freed", FL_ACCESS_FREED);
 }
 
 static json_t *tuple(const uint32_t *values, int count, char (*text)[48]) {
@@ -162,7 +127,8 @@ static void add_invocation(json_t *finding, const sample *s) {
     char id[48] = "";
     char others[80] = "";
     fl_set(finding, "invocation", tuple(a->invocation, stages[a->stage].dimensions, &id));
-    if (a->offset >= 0 && s->farthest + a->size > (uint64_t)a->offset + a->width && s->farthest)
+    if (a->subject == FL_SUBJECT_RANGE && a->kind == FL_KIND_OOB_GLOBAL && a->offset >= 0 &&
+        s->farthest + a->size > (uint64_t)a->offset + a->width && s->farthest)
         snprintf(others, sizeof others, "; others reach up to %" PRIu64 " bytes past the end",
                  s->farthest);
     fl_finding_note(finding, "invocation",
@@ -190,18 +156,6 @@ static void add_command(json_t *finding, const sample *s) {
                     NULL);
 }
 
-static const char *hint(const fl_access_event *a) {
-    if (!a->line)
-        return line_hints[a->api];
-    if ((a->known & FL_KNOWN_OFFSET) && a->offset < 0)
-        return "the index is negative, or an unsigned one wrapped below zero";
-    if ((a->known & FL_KNOWN_BUFFER) && (a->known & FL_KNOWN_OFFSET) &&
-        a->buffer_offset + (uint64_t)a->offset + a->width <= a->buffer_size)
-        return "the access is inside the buffer but outside the part that is bound; is the range "
-               "too short?";
-    return "is a bounds check missing, or is the buffer smaller than the shader expects?";
-}
-
 /* Copies of one source line (inlined, unrolled, or in variants of a shader) are one bug. */
 static uint64_t identity(const json_t *finding, const sample *s) {
     const fl_access_event *a = &s->access;
@@ -214,20 +168,38 @@ static uint64_t identity(const json_t *finding, const sample *s) {
     return *code ? fl_hash_string(key, code) : fl_hash_word(key, a->shader);
 }
 
+static bool device_was_lost(const fl_process *process, uint32_t api) {
+    FL_EACH (event, process->events[FL_EVENT_INCIDENT]) {
+        fl_incident_event incident;
+        fl_event_body(event, &incident, sizeof incident);
+        if (incident.api == api && incident.type == FL_INCIDENT_FAULT)
+            return true;
+    }
+    return false;
+}
+
 static void add_finding(fl_process *process, json_t *findings, const sample *s) {
     const fl_access_event *a = &s->access;
-    json_t *finding = fl_finding_new(a->kind, FL_ERROR, a->api);
+    bool loop = a->subject == FL_SUBJECT_LOOP;
+    /* Slow work may be correct, until it loses the device. */
+    bool only_slow = loop && a->order >= FL_LOOP_OVERDUE && !device_was_lost(process, a->api);
+    if (only_slow && a->order == FL_LOOP_LONG)
+        return;
+    json_t *finding = fl_finding_new(a->kind, only_slow ? FL_WARNING : FL_ERROR, a->api);
     fl_set_int(finding, "count", (int64_t)FL_MAX(s->count, 1));
-    fl_set(finding, "message", describe_access(a));
-    fl_set_text(finding, "access", access_names[a->access]);
-    fl_set_int(finding, "width", a->width);
+    fl_set(finding, "message", fl_access_message(a));
     add_shader(process, finding, s);
-    add_resource(finding, s);
+    if (!loop) {
+        fl_set_text(finding, "access", access_names[a->access]);
+        if (a->width)
+            fl_set_int(finding, "width", a->width);
+        add_resource(process, finding, s);
+    }
     add_invocation(finding, s);
     add_command(finding, s);
     fl_set_text(finding, "label", s->event->parts[FL_ACCESS_LABEL]);
     fl_set(finding, "host_stack", fl_process_stack(process, s->event, FL_ACCESS_STACK));
-    fl_set_text(finding, "hint", hint(a));
+    fl_set_text(finding, "hint", fl_access_hint(a));
     fl_process_add_finding(process, findings, finding, identity(finding, s), s->event->time_ns);
 }
 
@@ -241,7 +213,7 @@ void fl_find_bad_accesses(fl_process *process, json_t *findings) {
     FL_EACH (event, process->events[FL_EVENT_ACCESS]) {
         sample s = {.event = event};
         fl_event_body(event, &s.access, sizeof s.access);
-        if (s.access.access >= FL_COUNT(verbs) || s.access.stage >= FL_STAGE_COUNT ||
+        if (s.access.access >= FL_COUNT(access_names) || s.access.stage >= FL_STAGE_COUNT ||
             s.access.api >= FL_API_COUNT) {
             process->recording.damaged = true;
             continue;

@@ -138,7 +138,25 @@ enum {
     FL_KNOWN_GRID = 32,
 };
 
-/* One sample of a blocked access. A site may have several; its tally has the count. */
+/* What a check looked at. */
+typedef enum {
+    FL_SUBJECT_RANGE,       /* bytes of a buffer: `offset` and `size` */
+    FL_SUBJECT_ARRAY,       /* index `at[0]` of `extent[0]`; bytes too with FL_KNOWN_OFFSET */
+    FL_SUBJECT_DESCRIPTORS, /* the same, in an array of descriptors */
+    FL_SUBJECT_DESCRIPTOR,  /* one that cannot be used; the kind says why */
+    FL_SUBJECT_TEXEL,       /* at `at` in `extent`, whose unused dimensions are 0 */
+    FL_SUBJECT_LOOP,
+} fl_subject;
+
+typedef enum {
+    FL_LOOP_ENDED,     /* by --timeout */
+    FL_LOOP_TIMED_OUT, /* but it could not be ended */
+    FL_LOOP_OVERDUE,   /* past --hang-after */
+    FL_LOOP_LONG,      /* only reported if the device is then lost */
+} fl_loop_state;
+
+/* One sample of a blocked access, or of a loop that runs on, whose `order` is its fl_loop_state. A
+ * site may have several; its tally has the count. */
 typedef struct {
     uint64_t site;                       /* joins samples to their tally */
     uint64_t shader;                     /* joins them to its source */
@@ -153,6 +171,11 @@ typedef struct {
     uint32_t invocation[3];
     uint32_t grid[3];
     uint32_t command_index; /* counts from 1 among the commands of its kind in its batch */
+    uint32_t subject;
+    uint32_t alignment; /* that a misaligned access needs */
+    int32_t at[3];
+    uint32_t extent[3];
+    uint64_t elapsed_ns; /* of a loop */
 } fl_access_event;
 enum {
     FL_ACCESS_FUNCTION,
@@ -164,6 +187,8 @@ enum {
     FL_ACCESS_COMMAND,
     FL_ACCESS_STACK, /* uint64_t return addresses, innermost first */
     FL_ACCESS_BATCH_NAME,
+    FL_ACCESS_MADE, /* the stacks that made and freed the resource */
+    FL_ACCESS_FREED,
 };
 
 /* How often a site failed. The probe updates it in place. */
