@@ -107,6 +107,7 @@ VkResult fl_vk_create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo
                                             "*",
                                             .reason = obstacle,
                                             .remedy = "no shader on this device is checked"});
+    fl_vk_stack_hooks(device);
     return VK_SUCCESS;
 }
 

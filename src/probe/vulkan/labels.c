@@ -107,23 +107,23 @@ static void end(VkCommandBuffer handle) {
 static VKAPI_ATTR void VKAPI_CALL
 hook_CmdBeginDebugUtilsLabelEXT(VkCommandBuffer handle, const VkDebugUtilsLabelEXT *label) {
     begin(handle, label->pLabelName);
-    fl_vk_device_of(handle)->next.CmdBeginDebugUtilsLabelEXT(handle, label);
+    fl_vk_device_of(handle)->checked.CmdBeginDebugUtilsLabelEXT(handle, label);
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_CmdEndDebugUtilsLabelEXT(VkCommandBuffer handle) {
     end(handle);
-    fl_vk_device_of(handle)->next.CmdEndDebugUtilsLabelEXT(handle);
+    fl_vk_device_of(handle)->checked.CmdEndDebugUtilsLabelEXT(handle);
 }
 
 static VKAPI_ATTR void VKAPI_CALL
 hook_CmdDebugMarkerBeginEXT(VkCommandBuffer handle, const VkDebugMarkerMarkerInfoEXT *marker) {
     begin(handle, marker->pMarkerName);
-    fl_vk_device_of(handle)->next.CmdDebugMarkerBeginEXT(handle, marker);
+    fl_vk_device_of(handle)->checked.CmdDebugMarkerBeginEXT(handle, marker);
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_CmdDebugMarkerEndEXT(VkCommandBuffer handle) {
     end(handle);
-    fl_vk_device_of(handle)->next.CmdDebugMarkerEndEXT(handle);
+    fl_vk_device_of(handle)->checked.CmdDebugMarkerEndEXT(handle);
 }
 
 static VKAPI_ATTR void VKAPI_CALL
@@ -132,7 +132,7 @@ hook_QueueBeginDebugUtilsLabelEXT(VkQueue queue, const VkDebugUtilsLabelEXT *lab
     queue_labels *labels = labels_of(device, queue);
     if (labels)
         push(&labels->own, label->pLabelName);
-    device->next.QueueBeginDebugUtilsLabelEXT(queue, label);
+    device->checked.QueueBeginDebugUtilsLabelEXT(queue, label);
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_QueueEndDebugUtilsLabelEXT(VkQueue queue) {
@@ -140,14 +140,14 @@ static VKAPI_ATTR void VKAPI_CALL hook_QueueEndDebugUtilsLabelEXT(VkQueue queue)
     queue_labels *labels = labels_of(device, queue);
     if (labels)
         pop(&labels->own);
-    device->next.QueueEndDebugUtilsLabelEXT(queue);
+    device->checked.QueueEndDebugUtilsLabelEXT(queue);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL
 hook_SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT *info) {
     fl_vk_device *device = fl_vk_device_of(handle);
     fl_vk_set_name(device, info->objectType, info->objectHandle, info->pObjectName);
-    return device->next.SetDebugUtilsObjectNameEXT(handle, info);
+    return device->checked.SetDebugUtilsObjectNameEXT(handle, info);
 }
 
 /* The two lists of object types agree on the types of Vulkan 1.0. */
@@ -155,7 +155,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 hook_DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT *info) {
     fl_vk_device *device = fl_vk_device_of(handle);
     fl_vk_set_name(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
-    return device->next.DebugMarkerSetObjectNameEXT(handle, info);
+    return device->checked.DebugMarkerSetObjectNameEXT(handle, info);
 }
 
 const fl_vk_hook fl_vk_label_hooks[] = {FL_VK_HOOK(CmdBeginDebugUtilsLabelEXT),

@@ -32,9 +32,9 @@ static const fl_vk_hook *const when_checking[] = {fl_vk_buffer_hooks,
 
 /* Names are in order, so an extension's alias replaces the core name. It is only there if the
  * program enabled it, while a core name may be there and too new for the device. */
-static void fill(void *table, const command *c, PFN_vkVoidFunction function) {
+static void fill(void *table, size_t slot, PFN_vkVoidFunction function) {
     if (function)
-        memcpy((char *)table + c->slot, &function, sizeof function);
+        memcpy((char *)table + slot, &function, sizeof function);
 }
 
 /* Device commands of an instance extension, which the loader asks the instance for. */
@@ -45,13 +45,13 @@ static bool belongs_to_instance(const char *name) {
 void fl_vk_load_instance_table(fl_vk_instance *instance) {
     for (const command *c = instance_commands; c < instance_commands + FL_COUNT(instance_commands);
          c++)
-        fill(&instance->next, c, instance->get(instance->handle, c->name));
+        fill(&instance->next, c->slot, instance->get(instance->handle, c->name));
 }
 
 void fl_vk_load_device_table(fl_vk_device *device, const fl_vk_instance *instance,
                              PFN_vkGetDeviceProcAddr get) {
     for (const command *c = device_commands; c < device_commands + FL_COUNT(device_commands); c++)
-        fill(&device->next, c,
+        fill(&device->next, c->slot,
              belongs_to_instance(c->name) ? instance->get(instance->handle, c->name)
                                           : get(device->handle, c->name));
     device->next.GetDeviceProcAddr = get;
@@ -61,9 +61,18 @@ static int by_name(const void *name, const void *entry) {
     return strcmp(name, ((const command *)entry)->name);
 }
 
+static const command *find_command(const char *name) {
+    return bsearch(name, device_commands, FL_COUNT(device_commands), sizeof(command), by_name);
+}
+
+static PFN_vkVoidFunction entry(const void *table, size_t slot) {
+    PFN_vkVoidFunction function;
+    memcpy(&function, (const char *)table + slot, sizeof function);
+    return function;
+}
+
 static PFN_vkVoidFunction find_hook(const fl_vk_hook *const *lists, const char *name) {
-    const command *c =
-        bsearch(name, device_commands, FL_COUNT(device_commands), sizeof *c, by_name);
+    const command *c = find_command(name);
     for (; c && *lists; lists++)
         for (const fl_vk_hook *hook = *lists; hook->function; hook++)
             if (hook->slot == c->slot)
@@ -71,15 +80,29 @@ static PFN_vkVoidFunction find_hook(const fl_vk_hook *const *lists, const char *
     return NULL;
 }
 
+static void lay_over(fl_vk_device_table *table, const fl_vk_hook *const *lists) {
+    for (; *lists; lists++)
+        for (const fl_vk_hook *hook = *lists; hook->function; hook++)
+            if (entry(table, hook->slot))
+                fill(table, hook->slot, hook->function);
+}
+
+void fl_vk_stack_hooks(fl_vk_device *device) {
+    device->checked = device->next;
+    if (device->checking)
+        lay_over(&device->checked, when_checking);
+    device->followed = device->checked;
+    lay_over(&device->followed, always);
+}
+
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_proc(VkDevice handle, const char *name) {
     if (!strcmp(name, "vkGetDeviceProcAddr"))
         return (PFN_vkVoidFunction)get_device_proc;
     const fl_vk_device *device = fl_vk_device_of(handle);
     PFN_vkVoidFunction next = device->next.GetDeviceProcAddr(handle, name);
-    PFN_vkVoidFunction hook = find_hook(always, name);
-    if (!hook && device->checking)
-        hook = find_hook(when_checking, name);
-    return next && hook ? hook : next;
+    const command *c = next ? find_command(name) : NULL;
+    PFN_vkVoidFunction hook = c ? entry(&device->followed, c->slot) : NULL;
+    return hook && hook != entry(&device->next, c->slot) ? hook : next;
 }
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_proc(VkInstance handle,

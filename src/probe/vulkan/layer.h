@@ -18,7 +18,11 @@ typedef struct {
 
 typedef struct fl_vk_device {
     VkDevice handle;
-    fl_vk_device_table next;
+    /* Hooks come in tiers, so a command may have one in each. A hook passes its call on through the
+     * table below its own tier; the layer's own calls go straight to `next`. */
+    fl_vk_device_table next;     /* the layers below, and the driver */
+    fl_vk_device_table checked;  /* `next`, under the hooks that check */
+    fl_vk_device_table followed; /* `checked`, under the hooks that serve every device */
     VkPhysicalDeviceMemoryProperties memory;
 
     bool checking; /* false leaves every call as it is */
@@ -53,6 +57,8 @@ static inline fl_vk_device *fl_vk_device_of(const void *dispatchable) {
 void fl_vk_load_instance_table(fl_vk_instance *instance);
 void fl_vk_load_device_table(fl_vk_device *device, const fl_vk_instance *instance,
                              PFN_vkGetDeviceProcAddr get);
+/* Fills the upper tables, once it is known whether the device is checked. */
+void fl_vk_stack_hooks(fl_vk_device *device);
 
 /* A hook serves a command and its aliases. A list ends with {0}. */
 typedef struct {

@@ -18,7 +18,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t c
     for (uint32_t i = 0; device->checking && i < count; i++)
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             submit(device, queue, infos[i].pCommandBuffers[n]);
-    return device->next.QueueSubmit(queue, count, infos, fence);
+    return device->checked.QueueSubmit(queue, count, infos, fence);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t count,
@@ -28,7 +28,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t 
     for (uint32_t i = 0; device->checking && i < count; i++)
         for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
             submit(device, queue, infos[i].pCommandBufferInfos[n].commandBuffer);
-    return device->next.QueueSubmit2(queue, count, infos, fence);
+    return device->checked.QueueSubmit2(queue, count, infos, fence);
 }
 
 const fl_vk_hook fl_vk_queue_hooks[] = {FL_VK_HOOK(QueueSubmit), FL_VK_HOOK(QueueSubmit2), {0}};
