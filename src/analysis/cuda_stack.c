@@ -82,6 +82,8 @@ json_t *fl_cuda_stack(fl_process *process, const fl_event *event, int part, cons
         skip++;
     while (skip--)
         json_array_remove(frames, 0);
+    while (is_thread_library(json_array_get(frames, json_array_size(frames) - 1)))
+        json_array_remove(frames, json_array_size(frames) - 1);
     return frames;
 }
 

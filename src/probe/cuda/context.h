@@ -31,7 +31,7 @@ typedef struct {
     fl_cuda_lane *lane;
     uint64_t completed, order;
     uint64_t since_ns;
-    uint64_t pace_ns;  /* that an item of the lane last took */
+
     uint64_t progress; /* items done, in all lanes */
     bool warned;
 } fl_cuda_front;

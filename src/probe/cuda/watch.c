@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "probe/common/guest.h"
 #include "probe/common/last_words.h"
 #include "probe/cuda/dump.h"
@@ -15,6 +17,7 @@
 #include "record/settings.h"
 
 enum {
+    PACED_ITEMS = 64,
     TICK_NS = 25000000,
     SUSPECT_NS = 200000000,      /* from here on, a fatal signal waits for a dump */
     CHECK_GRACE_NS = 2000000000, /* for `check` to end the loop itself */
@@ -22,6 +25,7 @@ enum {
 
 bool fl_cuda_launches_block;
 static pid_t owner;
+static fl_map paces; /* by kernel or graph, the nanoseconds that it last took */
 
 static uint64_t now_ns(void) {
     struct timespec now;
@@ -90,6 +94,29 @@ static bool only_waits(const fl_cuda_front *front) {
     return true;
 }
 
+static uint64_t pace_key(const fl_cuda_front *front, uint64_t ahead) {
+    const fl_work *item = fl_lane_item(&front->lane->lane, front->completed + ahead);
+    return fl_hash_word((uintptr_t)item->name, item->type == FL_WORK_GRAPH ? item->detail : 0);
+}
+
+static void learn_pace(const fl_cuda_front *from, uint64_t items, uint64_t took_ns) {
+    for (uint64_t n = 1; n <= FL_MIN(items, PACED_ITEMS); n++)
+        fl_map_put(&paces, pace_key(from, n), (void *)(uintptr_t)(took_ns / items));
+}
+
+/* Progress between two markers cannot be seen. All items there but the slowest are given twice the
+ * time that their kind took before. */
+static uint64_t allowance(const fl_cuda_front *front) {
+    uint64_t sum = 0;
+    uint64_t slowest = 0;
+    for (uint64_t n = FL_MIN(window(front), PACED_ITEMS); n; n--) {
+        uint64_t pace = (uintptr_t)fl_map_get(&paces, pace_key(front, n));
+        sum += pace;
+        slowest = FL_MAX(slowest, pace);
+    }
+    return 2 * (sum - slowest);
+}
+
 /* Brings the context's front up to date, and returns how long it has been running. */
 static uint64_t update(fl_cuda_context *context, bool ask_now) {
     fl_cuda_front *old = &context->front;
@@ -109,16 +136,12 @@ static uint64_t update(fl_cuda_context *context, bool ask_now) {
     /* Without a marker, only the stream says that it is busy, perhaps with another lane's work. */
     if (same && !only_waits(&front) &&
         (front.lane->lane.marked > front.completed || front.progress == old->progress)) {
-        /* Several items with no marker between them get the time that such items took before. */
-        uint64_t due = old->since_ns + (window(&front) - 1) * 2 * old->pace_ns;
+        uint64_t due = old->since_ns + allowance(&front);
         return now > due && !context->loss ? now - due : 0;
     }
     front.since_ns = now;
-    front.pace_ns = front.lane ? old->pace_ns : 0;
-    if (front.lane && front.lane == old->lane && front.completed > old->completed) {
-        uint64_t took = now - old->since_ns;
-        front.pace_ns = (took - FL_MIN(took, 2 * TICK_NS)) / (front.completed - old->completed);
-    }
+    if (front.lane && front.lane == old->lane && front.completed > old->completed)
+        learn_pace(old, front.completed - old->completed, now - old->since_ns);
     *old = front;
     return 0;
 }

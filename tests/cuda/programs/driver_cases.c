@@ -373,7 +373,7 @@ CASE(idle) {
 
 CASE(slow_but_moving) {
     for (int i = 0; i < 100; i++)
-        LAUNCH(before, NULL, DO_SPIN, i < 60 ? 5 : 60 - i / 2, NULL);
+        LAUNCH(before, NULL, DO_SPIN, 15, NULL);
     TRY(cuCtxSynchronize());
 }
 

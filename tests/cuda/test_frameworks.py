@@ -1,0 +1,75 @@
+"""PyTorch, Triton, CuPy and JAX on an NVIDIA GPU, each beside the same program without faultline."""
+
+import importlib.util
+import sys
+
+from gpu import SOURCES, GpuCase
+from harness import line_of, main
+
+SCRIPT = SOURCES / "frameworks.py"
+NEEDS = {
+    "torch_clean": ["torch"],
+    "torch_profiler": ["torch"],
+    "torch_bad_index": ["torch"],
+    "triton_clean": ["torch", "triton"],
+    "triton_wild": ["torch", "triton"],
+    "cupy_clean": ["cupy"],
+    "cupy_wild": ["cupy"],
+    "jax_clean": ["jax"],
+    "fault_after_profiler": ["torch", "cupy"],
+}
+
+
+class Frameworks(GpuCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        for name, modules in NEEDS.items():
+            if all(importlib.util.find_spec(module) for module in modules):
+                env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+                cls.start(name, sys.executable, SCRIPT, name, env=env)
+
+    def result(self, name):
+        if name not in self.runs:
+            self.skipTest(f"needs {' and '.join(NEEDS[name])}")
+        result = self.finished(name)
+        self.assertGreater(result.report["summary"]["work"], 0)
+        return result
+
+    def test_correct_programs(self):
+        for name in "torch_clean", "torch_profiler", "triton_clean", "cupy_clean", "jax_clean":
+            with self.subTest(name):
+                result = self.result(name)
+                kinds = {finding["kind"] for finding in result.report["findings"]}
+                self.assertEqual(kinds - {"out-of-memory"}, set(), result.stderr)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertGreater(len(result.stdout), 1)
+
+    def guilty(self, name, kind, error):
+        result = self.result(name)
+        finding = self.only_finding(result)
+        self.assertEqual(finding["kind"], kind)
+        self.assertIn(error, result.bare.stderr)
+        self.assertIn(error, result.stderr.split("Traceback")[1].split("error[FL")[0])
+        return finding
+
+    def test_bad_index(self):
+        finding = self.guilty("torch_bad_index", "device-assert", "device-side assert triggered")
+        self.assertRegex(finding["shader"]["function"], "index|gather")
+        self.assertEqual(finding["label"], "lookup")
+
+    def test_wild_pointer_in_triton(self):
+        shader = self.guilty("triton_wild", "page-fault", "illegal memory access")["shader"]
+        self.assert_has(
+            shader, function="shift", file=str(SCRIPT), line=line_of(SCRIPT, "# in shift")
+        )
+
+    def test_wild_pointer_in_cupy(self):
+        for name in "cupy_wild", "fault_after_profiler":
+            with self.subTest(name):
+                finding = self.guilty(name, "page-fault", "illegal memory access")
+                self.assertEqual(finding["shader"]["function"], "poke")
+
+
+if __name__ == "__main__":
+    main()
