@@ -247,9 +247,12 @@ static json_t *bad_copy(const fl_failure *f) {
                    ? fl_textf("rows of " U " bytes, but the %s's pitch is " U, fact(f, "width"),
                               *pitch == 'd' ? "destination" : "source", fact(f, pitch))
                    : NULL;
-    if (exceeds(f, fact(f, "offset") + copy_size(f), "symbol_size"))
+    json_t *symbol = fl_failure_symbol(f);
+    uint64_t room = (uint64_t)fl_get_int(symbol, "size");
+    json_decref(symbol);
+    if (room && (copy_size(f) > room || fact(f, "offset") > room - copy_size(f)))
         return fl_textf(U " bytes at offset " U " of a " U "-byte variable", copy_size(f),
-                        fact(f, "offset"), fact(f, "symbol_size"));
+                        fact(f, "offset"), room);
     const char *target = FIRST(f, "dst", "dstDevice", "dstHost");
     const char *source = FIRST(f, "src", "srcDevice", "srcHost");
     bool to_device = has(f, "dstDevice") || kind == TO_DEVICE || kind == ON_DEVICE;
@@ -334,6 +337,8 @@ static json_t *missing_symbol(const fl_failure *f) {
 }
 
 fl_error_class fl_cuda_class(const fl_failure *failure) {
+    if (fl_cuda_prepares_launch(failure->process, failure->event, FL_FAILURE_STACK))
+        return FL_CLASS_QUESTION;
     if (!has(failure, "runtime_version"))
         return failure->body.error_class;
     json_t *call = fl_cuda_runtime_call(failure->process, failure->event, FL_FAILURE_STACK);

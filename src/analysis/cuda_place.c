@@ -248,12 +248,29 @@ static long long suspicion(const json_t *place) {
     return json_object_get(place, "at_barrier") ? 0 : fl_get_int(place, "warps");
 }
 
-/* From Volta on, the low nine bits of an instruction say what it does. */
+/* A warp may run a few instructions past a barrier, but none that branches or loads. From Volta on,
+ * the low nine bits of an instruction say what it does. */
 static bool follows_barrier(fl_bytes dump, uint64_t pc) {
-    enum { OPERATION = 0x1ff, BARRIER = 0x11d };
+    enum { REACH = 8, OPERATION = 0x1ff };
+    enum {
+        BARRIER = 0x11d,
+        BRANCH = 0x147,
+        LOAD = 0x180,
+        LOAD_GLOBAL = 0x181,
+        LOAD_SHARED = 0x184
+    };
     uint16_t start;
-    return fl_cuda_dump_code(dump, pc - INSTRUCTION_SIZE, &start, sizeof start) &&
-           (start & OPERATION) == BARRIER;
+    for (uint64_t back = 1; back <= REACH && fl_cuda_dump_code(dump, pc - back * INSTRUCTION_SIZE,
+                                                               &start, sizeof start);
+         back++) {
+        int operation = start & OPERATION;
+        if (operation == BARRIER)
+            return true;
+        if (operation == BRANCH || operation == LOAD || operation == LOAD_GLOBAL ||
+            operation == LOAD_SHARED)
+            break;
+    }
+    return false;
 }
 
 static void add_to_line(json_t *lines, json_t *place, int warps) {
@@ -293,6 +310,12 @@ json_t *fl_cuda_place_running(fl_bytes dump) {
         if (!best || suspicion(line) > suspicion(best))
             json_object_set(by_kernel, kernel, best = line);
         fl_set_int(best, "all_warps", all);
+    }
+    json_array_foreach (lines, i, line) {
+        json_t *best = json_object_get(by_kernel, fl_get_text(line, "kernel"));
+        json_t *frame = json_array_get(json_object_get(line, "frames"), 0);
+        if (best != line && fl_get_int(frame, "line"))
+            json_array_append(fl_array_at(best, "elsewhere"), frame);
     }
     json_decref(lines);
     free(c);

@@ -45,6 +45,9 @@ json_t *fl_kernel_name(const char *mangled) {
             break;
     }
     size_t start = strncmp(text, "void ", 5) ? 0 : 5;
+    /* nvcc puts a static function in a namespace of its own making. */
+    if (!fnmatch("_INTERNAL_*::*", text + start, 0))
+        start += strcspn(text + start, ":") + 2;
     json_t *name = end > start && end != SIZE_MAX ? fl_text_n(text + start, end - start) : NULL;
     if (!name)
         return full;
@@ -87,14 +90,29 @@ json_t *fl_cuda_stack(fl_process *process, const fl_event *event, int part, cons
     return frames;
 }
 
-json_t *fl_cuda_runtime_call(fl_process *process, const fl_event *event, int part) {
+static json_t *find_function(fl_process *process, const fl_event *event, int part,
+                             bool (*test)(const json_t *frame)) {
     json_t *frames = fl_process_whole_stack(process, event, part);
     json_t *name = NULL;
     size_t i;
     json_t *frame;
     json_array_foreach (frames, i, frame)
-        if (!name && is_runtime_call(frame))
+        if (!name && test(frame))
             name = json_incref(json_object_get(frame, "function"));
     json_decref(frames);
+    return name;
+}
+
+json_t *fl_cuda_runtime_call(fl_process *process, const fl_event *event, int part) {
+    return find_function(process, event, part, is_runtime_call);
+}
+
+static bool looks_up_kernel(const json_t *frame) {
+    return matches("__cudaGetKernel", frame, "function");
+}
+
+bool fl_cuda_prepares_launch(fl_process *process, const fl_event *event, int part) {
+    json_t *name = find_function(process, event, part, looks_up_kernel);
+    json_decref(name);
     return name;
 }

@@ -12,6 +12,9 @@ json_t *fl_cuda_stack(fl_process *process, const fl_event *event, int part, cons
 /* The runtime's function that the program called, or NULL. */
 json_t *fl_cuda_runtime_call(fl_process *process, const fl_event *event, int part);
 
+/* Whether the call came from the look-up that nvcc puts before a launch, which then fails too. */
+bool fl_cuda_prepares_launch(fl_process *process, const fl_event *event, int part);
+
 /* A kernel's name as its source has it: no parameters, and no return type. NULL if it is empty. */
 json_t *fl_kernel_name(const char *mangled);
 

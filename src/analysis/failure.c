@@ -121,6 +121,30 @@ static void add_arguments(const fl_failure *failure) {
     fl_set(failure->finding, "arguments", arguments);
 }
 
+static json_t *symbol_of(fl_process *process, const fl_event *event) {
+    json_t *frames = fl_process_stack(process, event, FL_FAILURE_SYMBOL);
+    json_t *symbol = json_incref(json_array_get(frames, json_array_size(frames) - 1));
+    json_decref(frames);
+    return symbol;
+}
+
+json_t *fl_failure_symbol(const fl_failure *failure) {
+    return symbol_of(failure->process, failure->event);
+}
+
+/* A kernel that cannot be loaded is named only by the look-up that fails just before its launch. */
+static json_t *subject_of(fl_process *process, const fl_event *event) {
+    const fl_event *before = event > process->events[FL_EVENT_FAILURE].items ? event - 1 : NULL;
+    if (*event->parts[FL_FAILURE_SUBJECT])
+        return fl_text(event->parts[FL_FAILURE_SUBJECT]);
+    if (before && fl_cuda_prepares_launch(process, before, FL_FAILURE_STACK))
+        return fl_text(before->parts[FL_FAILURE_SUBJECT]);
+    json_t *symbol = symbol_of(process, event);
+    json_t *name = fl_text(fl_get_text(symbol, "function"));
+    json_decref(symbol);
+    return name;
+}
+
 json_t *fl_failure_site(fl_process *process, const fl_event *event) {
     const char *const *parts = event->parts;
     json_t *site = json_object();
@@ -131,12 +155,14 @@ json_t *fl_failure_site(fl_process *process, const fl_event *event) {
     if (outer)
         fl_set_text(site, "code", parts[FL_FAILURE_RUNTIME_NAME]);
     fl_set(site, "call", outer);
+    fl_set(site, "subject", subject_of(process, event));
     fl_set(site, "stack",
-           fl_cuda_stack(process, event, FL_FAILURE_STACK, parts[FL_FAILURE_SUBJECT]));
+           fl_cuda_stack(process, event, FL_FAILURE_STACK, fl_get_text(site, "subject")));
     return site;
 }
 
-/* Where a line is known, every way of reaching it is the same bug. */
+/* Where a line is known, every way of reaching it is the same bug. So are an allocator's retries.
+ */
 static uint64_t identity(const json_t *finding) {
     const json_t *stack = json_object_get(finding, "host_stack");
     uint64_t key = fl_hash_string(0, fl_get_text(finding, "call"));
@@ -148,7 +174,7 @@ static uint64_t identity(const json_t *finding) {
         long long line = fl_get_int(frame, "line");
         key = fl_hash_string(key, fl_get_text(frame, line ? "file" : "offset"));
         key = fl_hash_word(key, (uint64_t)line);
-        if (line)
+        if (line || !strcmp(fl_get_text(finding, "kind"), fl_kind_get(FL_KIND_OUT_OF_MEMORY)->name))
             break;
     }
     return key;
@@ -160,7 +186,7 @@ static void add_call(const fl_failure *f) {
     json_t *stack = json_object_get(site, "stack");
     uint64_t grid;
     json_t *kernel =
-        fl_failure_fact(f, "grid_x", &grid) ? fl_kernel_name(parts[FL_FAILURE_SUBJECT]) : NULL;
+        fl_failure_fact(f, "grid_x", &grid) ? fl_kernel_name(fl_get_text(site, "subject")) : NULL;
     fl_set_text(f->finding, "call", fl_get_text(site, "call"));
     fl_set(f->finding, "code", fl_textf("%d", f->body.code));
     fl_set_text(f->finding, "code", fl_get_text(site, "code"));

@@ -19,6 +19,9 @@ json_t *fl_failure_site(fl_process *process, const fl_event *event);
 /* An argument or limit. False, with `value` set to 0, if it was not recorded. */
 bool fl_failure_fact(const fl_failure *failure, const char *name, uint64_t *value);
 
+/* The kernel or variable that the call was about: {"function", "size"}, or NULL. */
+json_t *fl_failure_symbol(const fl_failure *failure);
+
 /* The allocation that an argument points into, or NULL. */
 const fl_event *fl_failure_region(const fl_failure *failure, const char *argument,
                                   fl_region_event *region);

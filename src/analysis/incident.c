@@ -319,6 +319,7 @@ static void add_echoes(const incident *in) {
                 fl_textf("%s returned %s", fl_get_text(site, "call"), fl_get_text(site, "code")),
                 json_pack("[O*]", frame));
         }
+        json_object_del(site, "subject");
         fl_set_int(site, "count", (int64_t)failure.count);
         json_array_append_new(fl_array_at(in->finding, "consequences"), site);
     }
@@ -390,12 +391,13 @@ static void describe_hang(const incident *in, const char *culprit) {
         fl_set(in->finding, "message",
                fl_textf("still running when SIG%s ended the program", signal ? signal : "NAL"));
     }
-    if (in->place)
+    json_t *others = json_object_get(in->place, "elsewhere");
+    if (json_object_get(json_object_get(in->finding, "shader"), "line"))
         fl_finding_note(in->finding, "evidence",
-                        fl_textf("%lld of its %lld warps were on this line",
-                                 fl_get_int(in->place, "warps"),
-                                 fl_get_int(in->place, "all_warps")),
-                        NULL);
+                        fl_textf("warps on this line: %lld of %lld%s",
+                                 fl_get_int(in->place, "warps"), fl_get_int(in->place, "all_warps"),
+                                 others ? "; the others were in" : ""),
+                        json_incref(others));
 }
 
 static void add_limits(const incident *in) {

@@ -138,6 +138,8 @@ void fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t ad
                            : NULL;
     if (name && into < symbol.st_size)
         fl_set(outer, "function", fl_demangle(name));
+    if (name && !into && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+        fl_set_int(outer, "size", (int64_t)symbol.st_size);
     fl_set_text(outer, "module", binary->path);
     fl_set(outer, "offset", fl_textf("0x%" PRIx64, address));
 }

@@ -66,7 +66,8 @@ json_t *fl_work_name(const fl_work_run *run) {
 }
 
 json_t *fl_work_stack(const fl_work_list *list, const fl_work_run *run) {
-    return fl_cuda_stack(list->process, run->event, FL_WORK_STACK, run->event->parts[FL_WORK_NAME]);
+    return fl_cuda_stack(list->process, run->event, FL_WORK_STACK,
+                         run->body.type == FL_WORK_KERNEL ? run->event->parts[FL_WORK_NAME] : "");
 }
 
 json_t *fl_work_queue(const fl_work_run *run) {

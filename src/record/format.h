@@ -232,6 +232,7 @@ enum {
     FL_FAILURE_SUBJECT,      /* the name of the kernel or symbol that the call is about */
     FL_FAILURE_INNER_CALL,   /* the driver's call, if the program's went to a runtime above it */
     FL_FAILURE_RUNTIME_NAME, /* of the code, if the stack turns out to pass through a runtime */
+    FL_FAILURE_SYMBOL,       /* a stack of one frame, in the host's twin of a kernel or variable */
 };
 
 /* id, what reports call memory of that kind */

@@ -5,7 +5,7 @@
 #include "report/text.h"
 #include "report/value.h"
 
-enum { TITLE_WIDTH = 11, MOST_FRAMES = 6 };
+enum { TITLE_WIDTH = 11, MOST_FRAMES = 6, LONGEST_NAME = 80 };
 
 typedef struct {
     const fl_printer *p;
@@ -19,6 +19,29 @@ static void print_claim(const fl_printer *p, const json_t *finding) {
     fl_print(p, error ? FL_RED : FL_YELLOW, "%s[%s]", error ? "error" : "warning",
              fl_kind_named(fl_get_text(finding, "kind"))->code);
     fl_print(p, FL_BOLD, ": %s", *headline ? headline : fl_get_text(finding, "message"));
+}
+
+/* A long C++ name loses its template arguments and parameters. JSON reports keep them. */
+static void print_name(const fl_printer *p, const char *name) {
+    static const char anonymous[] = "(anonymous namespace)::";
+    if (strlen(name) <= LONGEST_NAME) {
+        fl_print(p, FL_PLAIN, "%s", name);
+        return;
+    }
+    for (int depth = 0; *name;) {
+        size_t plain = strcspn(name, "<>()");
+        if (!depth)
+            fl_print(p, FL_PLAIN, "%.*s", (int)plain, name);
+        name += plain;
+        if (!strncmp(name, anonymous, sizeof anonymous - 1)) {
+            name += sizeof anonymous - 1;
+        } else if (*name == '<' || *name == '(') {
+            fl_print(p, FL_PLAIN, depth++ ? "%.0s" : "%.1s...", name++);
+        } else if (*name) {
+            depth -= depth > 0;
+            fl_print(p, FL_PLAIN, "%.*s", !depth, name++);
+        }
+    }
 }
 
 static void print_place(const fl_printer *p, const json_t *place) {
@@ -80,8 +103,9 @@ static void print_work(const layout *l, const json_t *work) {
     json_array_foreach (work, i, item) {
         bool faulted = !strcmp(fl_get_text(item, "state"), "faulted");
         print_bar(l);
-        fl_print(l->p, faulted ? l->accent : FL_PLAIN, " %c %-10s %s", faulted ? '>' : ' ',
-                 fl_get_text(item, "state"), fl_get_text(item, "label"));
+        fl_print(l->p, faulted ? l->accent : FL_PLAIN, " %c %-10s ", faulted ? '>' : ' ',
+                 fl_get_text(item, "state"));
+        print_name(l->p, fl_get_text(item, "label"));
         if (*fl_get_text(item, "detail"))
             fl_print(l->p, FL_PLAIN, ", %s", fl_get_text(item, "detail"));
         if (*fl_get_text(item, "file")) {
@@ -96,7 +120,7 @@ static void print_work(const layout *l, const json_t *work) {
 
 static void print_frame(const fl_printer *p, const json_t *frame) {
     const char *function = fl_get_text(frame, "function");
-    fl_print(p, FL_PLAIN, "%s", *function ? function : "??");
+    print_name(p, *function ? function : "??");
     if (*fl_get_text(frame, "file")) {
         fl_print(p, FL_PLAIN, " at ");
         print_place(p, frame);

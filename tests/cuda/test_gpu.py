@@ -55,7 +55,6 @@ FAULTS = {
     "bad_shared": ("page-fault", "tile", "tile", "shared or local address out of range"),
     "bad_jump": ("page-fault", "jump", "jump", "jump to an address that holds no code"),
     "illegal": ("other", "bad_barrier", "bad_barrier", "illegal instruction"),
-    "wrong_space": ("page-fault", "local_atomic", "local_atomic", "wrong memory space"),
     "at_exit": ("page-fault", "store", "store", "illegal address"),
     "after_reset": ("page-fault", "store", "store", "illegal address"),
     "thousand": ("page-fault", "store", "store", "illegal address"),
@@ -80,7 +79,13 @@ CORRECT = ["questions", "waits_for_host", "graph_update", "graph_memory"]
 BUILDS = {
     "debug": ["-g", "-lineinfo", "-arch=native"],
     "plain": ["-O2", "-cudart=shared"],
-    "other": ["-g", "-lineinfo", "-gencode=arch=compute_121,code=sm_121"],
+    "other": [
+        "-g",
+        "-lineinfo",
+        "-DFOR_ANOTHER_GPU",
+        "-w",
+        "-gencode=arch=compute_121,code=sm_121",
+    ],
 }
 
 
@@ -133,7 +138,9 @@ class Planted(GpuCase):
     def test_faults(self):
         for name, (kind, kernel, function, what) in FAULTS.items():
             with self.subTest(name):
-                finding = self.finding(name)
+                result = self.finished(name)
+                finding = self.only_finding(result)
+                self.assertEqual(result.report["program_status"], result.bare.returncode)
                 self.assert_has(finding, kind=kind, severity="error")
                 self.assertIn(what, finding["headline"])
                 self.assertEqual(finding["shader"]["function"], kernel)

@@ -68,14 +68,15 @@ void fl_cuda_note_launch(const fl_cuda_launch *launch, int code) {
 
 void fl_cuda_note_device(int code) {
     int value;
-    CUdevice device;
+    int count = 0;
+    CUdevice device = 0;
     size_t free_bytes;
     size_t total_bytes;
     if (!FL_CU(cuDriverGetVersion, &value))
         fl_cuda_note_fact("driver_version", (uint64_t)value);
-    if (!FL_CU(cuDeviceGetCount, &value))
-        fl_cuda_note_fact("device_count", (uint64_t)value);
-    if (fl_cuda_is_loss((CUresult)code) || FL_CU(cuCtxGetDevice, &device))
+    if (!FL_CU(cuDeviceGetCount, &count))
+        fl_cuda_note_fact("device_count", (uint64_t)count);
+    if (fl_cuda_is_loss((CUresult)code) || (FL_CU(cuCtxGetDevice, &device) && count != 1))
         return;
     for (const limit *l = device_limits; l < device_limits + FL_COUNT(device_limits); l++)
         if (!FL_CU(cuDeviceGetAttribute, &value, (CUdevice_attribute)l->attribute, device))

@@ -38,6 +38,7 @@ static fl_cuda_evidence *evidence(void) {
     fl_cuda_evidence *e = &thread->evidence;
     if (!has_evidence) {
         e->function = NULL;
+        e->symbol = NULL;
         e->argument_count = e->fact_count = 0;
         *e->subject = *e->log = 0;
     }
@@ -65,6 +66,12 @@ void fl_cuda_note_subject(const char *name) {
     fl_cuda_evidence *e = evidence();
     if (e && name)
         snprintf(e->subject, sizeof e->subject, "%s", name);
+}
+
+void fl_cuda_note_symbol(const void *address) {
+    fl_cuda_evidence *e = evidence();
+    if (e)
+        e->symbol = address;
 }
 
 /* The driver calls this on the thread that failed. Its last line only repeats the code. */
@@ -155,6 +162,7 @@ static _Atomic uint64_t *record(const failure *f, fl_failure_event *event) {
     memcpy(facts + fact_count, e->facts, e->fact_count * sizeof *facts);
     fact_count += e->fact_count;
 
+    fl_stack twin = {1, {(uintptr_t)e->symbol + 1}};
     fl_failure_event *kept = fl_record(&(fl_new_event){
         FL_EVENT_FAILURE, .finding = true, FL_BODY(*event),
         .parts = {[FL_FAILURE_CALL] = fl_text_part(f->call),
@@ -168,6 +176,7 @@ static _Atomic uint64_t *record(const failure *f, fl_failure_event *event) {
                   [FL_FAILURE_SUBJECT] = fl_text_part(e->subject),
                   [FL_FAILURE_INNER_CALL] =
                       fl_text_part(f->in_runtime && e->function ? e->function->name : NULL),
+                  [FL_FAILURE_SYMBOL] = fl_stack_part(e->symbol ? fl_stack_keep(&twin) : NULL),
                   [FL_FAILURE_RUNTIME_NAME] = fl_text_part(names.runtime)}});
     return kept ? &kept->count : &silent;
 }

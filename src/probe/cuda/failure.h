@@ -9,6 +9,8 @@
 
 void fl_cuda_note_fact(const char *name, uint64_t value);
 void fl_cuda_note_subject(const char *name);
+/* The runtime knows a kernel or variable by the address of its twin on the host. */
+void fl_cuda_note_symbol(const void *address);
 void fl_cuda_forget_evidence(void);
 /* Set while the probe asks the driver for facts, so that what the driver logs then is not kept. */
 extern FL_THREAD_LOCAL bool fl_cuda_is_asking;

@@ -127,6 +127,7 @@ static void note_refused_launch(const runtime_call *call) {
     memcpy(launch.grid, given->grid, sizeof launch.grid);
     memcpy(launch.block, given->block, sizeof launch.block);
     fl_cuda_note_launch(&launch, *call->result);
+    fl_cuda_note_symbol(given->function);
 }
 
 static bool returns_own_error(const runtime_call *call) {
@@ -144,7 +145,11 @@ static void note_failure(const runtime_call *call) {
     if (call->arguments &&
         (is_named(call, "cudaLaunchKernel") || is_named(call, "cudaLaunchCooperativeKernel")))
         note_refused_launch(call);
-    fl_cuda_runtime_failed(call->name, *call->result, arguments, read_arguments(call, arguments));
+    size_t count = read_arguments(call, arguments);
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(arguments[i].name, "symbol"))
+            fl_cuda_note_symbol((const void *)arguments[i].value);
+    fl_cuda_runtime_failed(call->name, *call->result, arguments, count);
 }
 
 static void report(uint32_t id, runtime_call *call) {
@@ -222,14 +227,3 @@ FL_CUDA_HOOK(runtime, cuDriverGetVersion) {
     newest_asked = 0;
     return result;
 }
-
-/* The runtime itself refuses a copy that leaves a variable. */
-#define VARIABLE_HOOK(layer, name)                    \
-    FL_CUDA_HOOK(layer, name) {                       \
-        CUresult result = FL_CUDA_PASS(layer, name);  \
-        if (!result && depth && bytes)                \
-            fl_cuda_note_fact("symbol_size", *bytes); \
-        return result;                                \
-    }
-VARIABLE_HOOK(runtime, cuModuleGetGlobal_v2)
-VARIABLE_HOOK(runtime, cuLibraryGetGlobal)

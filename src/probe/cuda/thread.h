@@ -12,6 +12,7 @@ typedef struct {
     const fl_cuda_function *function; /* NULL if no call of the driver failed */
     fl_fact arguments[16], facts[FL_CUDA_MOST_FACTS];
     uint32_t argument_count, fact_count;
+    const void *symbol;
     char subject[1024];
     char log[512];
 } fl_cuda_evidence;

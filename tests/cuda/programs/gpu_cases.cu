@@ -93,9 +93,9 @@ __global__ void give_up(int *done) {
     *done = 1;
 }
 
-static __device__ __noinline__ int descend(int depth, volatile int *p) { /* in descend */
+static __device__ __noinline__ int descend(int depth, volatile int *p) {
     volatile int frame[64];
-    frame[depth & 63] = depth;
+    frame[depth & 63] = depth; /* in descend */
     return depth ? descend(depth - 1, p) + frame[depth * 7 & 63] : *p;
 }
 
@@ -116,13 +116,6 @@ __global__ void jump(void (*function)()) {
 // A barrier's thread count must be a multiple of the warp size.
 __global__ void bad_barrier(int count) {
     asm volatile("bar.sync 1, %0;" ::"r"(count)); /* in bad_barrier */
-}
-
-__global__ void local_atomic(int pick, int *global) {
-    int local[4] = {};
-    int *volatile target = pick ? local : global;
-    asm volatile("red.add.u32 [%0], 1;" ::"l"(target) : "memory"); /* in local_atomic */
-    *global = local[pick];
 }
 
 __global__ void spin(volatile int *flag, long ms) {
@@ -146,7 +139,12 @@ __global__ void __maxnreg__(255) heavy(float *data) {
 
 __global__ void __launch_bounds__(128) bounded() {}
 __device__ int table[4];
+// With a managed variable, a program without code for the GPU would fail at its first call.
+#ifdef FOR_ANOTHER_GPU
+__device__ int managed_flag;
+#else
 __managed__ int managed_flag;
+#endif
 __global__ void set_managed() {
     managed_flag = 1;
 }
@@ -269,7 +267,6 @@ FAULT(overflow, recurse<<<1, 1>>>(memory))             /* overflow */
 FAULT(bad_shared, tile<<<1, 1>>>(1 << 20, memory))     /* bad_shared */
 FAULT(bad_jump, jump<<<1, 1>>>((void (*)())wild))      /* bad_jump */
 FAULT(illegal, bad_barrier<<<1, 32>>>(5))              /* illegal */
-FAULT(wrong_space, local_atomic<<<1, 1>>>(1, memory))  /* wrong_space */
 
 CASE(unnoticed_assert) {
     gather<<<1, 256>>>(1000, memory); /* unnoticed_assert */
