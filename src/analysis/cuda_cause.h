@@ -4,8 +4,7 @@
 
 #include "analysis/failure.h"
 
-/* The recorded class, except for a driver that is too old: that depends on the runtime's call,
- * which only the symbols show. */
+/* The recorded class, unless it depends on a call of the runtime that only the symbols show. */
 fl_error_class fl_cuda_class(const fl_failure *failure);
 
 /* NULL if the facts show no cause. It may also add a hint and a resource to the finding. */

@@ -412,7 +412,7 @@ static void add_limits(const incident *in) {
     if (!*why)
         why = *in->event->parts[FL_INCIDENT_DUMP]
                   ? "the driver's dump is cut short, or shows no such thread"
-                  : "the driver wrote no dump, as when a profiler has used CUPTI";
+                  : "the driver wrote no dump";
     fl_finding_note(in->finding, "evidence", fl_textf("progress markers only: %s", why), NULL);
 }
 

@@ -18,6 +18,7 @@ MADE = f"4096-byte allocation made at gpu_cases.cu:{line('allocate')}"
 # The kernel, and a pattern for the cause.
 ERRORS = {
     "big_block": ("nothing", "2048 threads in a block; this device allows 1024"),
+    "late_error": ("nothing", "2048 threads in a block"),
     "tall_grid": ("nothing", "grid y is 65536; this device allows 65535"),
     "empty_grid": ("nothing", "grid x is 0"),
     "deep_block": ("nothing", "block z is 65; this device allows 64"),
@@ -55,6 +56,8 @@ FAULTS = {
     "bad_shared": ("page-fault", "tile", "tile", "shared or local address out of range"),
     "bad_jump": ("page-fault", "jump", "jump", "jump to an address that holds no code"),
     "illegal": ("other", "bad_barrier", "bad_barrier", "illegal instruction"),
+    "many_misaligned": ("misaligned", "scatter", "scatter", "misaligned address"),
+    "many_wild": ("page-fault", "scatter", "scatter", "illegal address"),
     "at_exit": ("page-fault", "store", "store", "illegal address"),
     "after_reset": ("page-fault", "store", "store", "illegal address"),
     "thousand": ("page-fault", "store", "store", "illegal address"),

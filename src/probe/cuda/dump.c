@@ -19,7 +19,8 @@
 
 enum { LONGEST_PATH = 1024, PATIENCE_MS = 10000 };
 
-_Atomic(const char *) fl_cuda_no_dump = "the driver was started out of faultline's sight";
+static const char unarmed[] = "the driver was started out of faultline's sight";
+_Atomic(const char *) fl_cuda_no_dump = unarmed;
 
 static char fifo_path[64];
 static char trigger_path[LONGEST_PATH];
@@ -244,7 +245,7 @@ static __attribute__((destructor)) void remove_trigger(void) {
 
 static void arm(void) {
     pthread_t reader;
-    const char *obstacle = find_obstacle();
+    const char *obstacle = fl_cuda_no_dump == unarmed ? find_obstacle() : fl_cuda_no_dump;
     if (!obstacle &&
         (!open_fifo() || !fl_start_thread(&reader, "faultline-dump", read_dumps, NULL) ||
          !set(CU_COREDUMP_FILE, fifo_path, sizeof fifo_path) ||
@@ -270,28 +271,37 @@ FL_CUDA_HOOK(dump, cuInit) {
     return result;
 }
 
-/* Switching a dump off again changes the error code of a later fault. So that is done only for a
- * context that cannot be gated. */
+bool fl_cuda_give_up_dumps(const char *why) {
+    char file[] = "core.cuda.%h.%p";
+    char pipe[] = "corepipe.cuda.%h.%p";
+    if (atomic_exchange(&fl_cuda_no_dump, why))
+        return false;
+    set_flag(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
+    set_flag(CU_COREDUMP_ENABLE_USER_TRIGGER, false);
+    set_contents(CU_COREDUMP_DEFAULT_FLAGS);
+    set(CU_COREDUMP_FILE, file, sizeof file);
+    set(CU_COREDUMP_PIPE, pipe, sizeof pipe);
+    return true;
+}
+
+/* Switching a context's dump off again changes the error code of a later fault. So that is done
+ * only for one that cannot be gated. */
 void fl_cuda_dump_context(const fl_cuda_context *context) {
-    bool off = false;
-    size_t size = sizeof off;
-    if (!fl_cuda_no_dump && !context->board_address)
-        FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &off, &size);
+    bool on = false;
+    size_t size = sizeof on;
+    if (fl_cuda_no_dump)
+        return;
+    if (!context->board_address)
+        FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size);
+    else if (!FL_CU(cuCoredumpGetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size) && !on &&
+             !fl_cuda_live_contexts())
+        fl_cuda_give_up_dumps("the driver has switched dumps off");
 }
 
 /* The program's own settings come first, and start from the driver's defaults. */
 FL_CUDA_HOOK(dump, cuCoredumpSetAttributeGlobal) {
-    const char *armed = NULL;
-    if (!fl_cuda_contexts && atomic_compare_exchange_strong(&fl_cuda_no_dump, &armed,
-                                                            "the program sets up its own dumps")) {
-        char file[] = "core.cuda.%h.%p";
-        char pipe[] = "corepipe.cuda.%h.%p";
-        set_flag(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
-        set_flag(CU_COREDUMP_ENABLE_USER_TRIGGER, false);
-        set_contents(CU_COREDUMP_DEFAULT_FLAGS);
-        set(CU_COREDUMP_FILE, file, sizeof file);
-        set(CU_COREDUMP_PIPE, pipe, sizeof pipe);
-    }
+    if (!fl_cuda_contexts)
+        fl_cuda_give_up_dumps("the program sets up its own dumps");
     return FL_CUDA_PASS(dump, cuCoredumpSetAttributeGlobal);
 }
 

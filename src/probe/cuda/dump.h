@@ -7,6 +7,9 @@
 /* Why a fault will not be dumped; NULL if it will. */
 extern _Atomic(const char *) fl_cuda_no_dump;
 
+/* Arms no context from now on. True if one may have been armed already. */
+bool fl_cuda_give_up_dumps(const char *why);
+
 /* Call once for a new context, while it is current. */
 void fl_cuda_dump_context(const fl_cuda_context *context);
 

@@ -237,13 +237,16 @@ CUresult fl_cuda_driver_failed(const fl_cuda_call *call, CUresult code, const ui
     e->function = &fl_cuda_table[call->id];
     note_arguments(e, arguments);
     /* The runtime may yet handle it. */
-    if (!fl_cuda_in_runtime()) {
+    if (fl_cuda_in_runtime())
+        return code;
+    if (!fl_cuda_runtime_may_retry(code))
         judge(&(failure){.code = code,
                          .arguments = e->arguments,
                          .argument_count = e->argument_count},
               e->function->name);
-        fl_cuda_forget_evidence();
-    }
+    fl_cuda_forget_evidence();
+    if (call->id == FL_ID_cuLibraryGetKernel || !strncmp(e->function->name, "cuLaunch", 8))
+        fl_cuda_runtime_show_launches(false);
     return code;
 }
 

@@ -6,6 +6,7 @@
 #include "probe/cuda/graph.h"
 #include "probe/cuda/kernel.h"
 #include "probe/cuda/queue.h"
+#include "probe/cuda/runtime.h"
 
 static void begin(fl_cuda_item *item, const fl_cuda_call *call, const fl_cuda_launch *launch) {
     fl_cuda_kernel *kernel = fl_cuda_kernel_of(launch->function);
@@ -22,7 +23,9 @@ static void begin(fl_cuda_item *item, const fl_cuda_call *call, const fl_cuda_la
 static CUresult end(fl_cuda_item *item, const fl_cuda_launch *launch, CUresult result) {
     if (result)
         fl_cuda_note_launch(launch, result);
-    else if (item->captured)
+    else
+        fl_cuda_runtime_launched();
+    if (!result && item->captured)
         fl_cuda_note_capture(item->stream, item->work.stack);
     return fl_cuda_queue_end(item, result);
 }

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "probe/cuda/call.h"
+#include "probe/cuda/profiler.h"
 #include "probe/cuda/runtime.h"
 
 typedef void *lookup(void *handle, const char *name);
@@ -32,6 +33,13 @@ void *fl_real_dlsym(void *handle, const char *name) {
 /* The driver hands out the addresses that it exports. Matching those, and not names, leaves alone
  * any version of a function that is newer than the headers. */
 static void *wrapper_of(void *function) {
+    /* Frameworks ask these a dozen times for each launch, and their failures are only answers. */
+    static const fl_cuda_id questions[] = {FL_ID_cuCtxGetCurrent, FL_ID_cuCtxGetDevice,
+                                           FL_ID_cuCtxGetDevice_v2,
+                                           FL_ID_cuDevicePrimaryCtxGetState};
+    for (size_t i = 0; i < FL_COUNT(questions); i++)
+        if (fl_cuda_driver.by_id[questions[i]] == function)
+            return function;
     for (int id = 0; function && id < FL_CUDA_FUNCTION_COUNT; id++)
         if (fl_cuda_driver.by_id[id] == function)
             return fl_cuda_table[id].wrapper;
@@ -76,6 +84,10 @@ static __attribute__((used)) lookup *choose_lookup(void *handle, const char *nam
         return real_dlsym();
     const fl_cuda_function *function =
         bsearch(name, fl_cuda_table, FL_CUDA_FUNCTION_COUNT, sizeof *function, by_name);
+    Dl_info from;
+    if (function == &fl_cuda_table[FL_ID_cuGetExportTable] && lies_in(caller, "libcupti*") &&
+        dladdr(caller, &from))
+        fl_cuda_profiler_arrives(from.dli_fname);
     if (!function || handle == RTLD_NEXT ||
         lies_in(caller, "lib@(cuda.so|cudadebugger|cupti|nvidia-|nvperf)*"))
         return real_dlsym();

@@ -12,7 +12,7 @@
 #include "probe/cuda/incident.h"
 #include "probe/cuda/watch.h"
 
-enum { LONGEST_GAP = 64, MOST_TOKENS = 64, TOKENS_A_TICK = 8, SITE_BITS = 1 << 18 };
+enum { LONGEST_GAP = 64, MOST_TOKENS = 64, TOKENS_A_TICK = 1, SITE_BITS = 1 << 18 };
 
 atomic_uint fl_cuda_tick = MOST_TOKENS;
 

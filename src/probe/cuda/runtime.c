@@ -15,7 +15,7 @@
 #include "probe/cuda/failure.h"
 #include "probe/cuda/launch.h"
 
-enum { MOST_CALLS = 4096, MOST_ENTRIES = 64 };
+enum { MOST_CALLS = 4096, MOST_ENTRIES = 64, TRUSTED_RUN = 1000 };
 
 typedef struct {
     uint32_t size;
@@ -51,12 +51,18 @@ static const uint32_t quiet[] = {
     503, /* __cudaPopCallConfiguration */
 };
 
+/* To report a launch takes the runtime 0.1 µs. From CUDA 13 on it leaves a launch's checks to the
+ * driver, so after a run of launches with no failure, its launches are seen only there. */
+static const uint32_t launches[] = {211, 214, 430, 431};
+
 static const tools_table *theirs;
 static tools_table ours;
 static const volatile uint32_t *their_switches;
-static volatile uint32_t our_switches[MOST_CALLS];
+static volatile uint32_t our_switches[2][MOST_CALLS]; /* for older runtimes, and for CUDA 13 on */
 static size_t switch_count;
-static FL_THREAD_LOCAL int newest_asked;
+static atomic_uint good_launches;
+static atomic_bool profiled;
+static FL_THREAD_LOCAL int newest_asked, runtime_version;
 static FL_THREAD_LOCAL unsigned depth;
 static FL_THREAD_LOCAL uint64_t passed_on; /* a bit for each depth */
 
@@ -64,10 +70,42 @@ bool fl_cuda_in_runtime(void) {
     return depth;
 }
 
+static void set_switch(volatile uint32_t *switches, uint32_t id, bool wanted) {
+    uint32_t on = id < switch_count && (wanted || their_switches[id]);
+    if (switches[id] != on)
+        switches[id] = on;
+}
+
 static void follow_profiler(void) {
-    for (size_t i = 0; i < FL_COUNT(quiet); i++)
-        if (quiet[i] < switch_count && our_switches[quiet[i]] != their_switches[quiet[i]])
-            our_switches[quiet[i]] = their_switches[quiet[i]];
+    for (size_t i = 0; i < FL_COUNT(quiet); i++) {
+        set_switch(our_switches[0], quiet[i], false);
+        set_switch(our_switches[1], quiet[i], false);
+    }
+}
+
+static void switch_launches(bool wanted) {
+    for (size_t i = 0; i < FL_COUNT(launches); i++)
+        set_switch(our_switches[1], launches[i], wanted);
+}
+
+void fl_cuda_runtime_launched(void) {
+    unsigned count = atomic_load_explicit(&good_launches, memory_order_relaxed);
+    if (count < TRUSTED_RUN)
+        atomic_store_explicit(&good_launches, count + 1, memory_order_relaxed);
+    else if (!profiled)
+        switch_launches(false);
+}
+
+void fl_cuda_runtime_show_launches(bool for_good) {
+    if (for_good)
+        profiled = true;
+    good_launches = 0;
+    switch_launches(true);
+}
+
+bool fl_cuda_runtime_may_retry(int code) {
+    return theirs && !our_switches[1][launches[0]] &&
+           (code == CUDA_ERROR_INVALID_CONTEXT || code == CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
 static bool is_named(const runtime_call *call, const char *name) {
@@ -176,7 +214,7 @@ static void report(uint32_t id, runtime_call *call) {
 }
 
 static void get_switches(const volatile uint32_t **switches, size_t *count) {
-    *switches = our_switches;
+    *switches = our_switches[runtime_version >= 13000];
     *count = switch_count;
 }
 
@@ -191,7 +229,7 @@ static bool stand_in(const tools_table *table) {
             ours.report = report;
             ours.get_switches = get_switches;
             for (size_t i = 0; i < switch_count; i++)
-                our_switches[i] = 1;
+                our_switches[0][i] = our_switches[1][i] = 1;
             follow_profiler();
             theirs = table;
         }
@@ -224,6 +262,7 @@ FL_CUDA_HOOK(runtime, cuDriverGetVersion) {
         fl_cuda_note_fact("runtime_version", (uint64_t)newest_asked);
         fl_cuda_runtime_failed("cuDriverGetVersion", cudaErrorInsufficientDriver, NULL, 0);
     }
+    runtime_version = newest_asked ? newest_asked : runtime_version;
     newest_asked = 0;
     return result;
 }

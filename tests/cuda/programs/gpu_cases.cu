@@ -118,6 +118,11 @@ __global__ void bad_barrier(int count) {
     asm volatile("bar.sync 1, %0;" ::"r"(count)); /* in bad_barrier */
 }
 
+__global__ void scatter(char *bytes, long step) {
+    for (int i = 0; i < 1000; i++)
+        *(volatile int *)(bytes + step * (i + threadIdx.x)) = i; /* in scatter */
+}
+
 __global__ void spin(volatile int *flag, long ms) {
     long long end = clock64() + ms * 2000000;
     if (threadIdx.x == 0)
@@ -236,6 +241,17 @@ CASE(out_of_memory) {
     exit(1);
 }
 
+// A thread's first launch finds no context, which the runtime mends by itself.
+CASE(late_error) {
+    for (int i = 0; i < 3000; i++)
+        nothing<<<1, 1>>>();
+    std::thread([] { nothing<<<1, 1>>>(); }).join();
+    for (int i = 0; i < 3000; i++)
+        nothing<<<1, 1>>>();
+    for (int i = 0; i < 3; i++)
+        nothing<<<1, 2048>>>(); /* late_error */
+}
+
 // Faults.
 
 CASE(bad_load) {
@@ -267,6 +283,9 @@ FAULT(overflow, recurse<<<1, 1>>>(memory))             /* overflow */
 FAULT(bad_shared, tile<<<1, 1>>>(1 << 20, memory))     /* bad_shared */
 FAULT(bad_jump, jump<<<1, 1>>>((void (*)())wild))      /* bad_jump */
 FAULT(illegal, bad_barrier<<<1, 32>>>(5))              /* illegal */
+
+FAULT(many_misaligned, scatter<<<1000, 256>>>((char *)memory, 1)) /* many_misaligned */
+FAULT(many_wild, scatter<<<1000, 256>>>((char *)memory, 1 << 28)) /* many_wild */
 
 CASE(unnoticed_assert) {
     gather<<<1, 256>>>(1000, memory); /* unnoticed_assert */
