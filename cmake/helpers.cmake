@@ -16,6 +16,7 @@ function(fl_probe name directory)
   add_library(${name} MODULE ${sources})
   target_link_libraries(${name} PRIVATE fl_probe_common ${ARGN})
   target_link_options(${name} PRIVATE
+    LINKER:--undefined=fl_attach
     LINKER:--exclude-libs,ALL LINKER:-z,defs LINKER:-z,nodelete LINKER:--version-script=${exports})
   set_target_properties(${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/faultline LINK_DEPENDS ${exports})

@@ -9,6 +9,8 @@
 enum { FL_EXIT_FAILED = 125, FL_EXIT_CANNOT_RUN = 126, FL_EXIT_NOT_FOUND = 127 };
 
 int fl_command_launch(fl_mode mode, int argc, char **argv);
+/* What a probe starts, to follow the program with this process id. */
+int fl_command_attached(const char *pid);
 int fl_command_report(int argc, char **argv);
 
 /* Prints the error and returns FL_EXIT_FAILED. */

@@ -1,7 +1,8 @@
-/* launch.c: `faultline run` and `faultline check`. */
+/* launch.c: `faultline run` and `faultline check`, with or without the launcher. */
 #include <errno.h>
 #include <string.h>
 
+#include "cli/attached.h"
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
@@ -21,10 +22,8 @@ typedef struct {
 
 static bool prepare(launch *l, fl_error *err) {
     fl_settings *settings = &l->options.settings;
-    if (!*l->options.program)
-        return fl_fail(err, "no program to run; see faultline --help");
     if (!fl_run_start(&l->run, l->options.keep, err) ||
-        !fl_output_open(&l->json, l->options.json, 0666, err) || !fl_inject_probes(err) ||
+        !fl_output_open(&l->json, l->options.json, 0666, err) ||
         !fl_follow_start(&l->follower, &l->run, err))
         return false;
     settings->directory = l->run.directory;
@@ -43,40 +42,64 @@ static bool keep_report(const fl_run *run, const json_t *report, fl_error *err) 
     return kept;
 }
 
-static int supervise(launch *l) {
+/* `program_status` is -1 if it is not known: the program did not exit, so it was killed. */
+static int finish(launch *l, int program_status) {
     fl_error err;
-    fl_child child;
-    if (!fl_child_start(&child, l->options.program, &err)) {
-        fl_complain(&err);
-        return child.status;
-    }
-    while (fl_child_wait(&child, FL_FOLLOW_INTERVAL_MS))
-        fl_follow_poll(&l->follower);
-
-    json_t *report = fl_follow_finish(&l->follower, l->options.settings.mode, child.status);
-    fl_set_int(report, "program_status", child.status);
+    json_t *report = fl_follow_finish(&l->follower, l->options.settings.mode, program_status);
+    if (program_status >= 0)
+        fl_set_int(report, "program_status", program_status);
     int status = fl_report_errors(report) > 0;
     if (!fl_output_write(&l->json, fl_report_write_json, report, &err))
         status = fl_complain(&err);
     if (!keep_report(&l->run, report, &err))
         status = fl_complain(&err);
     json_decref(report);
-    return child.status ? child.status : status;
+    return program_status > 0 ? program_status : status;
+}
+
+static int supervise(launch *l) {
+    fl_error err;
+    fl_child child;
+    if (!*l->options.program) {
+        fl_fail(&err, "no program to run; see faultline --help");
+        return fl_complain(&err);
+    }
+    if (!prepare(l, &err) || !fl_inject_probes(&err))
+        return fl_complain(&err);
+    if (!fl_child_start(&child, l->options.program, &err)) {
+        fl_complain(&err);
+        return child.status;
+    }
+    while (fl_child_wait(&child, FL_FOLLOW_INTERVAL_MS))
+        fl_follow_poll(&l->follower);
+    return finish(l, child.status);
+}
+
+static int release(launch *l, int status) {
+    fl_follow_release(&l->follower);
+    fl_output_close(&l->json);
+    fl_run_finish(&l->run);
+    fl_arena_release(&l->arena);
+    return status;
 }
 
 int fl_command_launch(fl_mode mode, int argc, char **argv) {
     launch l = {0};
     fl_error err;
-    int status;
-    bool parsed = fl_parse_options(argc, argv, &l.arena, &l.options, &err);
+    if (!fl_parse_options(argc, argv, &l.arena, &l.options, &err))
+        return release(&l, fl_complain(&err));
     l.options.settings.mode = mode;
-    if (parsed && l.options.help)
-        status = fl_print_help();
-    else
-        status = parsed && prepare(&l, &err) ? supervise(&l) : fl_complain(&err);
-    fl_follow_release(&l.follower);
-    fl_output_close(&l.json);
-    fl_run_finish(&l.run);
-    fl_arena_release(&l.arena);
-    return status;
+    return release(&l, l.options.help ? fl_print_help() : supervise(&l));
+}
+
+int fl_command_attached(const char *pid) {
+    launch l = {0};
+    fl_error err;
+    int status;
+    if (!fl_attached_start(&l.arena, &l.options, &err) || !prepare(&l, &err))
+        return release(&l, fl_complain(&err));
+    fl_attached_answer();
+    while (fl_attached_wait(pid, FL_FOLLOW_INTERVAL_MS, &status))
+        fl_follow_poll(&l.follower);
+    return release(&l, finish(&l, status));
 }

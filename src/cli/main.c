@@ -85,7 +85,10 @@ int main(int argc, char **argv) {
         return fl_command_report(argc - 1, argv + 1);
     if (!strcmp(command, "demo"))
         return demo();
-    if (mode == FL_MODE_TIME || !strcmp(command, "explain") || !strcmp(command, "doctor")) {
+    if (!strcmp(command, FL_ATTACH_COMMAND) && argc == 3)
+        return fl_command_attached(argv[2]);
+    if ((mode && !fl_mode_is_built(mode)) || !strcmp(command, "explain") ||
+        !strcmp(command, "doctor")) {
         fl_error err;
         fl_fail(&err, "this version has no `%s` command; see faultline --help", command);
         return fl_complain(&err);

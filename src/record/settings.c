@@ -23,6 +23,10 @@ fl_mode fl_mode_from_name(const char *name) {
     return FL_MODE_OFF;
 }
 
+bool fl_mode_is_built(fl_mode mode) {
+    return mode == FL_MODE_RUN || mode == FL_MODE_CHECK;
+}
+
 static bool put(const char *name, const char *value) {
     return !(value && *value ? setenv(name, value, 1) : unsetenv(name));
 }
@@ -57,7 +61,15 @@ static uint64_t get_number(const char *name) {
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
+bool fl_settings_ask_to_attach(void) {
+    const char *wanted = secure_getenv("FAULTLINE");
+    return wanted && *wanted && strcmp(wanted, fl_mode_name(FL_MODE_OFF)) != 0 &&
+           !secure_getenv("FAULTLINE_PROBE_MODE");
+}
+
 static void import(void) {
+    if (fl_attach && fl_settings_ask_to_attach())
+        fl_attach();
     const char *mode = secure_getenv("FAULTLINE_PROBE_MODE");
     imported = (fl_settings){
         .directory = get("FAULTLINE_PROBE_DIRECTORY"),

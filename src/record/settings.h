@@ -23,10 +23,19 @@ const char *fl_mode_name(fl_mode mode);
 /* FL_MODE_OFF if the name is no mode. */
 fl_mode fl_mode_from_name(const char *name);
 
+/* Whether this version has the mode. */
+bool fl_mode_is_built(fl_mode mode);
+
 /* The launcher's side. False, with errno set, on failure. */
 bool fl_settings_export(const fl_settings *settings);
-/* The probe's side. They are read once; the mode is FL_MODE_OFF without a launcher. */
+/* The probe's side. They are read once; the mode is FL_MODE_OFF if nothing asks for one. */
 const fl_settings *fl_settings_get(void);
+
+/* Whether FAULTLINE is set, and no launcher has given settings. */
+bool fl_settings_ask_to_attach(void);
+/* In that case fl_settings_get calls this, which only the probes define, to start faultline. */
+__attribute__((weak)) void fl_attach(void);
+#define FL_ATTACH_COMMAND "--attached-to"
 
 /* Whether --only and --skip select a shader that goes by these names. NULL names are ignored. */
 bool fl_settings_select(const fl_settings *settings, const char *const *names, size_t count);

@@ -1,5 +1,6 @@
 /* nvtx.c: takes NVTX ranges as labels. NVTX is only headers, which load the library that
  * NVTX_INJECTION64_PATH names and let it fill in their tables of functions. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <wchar.h>
 
@@ -9,6 +10,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "probe/cuda/thread.h"
+#include "record/settings.h"
 
 /* What NVTX returns when no tool listens, so that the program sees no change. */
 enum { NO_TRACKING = NVTX_NO_PUSH_POP_TRACKING };
@@ -81,6 +83,13 @@ static nvtxStringHandle_t keep_wide(nvtxDomainHandle_t domain, const wchar_t *te
     fl_label label;
     narrow(text, &label);
     return keep_text(domain, label.text);
+}
+
+/* A range may be opened before the driver is loaded. The launcher sets the variable itself. */
+static __attribute__((constructor)) void offer_without_launcher(void) {
+    Dl_info probe;
+    if (fl_settings_ask_to_attach() && dladdr((void *)pop, &probe))
+        setenv("NVTX_INJECTION64_PATH", probe.dli_fname, 0);
 }
 
 __attribute__((visibility("default"))) int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get);

@@ -1,0 +1,90 @@
+#include "cli/attached.h"
+
+#include <ctype.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Words end at white space, outside single or double quotes. Nothing else is special. */
+static bool split(char *text, char **words, int *count, fl_error *err) {
+    for (char *out = text;; *out++ = 0) {
+        while (isspace((unsigned char)*text))
+            text++;
+        if (!*text)
+            return true;
+        words[(*count)++] = out;
+        char quote = 0;
+        for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
+            if (quote ? *text == quote : *text == '"' || *text == '\'')
+                quote = (char)(quote ? 0 : *text);
+            else
+                *out++ = *text;
+        }
+        if (quote)
+            return fl_fail(err, "FAULTLINE_OPTIONS has a %c that is not closed", quote);
+        text += *text != 0;
+    }
+}
+
+bool fl_attached_start(fl_arena *arena, fl_options *options, fl_error *err) {
+    sigset_t kept_out;
+    setsid();
+    closefrom(STDERR_FILENO + 1);
+    /* A signal to the whole service ends the program, and the report follows. */
+    sigemptyset(&kept_out);
+    sigaddset(&kept_out, SIGTERM);
+    sigaddset(&kept_out, SIGPIPE);
+    sigprocmask(SIG_SETMASK, &kept_out, NULL);
+
+    const char *name = getenv("FAULTLINE");
+    const char *given = getenv("FAULTLINE_OPTIONS");
+    fl_mode mode = fl_mode_from_name(name ? name : "");
+    if (!fl_mode_is_built(mode))
+        return fl_fail(err, "FAULTLINE=%s is no mode of this version", name ? name : "");
+    char *text = fl_arena_string(arena, given ? given : "");
+    char **words = text ? FL_NEW(arena, char *, strlen(text) + 2) : NULL;
+    int count = 0;
+    if (!words)
+        return fl_fail(err, "out of memory");
+    words[count++] = "faultline";
+    if (!split(text, words, &count, err) || !fl_parse_options(count, words, arena, options, err))
+        return false;
+    options->settings.mode = mode;
+    return !*options->program ||
+           fl_fail(err, "FAULTLINE_OPTIONS has `%s`, which is no option", *options->program);
+}
+
+void fl_attached_answer(void) {
+    bool sent = true;
+    for (char **entry = environ; sent && *entry; entry++)
+        if (!strncmp(*entry, "FAULTLINE_PROBE", strlen("FAULTLINE_PROBE")))
+            sent = dprintf(STDIN_FILENO, "%s%c", *entry, 0) > 0;
+    dprintf(STDIN_FILENO, "%c", 0);
+}
+
+/* Its parent may wait for standard error to close before it reaps the program. */
+static bool lives(const char *pid) {
+    char text[256];
+    snprintf(text, sizeof text, "/proc/%s/stat", pid);
+    FILE *in = fopen(text, "re");
+    size_t size = in ? fread(text, 1, sizeof text - 1, in) : 0;
+    if (in)
+        fclose(in);
+    text[size] = 0;
+    const char *name_end = strrchr(text, ')');
+    return name_end && strncmp(name_end, ") Z", 3) != 0;
+}
+
+bool fl_attached_wait(const char *pid, int milliseconds, int *status) {
+    static bool closed; /* by an exec, or by the program itself */
+    unsigned char byte;
+    *status = -1;
+    if (poll(&(struct pollfd){closed ? -1 : STDIN_FILENO, POLLIN}, 1, milliseconds) > 0) {
+        closed = read(STDIN_FILENO, &byte, 1) != 1;
+        *status = closed ? -1 : byte;
+    }
+    return *status < 0 && lives(pid);
+}
