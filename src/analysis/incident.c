@@ -47,7 +47,9 @@ static json_t *read_dump(const incident *in) {
     json_t *shown = NULL;
     if (data != MAP_FAILED) {
         fl_bytes dump = {data, (size_t)status.st_size};
-        shown = is_fault(in) ? fl_cuda_place_fault(dump) : fl_cuda_place_running(dump);
+        shown = fl_cuda_place_fault(dump);
+        if (!shown && !is_fault(in))
+            shown = fl_cuda_place_running(dump);
         munmap(data, dump.size);
     }
     if (fd >= 0)
@@ -145,6 +147,9 @@ static void find_suspects(incident *in) {
         if (in->work.runs[i].body.order == in->body.front)
             in->front_lane = in->work.runs[i].body.lane;
     in->place = study_dump(in);
+    /* A large dump takes seconds, during which the kernel that faulted seems to hang. */
+    if (json_is_integer(json_object_get(in->place, "exception")))
+        in->body.type = FL_INCIDENT_FAULT;
     if (!is_fault(in))
         choose_running(in, in->place);
     bool named = json_object_get(in->place, "kernel");
@@ -391,6 +396,10 @@ static void describe_hang(const incident *in, const char *culprit) {
         fl_set(in->finding, "message",
                fl_textf("still running when SIG%s ended the program", signal ? signal : "NAL"));
     }
+    if (in->body.may_be_fault)
+        fl_set_text(in->finding, "hint",
+                    "with a CUPTI profiler attached, a fault can look like this; to tell, set "
+                    "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=0");
     json_t *others = json_object_get(in->place, "elsewhere");
     if (json_object_get(json_object_get(in->finding, "shader"), "line"))
         fl_finding_note(in->finding, "evidence",

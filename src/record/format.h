@@ -273,7 +273,8 @@ typedef struct {
     uint64_t front; /* the `order` of the oldest unfinished work, if it stalled */
     uint32_t api, type;
     uint32_t signal;
-    uint32_t overdue; /* the stall had lasted longer than --hang-after */
+    uint32_t overdue;      /* the stall had lasted longer than --hang-after */
+    uint32_t may_be_fault; /* a profiler is attached, under which a fault looks like a hang */
 } fl_incident_event;
 enum {
     FL_INCIDENT_DUMP,    /* the name of a file beside the recording */

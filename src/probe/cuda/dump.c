@@ -17,7 +17,7 @@
 #include "record/cuda_dump.h"
 #include "record/settings.h"
 
-enum { LONGEST_PATH = 1024, PATIENCE_MS = 10000 };
+enum { LONGEST_PATH = 1024, PATIENCE_MS = 10000, LONGEST_DUMP_MS = 14000 };
 
 static const char unarmed[] = "the driver was started out of faultline's sight";
 _Atomic(const char *) fl_cuda_no_dump = unarmed;
@@ -27,7 +27,7 @@ static char trigger_path[LONGEST_PATH];
 static pid_t owner;
 static _Atomic(CUresult) false_code, true_code;
 static _Atomic(fl_incident_event *) requested;
-static atomic_bool delivered;
+static atomic_bool ever_armed, dumped, delivered;
 
 CUresult fl_cuda_true_code(CUresult code) {
     return code == false_code && true_code ? true_code : code;
@@ -114,6 +114,7 @@ static void wait_for_loss(uint64_t incident) {
 
 static void take_dump(int fifo) {
     fl_incident_event *request = requested;
+    dumped = true;
     set_gates(1);
     if (!request)
         fl_cuda_hold_calls();
@@ -164,7 +165,7 @@ void fl_cuda_dump_last(fl_incident_event *incident, const fl_cuda_context *conte
     requested = incident;
     int trigger = fl_cuda_no_dump ? -1 : open(trigger_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (trigger >= 0 && write(trigger, "1", 1) == 1)
-        for (int waited = 0; !delivered && waited < PATIENCE_MS; waited++)
+        for (int waited = 0; !delivered && waited < LONGEST_DUMP_MS; waited++)
             usleep(1000);
     if (trigger >= 0)
         close(trigger);
@@ -230,6 +231,8 @@ static const char *find_obstacle(void) {
     const uint32_t *debugger = fl_cuda_driver_symbol("cudbgIpcFlag");
     if (any_is_set(dump_settings))
         return "the environment has its own CUDA core dump settings";
+    if (getenv("CUDA_MPS_PIPE_DIRECTORY"))
+        return "under MPS a dump would stop other programs too";
     if (any_is_set(tools) || (debugger && *debugger))
         return "another CUDA tool is attached";
     if (!fl_cuda_driver.cuFuncGetParamInfo ||
@@ -254,6 +257,7 @@ static void arm(void) {
         obstacle = "the driver's core dump could not be set up";
     }
     fl_cuda_no_dump = obstacle;
+    ever_armed = !obstacle;
     /* The driver makes this FIFO itself. A trial shows that it can. */
     if (!obstacle && make_fifo_somewhere(trigger_path, "trigger") && !unlink(trigger_path) &&
         set(CU_COREDUMP_PIPE, trigger_path, sizeof trigger_path) &&
@@ -271,37 +275,42 @@ FL_CUDA_HOOK(dump, cuInit) {
     return result;
 }
 
-bool fl_cuda_give_up_dumps(const char *why) {
+void fl_cuda_give_up_dumps(const char *why) {
     char file[] = "core.cuda.%h.%p";
     char pipe[] = "corepipe.cuda.%h.%p";
     if (atomic_exchange(&fl_cuda_no_dump, why))
-        return false;
+        return;
     set_flag(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
     set_flag(CU_COREDUMP_ENABLE_USER_TRIGGER, false);
     set_contents(CU_COREDUMP_DEFAULT_FLAGS);
     set(CU_COREDUMP_FILE, file, sizeof file);
     set(CU_COREDUMP_PIPE, pipe, sizeof pipe);
-    return true;
 }
 
 /* Switching a context's dump off again changes the error code of a later fault. So that is done
  * only for one that cannot be gated. */
-void fl_cuda_dump_context(const fl_cuda_context *context) {
+void fl_cuda_dump_context(fl_cuda_context *context) {
     bool on = false;
     size_t size = sizeof on;
-    if (fl_cuda_no_dump)
-        return;
-    if (!context->board_address)
-        FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size);
-    else if (!FL_CU(cuCoredumpGetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size) && !on &&
-             !fl_cuda_live_contexts())
-        fl_cuda_give_up_dumps("the driver has switched dumps off");
+    if (ever_armed)
+        FL_CU(cuCoredumpGetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size);
+    context->armed = on && context->board_address;
+    if (on && !context->board_address)
+        FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &(bool){false}, &size);
+    if (ever_armed && !context->armed && !fl_cuda_no_dump && !fl_cuda_live_contexts())
+        fl_cuda_give_up_dumps("the driver's dump cannot be used in this context");
+}
+
+bool fl_cuda_has_dumped(void) {
+    return dumped;
 }
 
 /* The program's own settings come first, and start from the driver's defaults. */
 FL_CUDA_HOOK(dump, cuCoredumpSetAttributeGlobal) {
-    if (!fl_cuda_contexts)
+    if (!fl_cuda_contexts) {
         fl_cuda_give_up_dumps("the program sets up its own dumps");
+        ever_armed = false;
+    }
     return FL_CUDA_PASS(dump, cuCoredumpSetAttributeGlobal);
 }
 

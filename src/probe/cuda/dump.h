@@ -7,11 +7,12 @@
 /* Why a fault will not be dumped; NULL if it will. */
 extern _Atomic(const char *) fl_cuda_no_dump;
 
-/* Arms no context from now on. True if one may have been armed already. */
-bool fl_cuda_give_up_dumps(const char *why);
+/* Arms no context from now on. */
+void fl_cuda_give_up_dumps(const char *why);
 
 /* Call once for a new context, while it is current. */
-void fl_cuda_dump_context(const fl_cuda_context *context);
+void fl_cuda_dump_context(fl_cuda_context *context);
+bool fl_cuda_has_dumped(void);
 
 /* Dumps the running kernels, which kills their contexts, and records the incident. The program's
  * calls are held from then on: this is for a process that is about to end. */

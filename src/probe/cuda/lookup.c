@@ -84,10 +84,9 @@ static __attribute__((used)) lookup *choose_lookup(void *handle, const char *nam
         return real_dlsym();
     const fl_cuda_function *function =
         bsearch(name, fl_cuda_table, FL_CUDA_FUNCTION_COUNT, sizeof *function, by_name);
-    Dl_info from;
-    if (function == &fl_cuda_table[FL_ID_cuGetExportTable] && lies_in(caller, "libcupti*") &&
-        dladdr(caller, &from))
-        fl_cuda_profiler_arrives(from.dli_fname);
+
+    if (function == &fl_cuda_table[FL_ID_cuGetExportTable] && lies_in(caller, "libcupti*"))
+        fl_cuda_profiler_arrives();
     if (!function || handle == RTLD_NEXT ||
         lies_in(caller, "lib@(cuda.so|cudadebugger|cupti|nvidia-|nvperf)*"))
         return real_dlsym();

@@ -1,46 +1,41 @@
-/* If CUPTI attaches to a context whose dump is armed, a later fault stops the GPU for good and the
- * program hangs. If the dump is switched off first, CUPTI fails and faults get a wrong code. But
- * when CUPTI detaches, it leaves the context as if no dump had ever been armed. So a second copy of
- * it attaches and detaches first; the program's own is in the middle of a call. */
+/* With driver 580, once CUPTI has attached to a context whose dump is armed, a fault stops the GPU
+ * for good and the program hangs. That ends when CUPTI detaches, as JAX has it do after each trace.
+ * PyTorch never does, so there the context's dump is switched off. A fault then returns, though
+ * always as a plain launch failure. CUPTI cannot attach after that, so it is done only once a
+ * profiler is plainly at work, and has not been told to detach. */
 #include "probe/cuda/profiler.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "probe/cuda/dump.h"
-#include "probe/cuda/lookup.h"
 #include "probe/cuda/runtime.h"
 
-static void *load_copy(const char *path) {
-    char copy_path[64];
-    int original = open(path, O_RDONLY | O_CLOEXEC);
-    int copy = original < 0 ? -1 : memfd_create("libcupti", MFD_CLOEXEC);
-    while (copy >= 0 && sendfile(copy, original, NULL, 1 << 30) > 0)
-        ;
-    if (original >= 0)
-        close(original);
-    /* The descriptor stays open: the loader would take another library of that name for this. */
-    snprintf(copy_path, sizeof copy_path, "/proc/self/fd/%d", copy);
-    return copy < 0 ? NULL : dlopen(copy_path, RTLD_LAZY | RTLD_LOCAL | RTLD_DEEPBIND);
-}
+static atomic_bool arrived, stays;
 
-static void ignore(void) {}
-
-static void attach_and_detach(void *cupti) {
-    int (*subscribe)(void **, void (*)(void), void *) = fl_real_dlsym(cupti, "cuptiSubscribe");
-    int (*finalize)(void) = fl_real_dlsym(cupti, "cuptiFinalize");
-    void *subscriber;
-    if (subscribe && finalize && !subscribe(&subscriber, ignore, NULL))
-        finalize();
-}
-
-void fl_cuda_profiler_arrives(const char *path) {
+void fl_cuda_profiler_arrives(void) {
+    if (atomic_exchange(&arrived, true))
+        return;
     fl_cuda_runtime_show_launches(true);
-    void *copy = fl_cuda_give_up_dumps("a profiler uses CUPTI") ? load_copy(path) : NULL;
-    if (copy)
-        attach_and_detach(copy);
+    fl_cuda_give_up_dumps("a profiler uses CUPTI, and the driver then writes no dump");
+}
+
+void fl_cuda_profiler_listens(void) {
+    static atomic_bool known;
+    if (known || atomic_exchange(&known, true))
+        return;
+    const char *teardown = getenv("TEARDOWN_CUPTI");
+    fl_cuda_profiler_arrives();
+    stays = !teardown || *teardown != '1';
+}
+
+void fl_cuda_yield_to_profiler(fl_cuda_context *context) {
+    bool on = false;
+    size_t size = sizeof on;
+    if (stays && context->armed && !fl_cuda_captures && fl_cuda_find_context(NULL) == context &&
+        atomic_exchange(&context->armed, false))
+        FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size);
+}
+
+bool fl_cuda_faults_would_hang(const fl_cuda_context *context) {
+    return arrived && context->armed;
 }

@@ -2,7 +2,16 @@
 #ifndef FL_CUDA_PROFILER_H
 #define FL_CUDA_PROFILER_H
 
-/* Call when CUPTI, loaded from `path`, is about to attach to the driver. */
-void fl_cuda_profiler_arrives(const char *path);
+#include "probe/cuda/context.h"
+
+/* Call when CUPTI is about to attach to the driver. */
+void fl_cuda_profiler_arrives(void);
+/* Call when a profiler turns out to follow the runtime's calls. */
+void fl_cuda_profiler_listens(void);
+
+/* Call before work is queued in a context. */
+void fl_cuda_yield_to_profiler(fl_cuda_context *context);
+/* Whether a fault in the context would look like a hang. */
+bool fl_cuda_faults_would_hang(const fl_cuda_context *context);
 
 #endif

@@ -14,6 +14,7 @@
 #include "probe/cuda/device_facts.h"
 #include "probe/cuda/failure.h"
 #include "probe/cuda/launch.h"
+#include "probe/cuda/profiler.h"
 
 enum { MOST_CALLS = 4096, MOST_ENTRIES = 64, TRUSTED_RUN = 1000 };
 
@@ -201,8 +202,10 @@ static void report(uint32_t id, runtime_call *call) {
             fl_cuda_forget_evidence();
         follow_profiler();
         passed_on = passed_on << 1 | (id < switch_count && their_switches[id]);
-        if (passed_on & 1)
+        if (passed_on & 1) {
+            fl_cuda_profiler_listens();
             theirs->report(id, call);
+        }
         return;
     }
     if (passed_on & 1)

@@ -12,7 +12,9 @@
 #include "probe/common/guest.h"
 #include "probe/common/last_words.h"
 #include "probe/cuda/dump.h"
+#include "probe/cuda/exit_guard.h"
 #include "probe/cuda/incident.h"
+#include "probe/cuda/profiler.h"
 #include "probe/cuda/queue.h"
 #include "record/settings.h"
 
@@ -151,6 +153,7 @@ static fl_incident_event describe(const fl_cuda_context *context, fl_incident_ty
     return (fl_incident_event){.type = type,
                                .stalled_ns = now_ns() - context->front.since_ns,
                                .front = context->front.order,
+                               .may_be_fault = fl_cuda_faults_would_hang(context),
                                .overdue = age >= fl_settings_get()->hang_after_ns};
 }
 
@@ -217,12 +220,15 @@ void fl_cuda_drain(fl_cuda_context *context) {
 }
 
 /* This runs before the runtime's own exit handlers, which were registered earlier. */
-static void drain_at_exit(void) {
+static void drain_at_exit(int status, void *unused) {
+    (void)unused;
     if (owner != getpid())
         return;
     fl_cuda_mark_own_stream();
     for (fl_cuda_context *context = fl_cuda_contexts; context; context = context->next)
         fl_cuda_drain(context);
+    if (fl_cuda_has_dumped())
+        fl_cuda_guard_exit(status);
 }
 
 static void start(void) {
@@ -231,7 +237,7 @@ static void start(void) {
     fl_cuda_launches_block = blocking && *blocking == '1';
     owner = getpid();
     fl_start_thread(&thread, "faultline-watch", watch, NULL);
-    atexit(drain_at_exit);
+    on_exit(drain_at_exit, NULL);
 }
 
 void fl_cuda_watch_start(void) {
