@@ -21,6 +21,8 @@ function(fl_program_tests directory)
 endfunction()
 
 fl_unit_test(base fl_base)
+fl_unit_test(probe_common fl_probe_common)
+fl_unit_test(cuda_dump fl_analysis)
 fl_unit_test(excerpt fl_analysis)
 fl_program_tests(cli FL_DEPS=${FL_DEPS})
 add_subdirectory(vulkan)

@@ -65,10 +65,13 @@ class Frameworks(GpuCase):
         )
 
     def test_wild_pointer_in_cupy(self):
-        for name in "cupy_wild", "fault_after_profiler":
-            with self.subTest(name):
-                finding = self.guilty(name, "page-fault", "illegal memory access")
-                self.assertEqual(finding["shader"]["function"], "poke")
+        finding = self.guilty("cupy_wild", "page-fault", "illegal memory access")
+        self.assertEqual(finding["shader"]["function"], "poke")
+
+    def test_a_fault_after_profiling_still_returns_and_names_its_kernel(self):
+        result = self.result("fault_after_profiler")
+        self.assertEqual(self.only_finding(result)["shader"], {"function": "poke"})
+        self.assertEqual(result.report["program_status"], 1)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@
     LAUNCH_AS(cuLaunchKernel, f, x, y, block, shared, NULL, DO_NOTHING, 0, NULL)
 #define LAUNCH(f, stream, action, value, target) \
     LAUNCH_AS(cuLaunchKernel, f, 2, 1, 32, 0, stream, action, value, target)
+#define LAUNCH_ALONE(f, action) \
+    LAUNCH_AS(cuLaunchKernel_ptsz, f, 2, 1, 32, 0, NULL, action, code, NULL)
 #define CASE(name)                                          \
     __attribute__((visibility("default"))) void name(void); \
     void name(void)
@@ -298,12 +300,11 @@ CASE(leak_in_graph) {
 static void *work_alone(void *faults) {
     TRY(cuCtxSetCurrent(context));
     for (int i = 0; i < 3000; i++)
-        LAUNCH_AS(cuLaunchKernel_ptsz, before, 1, 1, 1, 0, NULL, DO_NOTHING, 0, NULL);
+        LAUNCH_ALONE(before, DO_NOTHING);
     TRY(cuStreamSynchronize(CU_STREAM_PER_THREAD));
     if (faults) {
         usleep(500000);
-        LAUNCH_AS(cuLaunchKernel_ptsz, guilty, 2, 1, 32, 0, NULL, DO_FAULT, code,
-                  NULL); /* thread */
+        LAUNCH_ALONE(guilty, DO_FAULT); /* thread */
     }
     return NULL;
 }
@@ -349,8 +350,7 @@ CASE(hang_with_handler) {
 
 CASE(hang_then_fault) {
     LAUNCH(before, NULL, DO_NOTHING, 0, NULL);
-    for (int i = 0; i < 100; i++)
-        LAUNCH(guilty, NULL, i == 98 ? DO_SPIN : i == 99 ? DO_FAULT : DO_NOTHING, 700, NULL);
+    LAUNCH(guilty, NULL, DO_SPIN_THEN_FAULT, 700, NULL);
     TRY(cuCtxSynchronize());
 }
 

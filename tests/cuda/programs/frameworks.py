@@ -1,6 +1,8 @@
 """Programs that use CUDA from Python: frameworks.py CASE."""
 
 import sys
+import tempfile
+from pathlib import Path
 
 WILD = 0x7123400000
 
@@ -58,7 +60,8 @@ def profile():
 
 
 def torch_profiler():
-    print([entry for entry in profile() if "kernel" in entry[0].lower()])
+    for _ in range(2):
+        print([entry for entry in profile() if "kernel" in entry[0].lower()])
 
 
 def cupy_kernel(pointer):
@@ -111,6 +114,12 @@ def jax_clean():
 
     data = jax.numpy.arange(64.0).reshape(8, 8)
     print(jax.jit(lambda x: (x @ x).sum())(data), data.device.platform)
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as directory:
+            with jax.profiler.trace(directory):
+                (data @ data).block_until_ready()
+            (trace,) = Path(directory).rglob("*.xplane.pb")
+            print(b"Stream #" in trace.read_bytes())
 
 
 globals()[sys.argv[1]]()

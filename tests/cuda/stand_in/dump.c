@@ -59,6 +59,11 @@ bool take_triggered_dump(void) {
 }
 
 #ifndef OLD_DRIVER
+CUresult cuCoredumpGetAttribute(CUcoredumpSettings setting, void *value, size_t *size) {
+    (void)size;
+    *(bool *)value = on_fault;
+    return setting == CU_COREDUMP_ENABLE_ON_EXCEPTION ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
 CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings setting, void *value, size_t *size) {
     static char pipe_path[sizeof file];
     (void)size;

@@ -13,6 +13,7 @@ enum {
     DO_STORE, /* sets *target to value */
     DO_FAULT, /* kills the context with error `value`; if it runs on, it sets *target to 1 */
     DO_SPIN,  /* for `value` milliseconds */
+    DO_SPIN_THEN_FAULT,
 };
 
 enum { STAND_IN_MEMORY = 1 << 30 };

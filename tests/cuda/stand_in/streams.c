@@ -11,7 +11,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-enum { DO_COPY = DO_SPIN + 1, DO_WAIT, DO_CALL, DEPTH = 1024, MOST = 64 };
+enum { DO_COPY = DO_SPIN_THEN_FAULT + 1, DO_WAIT, DO_CALL, DEPTH = 1024, MOST = 64 };
 
 typedef struct CUgraphNode_st {
     int action;
@@ -80,6 +80,10 @@ static void execute(const command *c) {
     case DO_SPIN:
         for (long waited = 0; waited < c->value && !take_triggered_dump(); waited += 5)
             usleep(5000);
+        break;
+    case DO_SPIN_THEN_FAULT:
+        usleep((useconds_t)c->value * 1000);
+        fault(CUDA_ERROR_ILLEGAL_ADDRESS);
         break;
     case DO_COPY:
         memcpy((void *)target, c->source, (size_t)c->value);
