@@ -1,4 +1,4 @@
-"""PyTorch, Triton, CuPy and JAX on an NVIDIA GPU, each beside the same program without faultline."""
+"""PyTorch, Triton, CuPy and JAX on an NVIDIA GPU, each beside the bare program."""
 
 import importlib.util
 import sys

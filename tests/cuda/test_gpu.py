@@ -60,6 +60,7 @@ FAULTS = {
     "many_wild": ("page-fault", "scatter", "scatter", "illegal address"),
     "at_exit": ("page-fault", "store", "store", "illegal address"),
     "after_reset": ("page-fault", "store", "store", "illegal address"),
+    "two_contexts": ("page-fault", "store", "store", "illegal address"),
     "thousand": ("page-fault", "store", "store", "illegal address"),
     "threads": ("page-fault", "store", "store", "illegal address"),
     "graph": ("page-fault", "load", "load", "illegal address"),
@@ -81,6 +82,7 @@ LEAKS = [
 CORRECT = ["questions", "waits_for_host", "graph_update", "graph_memory"]
 BUILDS = {
     "debug": ["-g", "-lineinfo", "-arch=native"],
+    "device debug": ["-g", "-G", "-arch=native", "-default-stream=per-thread"],
     "plain": ["-O2", "-cudart=shared"],
     "other": [
         "-g",
@@ -104,11 +106,13 @@ class Planted(GpuCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        debug, plain, other = cls.pool.map(cls.build, BUILDS)
+        debug, device_debug, plain, other = cls.pool.map(cls.build, BUILDS)
         for name in [*FAULTS, *LEAKS, *ERRORS]:
             cls.start(name, other if name == "no_image" else debug, name)
         for name in "bad_load", "big_block":
             cls.start(f"plain {name}", plain, name, bare=False)
+        cls.start("device debug", device_debug, "bad_load")
+        cls.start("blocking", debug, "bad_load", env={"CUDA_LAUNCH_BLOCKING": "1"})
         no_dump = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": "0"}
         cls.start("no dump", debug, "bad_load", env=no_dump)
         # Processes take turns on a GPU, so these run alone.
@@ -164,6 +168,13 @@ class Planted(GpuCase):
             ],
         )
         self.assertGreaterEqual(finding["later_failures"], 102)
+
+    def test_other_ways_to_build_and_run(self):
+        for name in "device debug", "blocking":
+            with self.subTest(name):
+                finding = self.finding(name)
+                self.assert_at(finding["shader"], "in load")
+                self.assert_at(finding["host_stack"][0], "bad_load")
 
     def test_device_stacks(self):
         for name, functions in ("inlined", ["inner", "outer", "nested"]), (

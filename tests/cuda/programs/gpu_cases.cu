@@ -1,6 +1,7 @@
 // gpu_cases.cu: programs for a real GPU: gpu_cases CASE. Each prints the result of every call that
 // fails, and what the host can see at the end. Every loop ends by itself.
 #include <assert.h>
+#include <cuda.h>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
@@ -285,7 +286,7 @@ FAULT(bad_jump, jump<<<1, 1>>>((void (*)())wild))      /* bad_jump */
 FAULT(illegal, bad_barrier<<<1, 32>>>(5))              /* illegal */
 
 FAULT(many_misaligned, scatter<<<1000, 256>>>((char *)memory, 1)) /* many_misaligned */
-FAULT(many_wild, scatter<<<1000, 256>>>((char *)memory, 1 << 28)) /* many_wild */
+FAULT(many_wild, scatter<<<16, 256>>>((char *)wild, 4096))        /* many_wild */
 
 CASE(unnoticed_assert) {
     gather<<<1, 256>>>(1000, memory); /* unnoticed_assert */
@@ -306,6 +307,27 @@ CASE(after_reset) {
     finish();
     TRY(cudaDeviceReset());
     TRY(cudaMalloc(&memory, 4));
+}
+
+#define DRIVER(name, ...) TRY((cudaError_t)((decltype(name) *)driver_function(#name))(__VA_ARGS__))
+
+static void *driver_function(const char *name) {
+    void *function = NULL;
+    TRY(cudaGetDriverEntryPointByVersion(name, &function, 13000, cudaEnableDefault));
+    return function;
+}
+
+CASE(two_contexts) {
+    CUcontext second;
+    int *seen = pinned();
+    set<<<1, 1>>>(memory, 7);
+    TRY(cudaDeviceSynchronize());
+    DRIVER(cuCtxCreate, &second, NULL, 0, 0);
+    store<<<1, 1>>>(wild); /* two_contexts */
+    finish();
+    DRIVER(cuCtxDestroy, second);
+    TRY(cudaMemcpy(seen, memory, 4, cudaMemcpyDeviceToHost));
+    printf("the first context has %d\n", *seen);
 }
 
 CASE(thousand) {
