@@ -275,18 +275,6 @@ FL_CUDA_HOOK(dump, cuInit) {
     return result;
 }
 
-void fl_cuda_give_up_dumps(const char *why) {
-    char file[] = "core.cuda.%h.%p";
-    char pipe[] = "corepipe.cuda.%h.%p";
-    if (atomic_exchange(&fl_cuda_no_dump, why))
-        return;
-    set_flag(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
-    set_flag(CU_COREDUMP_ENABLE_USER_TRIGGER, false);
-    set_contents(CU_COREDUMP_DEFAULT_FLAGS);
-    set(CU_COREDUMP_FILE, file, sizeof file);
-    set(CU_COREDUMP_PIPE, pipe, sizeof pipe);
-}
-
 /* Switching a context's dump off again changes the error code of a later fault. So that is done
  * only for one that cannot be gated. */
 void fl_cuda_dump_context(fl_cuda_context *context) {
@@ -298,18 +286,27 @@ void fl_cuda_dump_context(fl_cuda_context *context) {
     if (on && !context->board_address)
         FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &(bool){false}, &size);
     if (ever_armed && !context->armed && !fl_cuda_no_dump && !fl_cuda_live_contexts())
-        fl_cuda_give_up_dumps("the driver's dump cannot be used in this context");
+        fl_cuda_no_dump = "the driver's dump cannot be used in this context";
 }
 
 bool fl_cuda_has_dumped(void) {
     return dumped;
 }
 
-/* The program's own settings come first, and start from the driver's defaults. */
+/* The program's own settings come first, and start from the driver's defaults. Once there is a
+ * context, switching dumps off for all of them would make later module loads fail. */
 FL_CUDA_HOOK(dump, cuCoredumpSetAttributeGlobal) {
-    if (!fl_cuda_contexts) {
-        fl_cuda_give_up_dumps("the program sets up its own dumps");
-        ever_armed = false;
+    char file[] = "core.cuda.%h.%p";
+    char pipe[] = "corepipe.cuda.%h.%p";
+    CUcontext current = NULL;
+    FL_CU(cuCtxGetCurrent, &current);
+    if (!current && !fl_cuda_contexts && atomic_exchange(&ever_armed, false)) {
+        fl_cuda_no_dump = "the program sets up its own dumps";
+        set_flag(CU_COREDUMP_ENABLE_ON_EXCEPTION, false);
+        set_flag(CU_COREDUMP_ENABLE_USER_TRIGGER, false);
+        set_contents(CU_COREDUMP_DEFAULT_FLAGS);
+        set(CU_COREDUMP_FILE, file, sizeof file);
+        set(CU_COREDUMP_PIPE, pipe, sizeof pipe);
     }
     return FL_CUDA_PASS(dump, cuCoredumpSetAttributeGlobal);
 }

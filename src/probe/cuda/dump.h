@@ -4,11 +4,8 @@
 
 #include "probe/cuda/context.h"
 
-/* Why a fault will not be dumped; NULL if it will. */
+/* Why a fault will not be dumped; NULL if it will. If it is set before cuInit, none is armed. */
 extern _Atomic(const char *) fl_cuda_no_dump;
-
-/* Arms no context from now on. */
-void fl_cuda_give_up_dumps(const char *why);
 
 /* Call once for a new context, while it is current. */
 void fl_cuda_dump_context(fl_cuda_context *context);

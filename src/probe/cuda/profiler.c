@@ -16,7 +16,7 @@ void fl_cuda_profiler_arrives(void) {
     if (atomic_exchange(&arrived, true))
         return;
     fl_cuda_runtime_show_launches(true);
-    fl_cuda_give_up_dumps("a profiler uses CUPTI, and the driver then writes no dump");
+    fl_cuda_no_dump = "a profiler uses CUPTI, and the driver then writes no dump";
 }
 
 void fl_cuda_profiler_listens(void) {
