@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -33,30 +33,35 @@ static bool is_fault(const incident *in) {
     return in->body.type == FL_INCIDENT_FAULT;
 }
 
-static json_t *read_dump(const incident *in) {
-    const char *name = in->event->parts[FL_INCIDENT_DUMP];
-    char *recording = strdup(in->process->recording.path);
-    int directory = recording ? open(dirname(recording), O_PATH | O_CLOEXEC) : -1;
-    int fd = directory < 0 || strchr(name, '/')
-                 ? -1
-                 : openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+/* Its size is 0 if there is none. */
+static fl_bytes map_dump(const fl_process *process, const fl_event *event) {
+    const char *name = event->parts[FL_INCIDENT_DUMP];
+    const char *recording = process->recording.path;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s", (int)(basename(recording) - recording), recording,
+             basename(name));
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return (fl_bytes){0};
     struct stat status;
-    void *data = fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode)
+    void *data = !fstat(fd, &status) && S_ISREG(status.st_mode)
                      ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
                      : MAP_FAILED;
-    json_t *shown = NULL;
-    if (data != MAP_FAILED) {
-        fl_bytes dump = {data, (size_t)status.st_size};
-        shown = fl_cuda_place_fault(dump);
-        if (!shown && !is_fault(in))
-            shown = fl_cuda_place_running(dump);
-        munmap(data, dump.size);
-    }
-    if (fd >= 0)
-        close(fd);
-    if (directory >= 0)
-        close(directory);
-    free(recording);
+    close(fd);
+    return data == MAP_FAILED ? (fl_bytes){0} : (fl_bytes){data, (size_t)status.st_size};
+}
+
+static void unmap_dump(fl_bytes dump) {
+    if (dump.size)
+        munmap((void *)dump.data, dump.size);
+}
+
+static json_t *read_dump(const incident *in) {
+    fl_bytes dump = map_dump(in->process, in->event);
+    json_t *shown = fl_cuda_place_fault(dump);
+    if (!shown && !is_fault(in))
+        shown = fl_cuda_place_running(dump);
+    unmap_dump(dump);
     return shown;
 }
 
@@ -435,8 +440,8 @@ static uint64_t identity(const incident *in) {
     return fl_hash_word(key, (uint64_t)fl_get_int(place, "line"));
 }
 
-/* Whether the item that a hang warned of was still unfinished at a later incident. */
-static bool is_overtaken(const incident *in, bool by_fault) {
+/* A later incident at which the item that a hang warned of was still unfinished, or NULL. */
+static const fl_event *find_sequel(const incident *in, bool by_fault) {
     FL_EACH (event, in->process->events[FL_EVENT_INCIDENT]) {
         fl_incident_event later;
         fl_event_body(event, &later, sizeof later);
@@ -448,15 +453,30 @@ static bool is_overtaken(const incident *in, bool by_fault) {
             fl_event_body(item, &work, sizeof work);
             if (work.incident == later.id && work.order == in->body.front &&
                 work.state == FL_STATE_AFFECTED)
-                return true;
+                return event;
         }
     }
-    return false;
+    return NULL;
+}
+
+/* Whether a later incident tells the same story better. The stall may have been nothing but the
+ * time that the driver took to gather the dump of a fault. */
+static bool is_superseded(const incident *in) {
+    enum { SLOWEST_NS_A_BYTE = 200 };
+    if (in->body.type != FL_INCIDENT_HANG)
+        return false;
+    const fl_event *fault = find_sequel(in, true);
+    if (!fault)
+        return find_sequel(in, false);
+    fl_bytes dump = map_dump(in->process, fault);
+    unmap_dump(dump);
+    return fault->time_ns - in->event->time_ns + in->body.stalled_ns <
+           dump.size * SLOWEST_NS_A_BYTE;
 }
 
 static fl_severity severity(const incident *in) {
     if (in->body.type == FL_INCIDENT_HANG)
-        return is_overtaken(in, true) ? FL_ERROR : FL_WARNING;
+        return find_sequel(in, true) ? FL_ERROR : FL_WARNING;
     return in->body.type == FL_INCIDENT_SIGNAL && !in->body.overdue ? FL_WARNING : FL_ERROR;
 }
 
@@ -486,12 +506,16 @@ void fl_find_incidents(fl_process *process, json_t *findings) {
         FL_EACH (other, process->events[FL_EVENT_OUTCOME]) {
             fl_outcome_event outcome;
             fl_event_body(other, &outcome, sizeof outcome);
-            if (outcome.incident == in.body.id && !in.outcome_event) {
+            /* If several contexts were lost, any of them may hold the guilty work. */
+            if (outcome.incident == in.body.id && in.outcome_event) {
+                in.outcome.context = 0;
+                in.outcome.echoes += outcome.echoes;
+            } else if (outcome.incident == in.body.id) {
                 fl_event_body(other, &in.outcome, sizeof in.outcome);
                 in.outcome_event = other;
             }
         }
-        if (in.body.type != FL_INCIDENT_HANG || !is_overtaken(&in, false))
+        if (!is_superseded(&in))
             add_finding(&in, findings);
     }
 }

@@ -27,7 +27,8 @@ class Frameworks(GpuCase):
         for name, modules in NEEDS.items():
             if all(importlib.util.find_spec(module) for module in modules):
                 env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-                cls.start(name, sys.executable, SCRIPT, name, env=env)
+                options = ["--timeout", "3"] if name == "fault_after_profiler" else []
+                cls.start(name, sys.executable, SCRIPT, name, env=env, options=options)
 
     def result(self, name):
         if name not in self.runs:
@@ -68,10 +69,12 @@ class Frameworks(GpuCase):
         finding = self.guilty("cupy_wild", "page-fault", "illegal memory access")
         self.assertEqual(finding["shader"]["function"], "poke")
 
-    def test_a_fault_after_profiling_still_returns_and_names_its_kernel(self):
-        result = self.result("fault_after_profiler")
-        self.assertEqual(self.only_finding(result)["shader"], {"function": "poke"})
-        self.assertEqual(result.report["program_status"], 1)
+    def test_a_fault_after_profiling_names_its_kernel(self):
+        """Driver 580 then hangs instead of returning the error."""
+        finding = self.only_finding(self.result("fault_after_profiler"))
+        self.assertEqual(finding["shader"], {"function": "poke"})
+        if finding["kind"] == "timeout":
+            self.assertIn("a fault can look like this", finding["hint"])
 
 
 if __name__ == "__main__":

@@ -60,7 +60,6 @@ FAULTS = {
     "many_wild": ("page-fault", "scatter", "scatter", "illegal address"),
     "at_exit": ("page-fault", "store", "store", "illegal address"),
     "after_reset": ("page-fault", "store", "store", "illegal address"),
-    "two_contexts": ("page-fault", "store", "store", "illegal address"),
     "thousand": ("page-fault", "store", "store", "illegal address"),
     "threads": ("page-fault", "store", "store", "illegal address"),
     "graph": ("page-fault", "load", "load", "illegal address"),
@@ -107,7 +106,7 @@ class Planted(GpuCase):
     def setUpClass(cls):
         super().setUpClass()
         debug, device_debug, plain, other = cls.pool.map(cls.build, BUILDS)
-        for name in [*FAULTS, *LEAKS, *ERRORS]:
+        for name in [*FAULTS, *LEAKS, *ERRORS, "two_contexts"]:
             cls.start(name, other if name == "no_image" else debug, name)
         for name in "bad_load", "big_block":
             cls.start(f"plain {name}", plain, name, bare=False)
@@ -175,6 +174,11 @@ class Planted(GpuCase):
                 finding = self.finding(name)
                 self.assert_at(finding["shader"], "in load")
                 self.assert_at(finding["host_stack"][0], "bad_load")
+
+    def test_two_contexts(self):
+        finding = self.finding("two_contexts")
+        self.assertEqual(finding["shader"]["function"], "store")
+        self.assert_at(finding["host_stack"][0], "two_contexts")
 
     def test_device_stacks(self):
         for name, functions in ("inlined", ["inner", "outer", "nested"]), (

@@ -92,6 +92,13 @@ class SlowDump(StandInCase):
         result = self.case("hang", "load", 20000, options=["--timeout=0.1"], STAND_IN_DUMP=dump)
         self.assert_has(self.only_finding(result), headline="illegal address in kernel `load`")
 
+    def test_the_time_that_a_large_dump_takes_is_no_hang(self):
+        dump = self.scratch / "large"
+        dump.write_bytes((DUMPS / "load.nvcudmp").read_bytes() + bytes(30 << 20))
+        options = ["--hang-after=0.2"]
+        result = self.case("hang_then_fault", "load", options=options, STAND_IN_DUMP=str(dump))
+        self.assert_has(self.only_finding(result), kind="page-fault")
+
 
 class OldDriver(NewDriver):
     driver = "old"

@@ -275,18 +275,13 @@ FL_CUDA_HOOK(dump, cuInit) {
     return result;
 }
 
-/* Switching a context's dump off again changes the error code of a later fault. So that is done
- * only for one that cannot be gated. */
 void fl_cuda_dump_context(fl_cuda_context *context) {
-    bool on = false;
-    size_t size = sizeof on;
+    size_t size = sizeof context->armed;
+    context->armed = false;
     if (ever_armed)
-        FL_CU(cuCoredumpGetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &size);
-    context->armed = on && context->board_address;
-    if (on && !context->board_address)
-        FL_CU(cuCoredumpSetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &(bool){false}, &size);
-    if (ever_armed && !context->armed && !fl_cuda_no_dump && !fl_cuda_live_contexts())
-        fl_cuda_no_dump = "the driver's dump cannot be used in this context";
+        FL_CU(cuCoredumpGetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &context->armed, &size);
+    if (!context->armed && !fl_cuda_no_dump && !fl_cuda_live_contexts())
+        fl_cuda_no_dump = "the driver has switched its dump off";
 }
 
 bool fl_cuda_has_dumped(void) {
@@ -294,7 +289,7 @@ bool fl_cuda_has_dumped(void) {
 }
 
 /* The program's own settings come first, and start from the driver's defaults. Once there is a
- * context, switching dumps off for all of them would make later module loads fail. */
+ * context, switching dumps off would make later module loads fail. */
 FL_CUDA_HOOK(dump, cuCoredumpSetAttributeGlobal) {
     char file[] = "core.cuda.%h.%p";
     char pipe[] = "corepipe.cuda.%h.%p";

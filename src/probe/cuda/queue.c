@@ -10,7 +10,7 @@
 #include "probe/cuda/dump.h"
 #include "probe/cuda/exposure.h"
 #include "probe/cuda/incident.h"
-#include "probe/cuda/profiler.h"
+
 #include "probe/cuda/watch.h"
 
 enum { LONGEST_GAP = 64, MOST_TOKENS = 64, TOKENS_A_TICK = 1, SITE_BITS = 1 << 18 };
@@ -53,7 +53,7 @@ void fl_cuda_queue_begin(fl_cuda_item *item) {
         fl_cuda_gate(lane ? lane->context : fl_cuda_context_of(item->stream), item->stream);
     if (!lane)
         return;
-    fl_cuda_yield_to_profiler(lane->context);
+
     item->alone |= is_new_site(&item->work);
     if (item->alone ||
         (fl_cuda_no_dump && fl_lane_item(&lane->lane, lane->lane.queued)->name != item->work.name))

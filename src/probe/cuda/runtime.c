@@ -203,7 +203,7 @@ static void report(uint32_t id, runtime_call *call) {
         follow_profiler();
         passed_on = passed_on << 1 | (id < switch_count && their_switches[id]);
         if (passed_on & 1) {
-            fl_cuda_profiler_listens();
+            fl_cuda_profiler_arrives();
             theirs->report(id, call);
         }
         return;

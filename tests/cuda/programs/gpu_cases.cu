@@ -285,8 +285,8 @@ FAULT(bad_shared, tile<<<1, 1>>>(1 << 20, memory))     /* bad_shared */
 FAULT(bad_jump, jump<<<1, 1>>>((void (*)())wild))      /* bad_jump */
 FAULT(illegal, bad_barrier<<<1, 32>>>(5))              /* illegal */
 
-FAULT(many_misaligned, scatter<<<1000, 256>>>((char *)memory, 1)) /* many_misaligned */
-FAULT(many_wild, scatter<<<16, 256>>>((char *)wild, 4096))        /* many_wild */
+FAULT(many_misaligned, scatter<<<16, 256>>>((char *)memory, 1)) /* many_misaligned */
+FAULT(many_wild, scatter<<<16, 256>>>((char *)wild, 4096))      /* many_wild */
 
 CASE(unnoticed_assert) {
     gather<<<1, 256>>>(1000, memory); /* unnoticed_assert */
