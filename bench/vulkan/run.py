@@ -19,6 +19,13 @@ import harness  # noqa: E402
 import khronos  # noqa: E402
 
 TOOLS = ("bare", "faultline", "GPU-AV")
+FEATURES = [
+    "dynamicRendering",
+    "bufferDeviceAddress",
+    "runtimeDescriptorArray",
+    "shaderStorageBufferArrayNonUniformIndexing",
+    "shaderSampledImageArrayNonUniformIndexing",
+]
 NO_CACHES = {"__GL_SHADER_DISK_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
 GPU_AV = {
     "VK_LAYER_GPUAV_ENABLE": "1",
@@ -54,9 +61,10 @@ class Bench:
             for i, buffer in enumerate(work.buffers)
             if buffer["name"] != "picture"
         ]
+        buffers = [dict(buffer) for buffer in work.buffers]
         if short:
             index, element = work.short
-            bindings[index]["ranges"][0]["range"] = work.buffers[index]["size"] - element
+            buffers[index]["size"] -= element
         shaders = {name.split(".")[1]: self.shader(name) for name in work.shaders}
         batch = (
             {"repeat": 4, "barriers": True}
@@ -65,7 +73,7 @@ class Bench:
         )
         return {
             "shaders": shaders,
-            "buffers": work.buffers,
+            "buffers": buffers,
             "bindings": bindings,
             "rounds": rounds,
             "label": work.name,
@@ -76,7 +84,7 @@ class Bench:
     def play(self, tool: str, scenes: list[Json]) -> tuple[list[Json], str]:
         """Each scene's result, and all else that was printed."""
         script = self.scratch / "scenes.json"
-        script.write_text(json.dumps({"features": ["dynamicRendering"], "scenes": scenes}))
+        script.write_text(json.dumps({"features": FEATURES, "scenes": scenes}))
         launcher = [harness.FAULTLINE, "check", "--json", self.scratch / "report.json"]
         environment = self.environment
         if tool == "GPU-AV":
@@ -144,7 +152,9 @@ def measure(bench: Bench, scenes: list[Json], tools: list[str], runs: int) -> di
             if tool == "faultline" and bench.findings():
                 sys.exit(f"a false finding: {bench.findings()}")
     for scene, bare, checked in zip(scenes, samples["bare"][0], samples["faultline"][0]):
-        if bare["buffers"] != checked["buffers"]:
+        # Given words are inputs, and may be addresses that differ between runs.
+        outputs = [i for i, buffer in enumerate(scene["buffers"]) if "words" not in buffer]
+        if any(bare["buffers"][i] != checked["buffers"][i] for i in outputs):
             sys.exit(f"{scene['label']} computed something else under faultline")
 
     def summary(results: tuple[Json, ...]) -> Json:

@@ -148,6 +148,64 @@ def workloads(large: bool) -> list[Workload]:
         Workload(
             "skinning", ["skinning.vert", "plain.frag"], skeleton, {"vertices": corners}, (1, 16)
         ),
+        *pointer_workloads(large),
+    ]
+
+
+def pointer_workloads(large: bool) -> list[Workload]:
+    """Those that reach memory through device addresses and arrays of descriptors."""
+    n = 1 << (24 if large else 14)
+    side = 4096 if large else 128
+    order = 1024 if large else 64
+    at = [{"address_of": i} for i in range(6)]
+    quarters = [floats(f"source {i}", n // 4) for i in range(4)] + [floats("target", n)]
+    pictures = {"type": "sampled", "ranges": [{"image": i} for i in range(3)]}
+    return [
+        Workload(
+            "saxpy by address",
+            ["pointer_saxpy.comp"],
+            [floats("x", n), floats("y", n)],
+            {"groups": [n // 256], "push": at[:2], "bindings": []},
+        ),
+        Workload(
+            "product by address",
+            ["pointer_matmul.comp"],
+            [floats(name, order * order) for name in "abc"],
+            {"groups": [order // 16, order // 16], "push": [*at[:3], order], "bindings": []},
+        ),
+        Workload(
+            "table of addresses",
+            ["pointer_table.comp"],
+            [*quarters, words("table", 8, words=at[:4])],
+            {"groups": [n // 1024], "push": [at[5], at[4]], "bindings": []},
+            (0, 16),
+        ),
+        Workload(
+            "bindless buffers",
+            ["bindless_buffers.comp"],
+            quarters,
+            {
+                "groups": [n // 256],
+                "bindings": [
+                    {"ranges": [{"buffer": i} for i in range(4)]},
+                    {"ranges": [{"buffer": 4}]},
+                ],
+            },
+        ),
+        Workload(
+            "bindless images",
+            ["bindless_images.comp"],
+            [words("materials", side // 32, below=2)],
+            {
+                "groups": [side // 32, side // 8],
+                "images": [{"size": [side, side], "fill": i} for i in range(4)],
+                "bindings": [
+                    {"ranges": [{"buffer": 0}]},
+                    pictures,
+                    {"type": "image", "ranges": [{"image": 3}]},
+                ],
+            },
+        ),
     ]
 
 

@@ -55,26 +55,36 @@ fl_id fl_spv_as_uint(fl_spv_builder *b, fl_id index) {
     return fl_spv_op(b, type->args[0] == 32 ? SpvOpBitcast : SpvOpSConvert, uint, index);
 }
 
-static fl_id fold(fl_spv_module *m, SpvOp op, uint32_t x, uint32_t y) {
+bool fl_spv_fold(SpvOp op, uint32_t x, uint32_t y, uint32_t *result) {
+    /* Signed division is folded where it agrees with unsigned. */
+    bool divides = y && (op == SpvOpUDiv || op == SpvOpUMod || (x | y) <= INT32_MAX);
+#define FOLD(name, possible, value)         \
+    case SpvOp##name:                       \
+        *result = (possible) ? (value) : 0; \
+        return possible
     switch (op) {
-    case SpvOpIAdd:
-        return fl_spv_number(m, x + y);
-    case SpvOpISub:
-        return fl_spv_number(m, x - y);
-    case SpvOpIMul:
-        return fl_spv_number(m, x * y);
-    case SpvOpUDiv:
-        return y ? fl_spv_number(m, x / y) : 0;
-    case SpvOpBitwiseXor:
-        return fl_spv_number(m, x ^ y);
-    case SpvOpIEqual:
-        return fl_spv_truth(m, x == y);
-    case SpvOpULessThan:
-        return fl_spv_truth(m, x < y);
-    case SpvOpULessThanEqual:
-        return fl_spv_truth(m, x <= y);
+        FOLD(IAdd, true, x + y);
+        FOLD(ISub, true, x - y);
+        FOLD(IMul, true, x * y);
+    case SpvOpSDiv:
+        FOLD(UDiv, divides, x / y);
+    case SpvOpSMod:
+        FOLD(UMod, divides, x % y);
+        FOLD(ShiftLeftLogical, y < 32, x << y);
+        FOLD(ShiftRightLogical, y < 32, x >> y);
+    case SpvOpLogicalAnd:
+        FOLD(BitwiseAnd, true, x & y);
+    case SpvOpLogicalOr:
+        FOLD(BitwiseOr, true, x | y);
+        FOLD(BitwiseXor, true, x ^ y);
+        FOLD(IEqual, true, x == y);
+        FOLD(INotEqual, true, x != y);
+        FOLD(ULessThan, true, x < y);
+        FOLD(UGreaterThan, true, x > y);
+        FOLD(ULessThanEqual, true, x <= y);
+        FOLD(SLessThanEqual, true, (int32_t)x <= (int32_t)y);
     default:
-        return 0;
+        return false;
     }
 }
 
@@ -99,15 +109,16 @@ fl_id fl_spv_math(fl_spv_builder *b, SpvOp op, fl_id x, fl_id y) {
     uint32_t first;
     uint32_t second;
     fl_id known = 0;
-    if (fl_spv_constant(m, x, &first) && fl_spv_constant(m, y, &second))
-        known = fold(m, op, first, second);
+    bool logical = op >= SpvOpLogicalEqual && op <= SpvOpSLessThanEqual;
+    if (fl_spv_constant(m, x, &first) && fl_spv_constant(m, y, &second) &&
+        fl_spv_fold(op, first, second, &first))
+        known = logical ? fl_spv_truth(m, first) : fl_spv_number(m, first);
     if (!known)
         known = identity(m, op, x, y);
     if (!known && (op == SpvOpIAdd || op == SpvOpIMul || op == SpvOpLogicalAnd))
         known = identity(m, op, y, x);
     if (!known && op == SpvOpULessThanEqual && x == y)
         known = fl_spv_truth(m, true);
-    bool logical = op >= SpvOpLogicalEqual && op <= SpvOpSLessThanEqual;
     return known ? known : fl_spv_op(b, op, logical ? fl_spv_bool(m) : fl_spv_uint(m), x, y);
 }
 
@@ -120,6 +131,22 @@ fl_id fl_spv_select(fl_spv_builder *b, fl_id condition, fl_id yes, fl_id no) {
     if (constant == SpvOpConstantTrue || constant == SpvOpConstantFalse)
         return constant == SpvOpConstantTrue ? yes : no;
     return fl_spv_op(b, SpvOpSelect, fl_spv_def(b->m, yes)->type, condition, yes, no);
+}
+
+fl_id fl_spv_min(fl_spv_builder *b, fl_id x, fl_id y) {
+    return fl_spv_select(b, fl_spv_math(b, SpvOpULessThan, x, y), x, y);
+}
+
+void fl_spv_split_words(fl_spv_builder *b, fl_id vector, uint32_t count, fl_id *words) {
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = fl_spv_op(b, SpvOpCompositeExtract, fl_spv_uint(b->m), vector, i);
+}
+
+void fl_spv_subtract_wide(fl_spv_builder *b, const fl_id *x, const fl_id *y, fl_id *difference) {
+    fl_id borrows = fl_spv_math(b, SpvOpULessThan, x[0], y[0]);
+    difference[0] = fl_spv_math(b, SpvOpISub, x[0], y[0]);
+    fl_id high = fl_spv_math(b, SpvOpISub, x[1], y[1]);
+    difference[1] = fl_spv_select(b, borrows, fl_spv_math_n(b, SpvOpISub, high, 1), high);
 }
 
 void fl_spv_require(fl_spv_builder *b, fl_id *ok, SpvOp op, fl_id x, fl_id y) {

@@ -109,6 +109,23 @@ fl_spv_if fl_spv_emit_if(fl_spv_builder *b, fl_id condition) {
     return (fl_spv_if){fl_spv_before(m, yes->last), fl_spv_before(m, no->last)};
 }
 
+fl_spv_builder fl_spv_emit_loop_while_set(fl_spv_builder *b, fl_id variable) {
+    fl_spv_module *m = b->m;
+    fl_spv_block *after = fl_spv_split(b);
+    fl_spv_builder header = {m, fl_spv_new_block(m, after->function, b->block, 0)};
+    fl_spv_block *body = fl_spv_new_block(m, after->function, header.block, 0);
+    fl_spv_block *latch = fl_spv_new_block(m, after->function, body, 0);
+    branch(m, b->block, header.block);
+    fl_id more = fl_spv_math_n(&header, SpvOpINotEqual, fl_spv_load(&header, variable), 0);
+    fl_spv_op(&header, SpvOpLoopMerge, 0, after->label->result, latch->label->result,
+              SpvLoopControlDontUnrollMask);
+    fl_spv_op(&header, SpvOpBranchConditional, 0, more, body->label->result, after->label->result);
+    branch(m, body, latch);
+    branch(m, latch, header.block);
+    *b = (fl_spv_builder){m, after, after->first};
+    return fl_spv_before(m, body->last);
+}
+
 fl_id fl_spv_emit_join(fl_spv_builder *b, const fl_spv_if *arms, fl_id yes, fl_id no) {
     return fl_spv_op(b, SpvOpPhi, fl_spv_def(b->m, yes)->type, yes, arms->yes.block->label->result,
                      no, arms->no.block->label->result);

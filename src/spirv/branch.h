@@ -19,6 +19,8 @@ typedef struct {
 
 /* Puts an if-else at the cursor, which moves to just after it. */
 fl_spv_if fl_spv_emit_if(fl_spv_builder *b, fl_id condition);
+/* Puts at the cursor a loop that runs while a variable is not 0. Returns a cursor in its body. */
+fl_spv_builder fl_spv_emit_loop_while_set(fl_spv_builder *b, fl_id variable);
 /* Right after an if-else: the value that its arms gave. */
 fl_id fl_spv_emit_join(fl_spv_builder *b, const fl_spv_if *arms, fl_id yes, fl_id no);
 

@@ -11,6 +11,12 @@ fl_spv_builder fl_spv_at_start(fl_spv_module *m, fl_spv_function *function) {
     return (fl_spv_builder){m, function->first, inst};
 }
 
+fl_spv_builder fl_spv_before_branch(fl_spv_module *m, fl_spv_inst *last) {
+    bool merges =
+        last->prev && (last->prev->op == SpvOpLoopMerge || last->prev->op == SpvOpSelectionMerge);
+    return fl_spv_before(m, merges ? last->prev : last);
+}
+
 fl_spv_builder fl_spv_draft(fl_spv_module *m) {
     return (fl_spv_builder){m, FL_NEW(m->arena, fl_spv_block, 1), NULL};
 }
@@ -101,6 +107,51 @@ fl_id fl_spv_variable(fl_spv_module *m, SpvStorageClass storage, fl_id type) {
     return variable;
 }
 
+fl_id fl_spv_fixed_variable(fl_spv_module *m, fl_id type) {
+    fl_id variable = fl_spv_variable(m, SpvStorageClassPrivate, type);
+    fl_spv_info(m, variable)->fixed = true;
+    return variable;
+}
+
+fl_id fl_spv_local_variable(fl_spv_module *m, fl_spv_function *function) {
+    fl_spv_builder top = {m, function->first, function->first->first};
+    return fl_spv_op(&top, SpvOpVariable,
+                     fl_spv_pointer(m, SpvStorageClassFunction, fl_spv_uint(m)),
+                     SpvStorageClassFunction);
+}
+
+fl_id fl_spv_load(fl_spv_builder *b, fl_id pointer) {
+    return fl_spv_op(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], pointer);
+}
+
+void fl_spv_store(fl_spv_builder *b, fl_id pointer, fl_id value) {
+    fl_spv_op(b, SpvOpStore, 0, pointer, value);
+}
+
+fl_spv_builder fl_spv_start_function(fl_spv_module *m, fl_id returns, fl_id *parameters,
+                                     uint32_t count) {
+    fl_id *signature = FL_NEW(m->arena, fl_id, 1 + count);
+    for (uint32_t i = 0; i <= count; i++)
+        signature[i] = i ? fl_spv_uint(m) : returns;
+    fl_id type = fl_spv_shared(m, SpvOpTypeFunction, 0, signature, 1 + count);
+    fl_spv_function *function =
+        fl_spv_new_function(m, fl_spv_new_inst(m, SpvOpFunction, returns, fl_spv_new_id(m),
+                                               FL_WORDS(SpvFunctionControlMaskNone, type)));
+    for (uint32_t i = 0; i < count; i++) {
+        parameters[i] = fl_spv_new_id(m);
+        fl_spv_inst *parameter =
+            fl_spv_new_inst(m, SpvOpFunctionParameter, signature[1 + i], parameters[i], NULL, 0);
+        FL_PUSH(m->arena, function->parameters, parameter);
+    }
+    function->own = true;
+    return (fl_spv_builder){m, fl_spv_new_block(m, function, NULL, 0)};
+}
+
+void fl_spv_add_capability(fl_spv_module *m, SpvCapability capability) {
+    if (!fl_spv_has_capability(m, capability))
+        fl_spv_op(&((fl_spv_builder){m, &m->capabilities}), SpvOpCapability, 0, capability);
+}
+
 void fl_spv_annotate(fl_spv_module *m, SpvOp op, const uint32_t *args, size_t count) {
     fl_spv_inst *note = fl_spv_new_inst(m, op, 0, 0, args, count);
     FL_PUSH(m->arena, fl_spv_info(m, args[0])->notes, note);
@@ -127,6 +178,8 @@ fl_spv_inst *fl_spv_emit_copy(fl_spv_builder *b, const fl_spv_inst *inst) {
     copy->place = inst->place;
     copy->number = inst->number;
     copy->site = inst->site;
+    copy->texel_site = inst->texel_site;
+    copy->silent = inst->silent;
     copy->proved = inst->proved;
     copy->repeats = inst->repeats;
     if (result)

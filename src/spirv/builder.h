@@ -16,6 +16,8 @@ typedef struct {
 static inline fl_spv_builder fl_spv_before(fl_spv_module *m, fl_spv_inst *inst) {
     return (fl_spv_builder){m, inst->block, inst};
 }
+/* Before a block's last instruction, and the merge instruction that goes with it. */
+fl_spv_builder fl_spv_before_branch(fl_spv_module *m, fl_spv_inst *last);
 /* After the variables at the top of a function. */
 fl_spv_builder fl_spv_at_start(fl_spv_module *m, fl_spv_function *function);
 /* Code that goes nowhere unless fl_spv_commit moves it to a cursor. */
@@ -44,6 +46,17 @@ fl_id fl_spv_array_block(fl_spv_module *m, SpvDecoration kind, fl_id element, ui
 /* A variable of the module, which is added to the entry point's interface where it must be. */
 fl_id fl_spv_variable(fl_spv_module *m, SpvStorageClass storage, fl_id type);
 
+/* A private variable that is set once, at the top of the shader. */
+fl_id fl_spv_fixed_variable(fl_spv_module *m, fl_id type);
+/* An unsigned integer. */
+fl_id fl_spv_local_variable(fl_spv_module *m, fl_spv_function *function);
+fl_id fl_spv_load(fl_spv_builder *b, fl_id pointer);
+void fl_spv_store(fl_spv_builder *b, fl_id pointer, fl_id value);
+/* A function whose parameters are unsigned integers, and a cursor in its empty first block. */
+fl_spv_builder fl_spv_start_function(fl_spv_module *m, fl_id returns, fl_id *parameters,
+                                     uint32_t count);
+
+void fl_spv_add_capability(fl_spv_module *m, SpvCapability capability);
 void fl_spv_annotate(fl_spv_module *m, SpvOp op, const uint32_t *args, size_t count);
 #define fl_spv_decorate(m, ...) fl_spv_annotate(m, SpvOpDecorate, FL_WORDS(__VA_ARGS__))
 #define fl_spv_decorate_member(m, ...) \
@@ -59,10 +72,17 @@ bool fl_spv_constant(fl_spv_module *m, fl_id id, uint32_t *value);
 /* An index as a 32-bit unsigned integer. Indices are signed; a 64-bit one is clamped. */
 fl_id fl_spv_as_uint(fl_spv_builder *b, fl_id index);
 
+/* The result of an operation on two 32-bit integers or Booleans. False if it is not one that is
+ * folded. */
+bool fl_spv_fold(SpvOp op, uint32_t x, uint32_t y, uint32_t *result);
 /* Arithmetic, comparisons and OpLogicalAnd on unsigned integers. Constants are folded. */
 fl_id fl_spv_math(fl_spv_builder *b, SpvOp op, fl_id x, fl_id y);
 fl_id fl_spv_math_n(fl_spv_builder *b, SpvOp op, fl_id x, uint32_t y);
 fl_id fl_spv_select(fl_spv_builder *b, fl_id condition, fl_id yes, fl_id no);
+fl_id fl_spv_min(fl_spv_builder *b, fl_id x, fl_id y);
+void fl_spv_split_words(fl_spv_builder *b, fl_id vector, uint32_t count, fl_id *words);
+/* On 64-bit integers as two words, the low one first. */
+void fl_spv_subtract_wide(fl_spv_builder *b, const fl_id *x, const fl_id *y, fl_id *difference);
 /* *ok = *ok && (x op y) */
 void fl_spv_require(fl_spv_builder *b, fl_id *ok, SpvOp op, fl_id x, fl_id y);
 

@@ -1,56 +1,99 @@
 /* channel.h: the memory that a checked shader and the host share. It is all reached by device
  * address, so it needs no descriptor. See "The channel" in docs/architecture.md.
  *
- *   push constant -> record of one command -> slots of one shader -> log of the device */
+ *   push constant -> record of one command -> table of each descriptor set
+ *                                          -> slots of one shader -> log and ranges of the device
+ */
 #ifndef FL_SPIRV_CHANNEL_H
 #define FL_SPIRV_CHANNEL_H
 
 #include <stdint.h>
 
-/* A record is a grid of 64-bit cells with a column for each stage, so that stages which are
- * compiled apart agree on it. A column holds, from the top:
- *   - the address of the shader's slots;
- *   - if its push constants were moved, their address;
- *   - for each of its uniform buffers the bound size, or for an array the address of a table. A
- *     table is 32-bit words: a count, that many sizes, and FL_CHANNEL_ANY_SIZE. */
+/* A record is a grid of addresses with a column for each stage, so that stages which are compiled
+ * apart agree on it. A column holds, from the top, the shader's slots, its push constants if they
+ * were moved, and the table of each set that it uses. */
 enum { FL_CHANNEL_GRAPHICS_COLUMNS = 5, FL_CHANNEL_SLOTS_ROW = 0, FL_CHANNEL_PUSH_ROW = 1 };
+
+/* A table is 32-bit words. For each binding it has a count, that many sizes, and a zero. The size
+ * of a descriptor that cannot be used is zero too. */
 #define FL_CHANNEL_ANY_SIZE UINT32_MAX
 
-/* One for each site. `beyond` is how many bytes past the end of the range an access reaches, or
- * FL_CHANNEL_FAR. */
+/* One for each site. `beyond` ranks a failure: mostly it is how many bytes past the end of the
+ * range an access reaches, or FL_CHANNEL_FAR. */
 typedef struct {
     uint32_t count;
     uint32_t farthest; /* the largest `beyond` */
-    uint32_t nearest;  /* the complement of the smallest; an access that lowers it is logged */
+    uint32_t nearest;  /* the complement of the smallest; a failure that lowers it is logged */
     uint32_t logged;
+    /* For a pointer, the range in which it was last found. For a loop, the low word of a record
+     * whose command has timed out in it. */
+    uint32_t memo;
 } fl_channel_slot;
 #define FL_CHANNEL_FAR (UINT32_MAX - 1)
 enum { FL_CHANNEL_SAMPLES_A_SITE = 48 };
 
 typedef struct {
-    uint64_t log;
+    uint64_t log, ranges;
     uint32_t shader; /* the host's number for it */
-    uint32_t unused;
     fl_channel_slot slots[];
 } fl_channel_slots;
 
+/* What `values` holds depends on the check:
+ *   descriptor  the offset after the access modulo 2^32, its outermost index, size, element
+ *   pointer     that offset from the origin, the index, and the two words of the origin
+ *   array       the dimension, index and length
+ *   texel       the coordinates, x and y of 16 bits each if there are several; then the extent
+ * alike loop        its fl_channel_level, and its age in ticks */
 typedef struct {
     uint32_t shader, site;
-    uint32_t end;   /* the offset after the access, modulo 2^32 */
-    uint32_t index; /* its outermost variable index, from which the host undoes the modulo */
-    uint32_t size, element;
+    uint32_t values[4];
     uint32_t record[2]; /* its address, which identifies the command */
     uint32_t invocation[3];
     uint32_t seal; /* makes the XOR of all words the complement of the ticket */
 } fl_channel_sample;
 
+typedef enum {
+    FL_CHANNEL_YOUNG,
+    FL_CHANNEL_LONG,
+    FL_CHANNEL_OVERDUE,
+    FL_CHANNEL_TIMED_OUT
+} fl_channel_level;
 enum { FL_CHANNEL_LOG_SAMPLES = 1 << 15 };
 
 /* A ring: a sample goes to its ticket modulo the size. */
 typedef struct {
     uint32_t tickets;
     uint32_t unused[3];
+    uint32_t now;     /* in the host's ticks, from 1 to below 2^30 */
+    uint32_t ages[3]; /* at which a loop reaches each level after the first */
     fl_channel_sample samples[FL_CHANNEL_LOG_SAMPLES];
 } fl_channel_log;
+
+/* The memory of buffers with device addresses, live or lately freed. The host changes the table
+ * while shaders read it, a whole range at a time: a search may then miss, but what it finds is
+ * true. A pointer that is not found is let through. */
+enum {
+    FL_CHANNEL_FREED = 1,
+    FL_CHANNEL_AFTER_NEIGHBOUR = 2, /* its start is also the end pointer of a live buffer */
+    FL_CHANNEL_BEFORE_NEIGHBOUR =
+        4, /* its last bytes may be a one-based pointer to a live buffer */
+};
+enum {
+    FL_CHANNEL_NEIGHBOURHOOD = 64,
+    FL_CHANNEL_NULL_PAGE = 1 << 16,
+    FL_CHANNEL_MOST_RANGES = 1 << 15
+};
+
+typedef struct {
+    _Alignas(16) uint64_t start;
+    uint32_t size; /* FL_CHANNEL_ANY_SIZE for 4 GiB or more */
+    uint32_t flags;
+} fl_channel_range;
+
+typedef struct {
+    _Alignas(16) uint32_t
+        half; /* the ranges fill twice this power of two, padded with empty ones at the top */
+    fl_channel_range ranges[FL_CHANNEL_MOST_RANGES]; /* by start */
+} fl_channel_ranges;
 
 #endif

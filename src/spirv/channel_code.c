@@ -3,20 +3,22 @@
 
 #include <string.h>
 
+#include "spirv/branch.h"
+
 static const struct {
     uint32_t words;
     bool read_only;
 } views[] = {[FL_SPV_READ_WORDS] = {1, true},
              [FL_SPV_READ_CELLS] = {2, true},
+             [FL_SPV_READ_QUADS] = {4, true},
+             [FL_SPV_VOLATILE_WORDS] = {1},
              [FL_SPV_WORDS] = {1},
              [FL_SPV_QUADS] = {4}};
 
 void fl_spv_enable_addresses(fl_spv_module *m) {
     static const char extension[] = "SPV_KHR_physical_storage_buffer";
     m->memory_model.first->args[0] = SpvAddressingModelPhysicalStorageBuffer64;
-    if (!fl_spv_has_capability(m, SpvCapabilityPhysicalStorageBufferAddresses))
-        fl_spv_op(&((fl_spv_builder){m, &m->capabilities}), SpvOpCapability, 0,
-                  SpvCapabilityPhysicalStorageBufferAddresses);
+    fl_spv_add_capability(m, SpvCapabilityPhysicalStorageBufferAddresses);
     FL_SPV_EACH_INST (inst, &m->extensions)
         if (!strcmp(fl_spv_string(m, inst, 0), extension))
             return;
@@ -41,10 +43,13 @@ fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl
     fl_spv_module *m = b->m;
     fl_id element = fl_spv_vector(m, fl_spv_uint(m), views[view].words);
     fl_id *type = &m->channel->views[view];
-    if (!*type)
-        *type = fl_spv_pointer(m, SpvStorageClassPhysicalStorageBuffer,
-                               fl_spv_array_block(m, SpvDecorationBlock, element,
-                                                  4 * views[view].words, views[view].read_only));
+    if (!*type) {
+        fl_id array = fl_spv_array_block(m, SpvDecorationBlock, element, 4 * views[view].words,
+                                         views[view].read_only);
+        if (view == FL_SPV_VOLATILE_WORDS && m->memory_model.first->args[1] != SpvMemoryModelVulkan)
+            fl_spv_decorate_member(m, array, 0, SpvDecorationVolatile);
+        *type = fl_spv_pointer(m, SpvStorageClassPhysicalStorageBuffer, array);
+    }
     fl_id block = fl_spv_op(b, SpvOpBitcast, *type, address);
     fl_id member = fl_spv_number(m, 0);
     return fl_spv_op(b, SpvOpAccessChain,
@@ -54,8 +59,20 @@ fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl
 
 fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index) {
     fl_id pointer = fl_spv_emit_element(b, view, address, index);
-    return fl_spv_op(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], pointer,
-                     SpvMemoryAccessAlignedMask, 4 * views[view].words);
+    uint32_t operands = SpvMemoryAccessAlignedMask |
+                        (view == FL_SPV_VOLATILE_WORDS ? SpvMemoryAccessVolatileMask : 0);
+    return fl_spv_op(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], pointer, operands,
+                     4 * views[view].words);
+}
+
+void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value) {
+    fl_id pointer = fl_spv_emit_element(b, FL_SPV_WORDS, address, word);
+    fl_spv_op(b, SpvOpStore, 0, pointer, value, SpvMemoryAccessAlignedMask, sizeof(uint32_t));
+}
+
+fl_id fl_spv_emit_slot_word(fl_spv_builder *b, fl_id site, uint32_t member) {
+    fl_id slot = fl_spv_math_n(b, SpvOpIMul, site, sizeof(fl_channel_slot) / sizeof(uint32_t));
+    return fl_spv_math_n(b, SpvOpIAdd, slot, FL_SPV_WORD(fl_channel_slots, slots) + member);
 }
 
 fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row) {
@@ -63,4 +80,16 @@ fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row) {
     fl_id record = fl_spv_emit_record(b);
     return fl_spv_emit_read(b, FL_SPV_READ_CELLS, record,
                             fl_spv_number(b->m, row * options->columns + options->column));
+}
+
+/* lavapipe runs a short arm even when no invocation takes it, and its loads from uniform addresses
+ * with it. An arm with a branch of its own is skipped. This one is never taken: records are
+ * aligned. */
+void fl_spv_keep_branch(fl_spv_builder *b) {
+    if (!b->m->options->eager_loads)
+        return;
+    fl_id record = fl_spv_emit_record(b);
+    fl_id low = fl_spv_op(b, SpvOpCompositeExtract, fl_spv_uint(b->m), record, 0);
+    fl_spv_builder never = fl_spv_emit_if(b, fl_spv_math_n(b, SpvOpIEqual, low, 1)).yes;
+    fl_spv_emit_write(&never, record, fl_spv_number(b->m, 0), low);
 }

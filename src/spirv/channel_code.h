@@ -5,31 +5,39 @@
 #include "spirv/address.h"
 #include "spirv/channel.h"
 
+#define FL_SPV_WORD(type, member) ((uint32_t)(offsetof(type, member) / sizeof(uint32_t)))
+
 /* The ways to look at the channel's memory. */
 typedef enum {
     FL_SPV_READ_WORDS,
     FL_SPV_READ_CELLS,
+    FL_SPV_READ_QUADS,
+    FL_SPV_VOLATILE_WORDS,
     FL_SPV_WORDS,
     FL_SPV_QUADS,
     FL_SPV_VIEW_COUNT
 } fl_spv_view;
 
+/* How the size of a binding's descriptors is found. */
 typedef struct {
     const fl_spv_inst *variable;
-    fl_id grain; /* the narrowest scalar that is accessed in it, or 0 for 32 bits */
+    bool used;
+    fl_id size;  /* a private variable; for an array of descriptors it holds their count */
+    fl_id table; /* the same, with the address of its set's table */
+    fl_id alias, alias_block; /* without a table: the buffer again, as an array of grains */
+    fl_id grain;              /* the narrowest scalar that is accessed in it, or 0 for 32 bits */
     uint32_t grain_size;
-    fl_id size;  /* a private variable, unless it is an array of descriptors */
-    fl_id alias; /* a storage buffer again, as an array of grains */
-    fl_id alias_block;
-} fl_spv_bound_buffer;
+} fl_spv_bound;
 
 typedef struct fl_spv_channel {
     fl_id push_variable; /* its member `push_member` is the record's address */
     uint32_t push_member;
     fl_id moved_variable; /* the program's own push constants, if they are in the way */
     fl_id views[FL_SPV_VIEW_COUNT];
-    fl_id report;
-    FL_ARRAY(fl_spv_bound_buffer) buffers; /* as in the result */
+    fl_id report, lookup, look_at_clock; /* functions, made when they are first called */
+    fl_id vote;
+    FL_ARRAY(fl_spv_bound) bindings; /* as in the result */
+    fl_ids tables;                   /* for the result's sets */
 } fl_spv_channel;
 
 /* channel_code.c. Addresses are vectors of two words. */
@@ -38,8 +46,14 @@ fl_id fl_spv_emit_record(fl_spv_builder *b);
 /* A pointer to element `index` of the memory at `address`. */
 fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
 fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
+void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value);
 /* This stage's cell in a row of the record. */
 fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row);
+/* The index, among the words of the shader's slots, of a member of a site's slot. */
+fl_id fl_spv_emit_slot_word(fl_spv_builder *b, fl_id site, uint32_t member);
+
+/* Makes the driver really skip the arm that the cursor is in, if it would not anyway. */
+void fl_spv_keep_branch(fl_spv_builder *b);
 
 /* push_constants.c. Planning comes before any code that reads the record, and moving after all. */
 void fl_spv_plan_push_constants(fl_spv_module *m);
@@ -48,17 +62,41 @@ void fl_spv_move_push_constants(fl_spv_module *m);
 
 /* sizes.c. All accesses are noted first, and the sizes are fetched last, at the top of the shader.
  */
-void fl_spv_channel_note_access(fl_spv_module *m, const fl_spv_address *address);
+void fl_spv_note_descriptor_access(fl_spv_module *m, const fl_spv_address *address);
 void fl_spv_declare_sizes(fl_spv_module *m);
+/* 0 for an array, whose terms have their own lengths. */
 fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address);
+/* Whether the size may be asked for even where the access would never run. */
+bool fl_spv_size_is_always_safe(fl_spv_module *m, const fl_spv_address *address);
 void fl_spv_fetch_sizes(fl_spv_module *m);
 
-/* report.c. The address's indices are unsigned integers. `count` is 0 for one access, or else says
- * how many there were, of which this is the first. */
-void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address, fl_id size,
-                        fl_id count);
-/* defer.c: in place of a report. */
+/* range_lookup.c: the bytes of its buffer below and above an address of two words. A side that is
+ * not known is FL_CHANNEL_ANY_SIZE. */
+void fl_spv_emit_lookup(fl_spv_builder *b, uint32_t site, const fl_id *address, fl_id *sides);
+
+/* report.c */
+typedef struct {
+    fl_id site;
+    fl_id values[4]; /* as in fl_channel_sample */
+    fl_id beyond;
+    fl_id count; /* 0 for one failure; else how many there were, of which this is the first */
+} fl_spv_failure;
+void fl_spv_emit_failure(fl_spv_builder *b, const fl_spv_failure *failure);
+
+/* failures.c. The address's indices are unsigned integers. */
+void fl_spv_report_access(fl_spv_builder *b, uint32_t site, const fl_spv_address *address,
+                          fl_id count);
+/* defer.c: in place of that. */
 void fl_spv_emit_deferral(fl_spv_builder *b, const struct fl_spv_deferred *d,
-                          const fl_spv_address *address, fl_id ok);
+                          fl_spv_address *address, fl_id ok);
+
+/* texels.c */
+typedef struct {
+    uint32_t dimensions;
+    fl_id at[3], extent[3];
+} fl_spv_texel;
+bool fl_spv_can_measure(fl_spv_module *m, const fl_spv_address *address);
+fl_id fl_spv_emit_texel_test(fl_spv_builder *b, const fl_spv_inst *access, fl_spv_texel *texel);
+void fl_spv_report_texel(fl_spv_builder *b, uint32_t site, const fl_spv_texel *texel);
 
 #endif

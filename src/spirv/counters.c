@@ -180,9 +180,14 @@ static void find_test(fl_spv_scope *scope, fl_spv_loop *loop) {
     }
 }
 
+const fl_spv_range *fl_spv_iterations(fl_spv_scope *scope, fl_spv_loop *loop) {
+    if (loop->latch && loop->stamp != scope->b.m->stamp)
+        find_test(scope, loop);
+    return loop->latch ? loop->iterations : NULL;
+}
+
 bool fl_spv_loop_is_counted(fl_spv_scope *scope) {
-    if (scope->loop->latch)
-        find_test(scope, scope->loop);
+    fl_spv_iterations(scope, scope->loop);
     return scope->loop->counted;
 }
 
@@ -194,9 +199,7 @@ const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst 
         counter c;
         if (!read_counter(scope, loop, value, &c))
             continue;
-        if (loop->stamp != scope->b.m->stamp)
-            find_test(scope, loop);
-        if (!loop->iterations || !fl_spv_dominates(scope->flow, loop->after_test, at))
+        if (!fl_spv_iterations(scope, loop) || !fl_spv_dominates(scope->flow, loop->after_test, at))
             return NULL;
         const fl_spv_range *moved = fl_spv_range_scale(scope, loop->iterations, c.step);
         if (c.down)

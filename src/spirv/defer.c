@@ -15,7 +15,7 @@ enum { MOST_SITES = 8, MOST_EXITS = 6, DEEPEST = 8 };
 typedef struct fl_spv_deferred {
     fl_spv_address address;
     fl_id count;
-    fl_ids indices; /* variables, one for each term */
+    fl_ids kept; /* for each value of the address, a variable that holds it, or a constant */
 } deferred;
 
 static void mark_loop(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop,
@@ -50,9 +50,9 @@ static void mark_from_callers(fl_spv_module *m, fl_spv_function **functions, uin
 
 void fl_spv_mark_counted_loops(fl_spv_module *m) {
     FL_ARRAY(fl_spv_function *) functions = {0};
-    for (fl_spv_function *function = m->functions; function && !function->exact;
-         function = function->next)
-        FL_PUSH(m->arena, functions, function);
+    for (fl_spv_function *function = m->functions; function; function = function->next)
+        if (!function->exact && !function->own)
+            FL_PUSH(m->arena, functions, function);
     mark_from_callers(m, functions.items, functions.count);
 }
 
@@ -61,11 +61,17 @@ typedef struct {
     fl_spv_insts exits;
 } candidates;
 
+static bool can_defer(fl_spv_module *m, const fl_spv_inst *access) {
+    fl_spv_address address = fl_spv_address_of(m, access);
+    return fl_spv_size_is_always_safe(m, &address);
+}
+
 static void find_candidates(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     candidates *c = context;
     if (inst->block->function->exact)
         return;
-    if (inst->site && inst->repeats && !inst->block->exact && !fl_spv_address_of(m, inst).element)
+    if (inst->site && inst->op != SpvOpLoopMerge && inst->repeats && !inst->block->exact &&
+        can_defer(m, inst))
         FL_PUSH(m->arena, c->accesses[inst->repeats], inst);
     if (fl_spv_ends_invocation(inst) ||
         (inst->op == SpvOpReturn && inst->block->function == m->entry))
@@ -75,43 +81,71 @@ static void find_candidates(fl_spv_module *m, fl_spv_inst *inst, void *context) 
 static fl_id new_variable(fl_spv_module *m) {
     fl_id variable = fl_spv_variable(m, SpvStorageClassPrivate, fl_spv_uint(m));
     fl_spv_builder b = fl_spv_at_start(m, m->entry);
-    fl_spv_op(&b, SpvOpStore, 0, variable, fl_spv_number(m, 0));
+    fl_spv_store(&b, variable, fl_spv_number(m, 0));
     return variable;
+}
+
+/* The values that a report needs, by number; NULL after the last. Those that are absent are 0. */
+static fl_id *value_of(fl_spv_address *address, uint32_t number) {
+    if (number < address->terms.count)
+        return &address->terms.items[number].index;
+    number -= address->terms.count;
+    if (number == 0)
+        return &address->element;
+    return FL_SPV_BOUND_ROOM + number <= FL_SPV_BOUND_SHIFT
+               ? &address->bounds[FL_SPV_BOUND_ROOM + number]
+               : NULL;
+}
+
+static bool is_variable(fl_spv_module *m, fl_id id) {
+    return id && fl_spv_def(m, id)->op == SpvOpVariable;
+}
+
+/* What is a constant, or already in a variable for good, takes no further register. */
+static fl_id keeper_of(fl_spv_module *m, fl_id value) {
+    const fl_spv_inst *def = value ? fl_spv_origin(m, value) : NULL;
+    if (!def || def->op == SpvOpConstant)
+        return def ? def->result : 0;
+    return def->op == SpvOpLoad && fl_spv_info(m, def->args[0])->fixed ? def->args[0]
+                                                                       : new_variable(m);
 }
 
 static void defer(fl_spv_module *m, fl_spv_inst *access) {
     deferred *d = access->deferred = FL_NEW(m->arena, deferred, 1);
     d->address = fl_spv_address_of(m, access);
     d->count = new_variable(m);
-    for (uint32_t i = 0; i < d->address.terms.count; i++) {
-        fl_id variable = new_variable(m);
-        FL_PUSH(m->arena, d->indices, variable);
+    for (const fl_id *value; (value = value_of(&d->address, d->kept.count));) {
+        fl_id keeper = keeper_of(m, *value);
+        FL_PUSH(m->arena, d->kept, keeper);
     }
 }
 
-void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, const fl_spv_address *address,
-                          fl_id ok) {
-    fl_id uint = fl_spv_uint(b->m);
-    fl_id count = fl_spv_op(b, SpvOpLoad, uint, d->count);
+void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, fl_spv_address *address, fl_id ok) {
+    fl_id count = fl_spv_load(b, d->count);
     fl_id none = fl_spv_math_n(b, SpvOpIEqual, count, 0);
-    for (uint32_t i = 0; i < FL_MIN(d->indices.count, address->terms.count); i++) {
-        fl_id kept = fl_spv_op(b, SpvOpLoad, uint, d->indices.items[i]);
-        kept = fl_spv_select(b, none, address->terms.items[i].index, kept);
-        fl_spv_op(b, SpvOpStore, 0, d->indices.items[i], kept);
+    for (uint32_t i = 0; i < d->kept.count; i++) {
+        fl_id keeper = d->kept.items[i];
+        const fl_id *value = value_of(address, i);
+        if (!value || !is_variable(b->m, keeper) || fl_spv_info(b->m, keeper)->fixed)
+            continue;
+        fl_id fresh = fl_spv_as_uint(b, *value);
+        fl_spv_store(b, keeper, fl_spv_select(b, none, fresh, fl_spv_load(b, keeper)));
     }
-    count = fl_spv_select(b, ok, count, fl_spv_math_n(b, SpvOpIAdd, count, 1));
-    fl_spv_op(b, SpvOpStore, 0, d->count, count);
+    fl_spv_store(b, d->count, fl_spv_select(b, ok, count, fl_spv_math_n(b, SpvOpIAdd, count, 1)));
 }
 
 static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access) {
     deferred *d = access->deferred;
-    fl_id uint = fl_spv_uint(b->m);
-    fl_id count = fl_spv_op(b, SpvOpLoad, uint, d->count);
+    fl_id count = fl_spv_load(b, d->count);
     fl_spv_builder failed = fl_spv_emit_if(b, fl_spv_math_n(b, SpvOpINotEqual, count, 0)).yes;
-    for (uint32_t i = 0; i < d->indices.count; i++)
-        d->address.terms.items[i].index = fl_spv_op(&failed, SpvOpLoad, uint, d->indices.items[i]);
-    fl_id size = fl_spv_emit_size(&failed, &d->address);
-    fl_spv_emit_report(&failed, access->site - 1, &d->address, size, count);
+    for (uint32_t i = 0; i < d->kept.count; i++) {
+        fl_id keeper = d->kept.items[i];
+        fl_id *value = value_of(&d->address, i);
+        if (value && keeper)
+            *value = is_variable(b->m, keeper) ? fl_spv_load(&failed, keeper)
+                                               : fl_spv_as_uint(&failed, keeper);
+    }
+    fl_spv_report_access(&failed, access->site - 1, &d->address, count);
 }
 
 void fl_spv_defer(fl_spv_module *m) {

@@ -3,6 +3,8 @@
 #include "spirv/channel_code.h"
 #include "spirv/scope.h"
 
+/* A loop needs no watching if it runs fewer iterations than this, and is the innermost or not. */
+enum { SHORT_INNER_LOOP = 1 << 20, SHORT_OUTER_LOOP = 64 };
 enum { NEIGHBOURS = 32 }; /* how far back a match is looked for */
 
 static bool same_indices(const fl_spv_address *a, const fl_spv_address *b) {
@@ -27,12 +29,42 @@ static void demand(fl_spv_scope *scope, const fl_spv_address *address) {
     FL_PUSH(scope->b.m->arena, scope->demands, *address);
 }
 
+/* A long outer loop is common, and must not send its inner ones down the checked path. */
+static bool cover_loop(fl_spv_scope *scope, fl_spv_loop *loop) {
+    bool outer = loop->children.count;
+    const fl_spv_range *iterations =
+        scope->loop && (scope->everything || !outer) ? fl_spv_iterations(scope, loop) : NULL;
+    if (!iterations)
+        return false;
+    fl_spv_builder *b = &scope->b;
+    fl_id ok = iterations->ok;
+    fl_spv_require(b, &ok, SpvOpULessThan, iterations->span,
+                   fl_spv_number(b->m, outer ? SHORT_OUTER_LOOP : SHORT_INNER_LOOP));
+    if (ok == fl_spv_truth(b->m, false))
+        return false;
+    scope->ok = fl_spv_math(b, SpvOpLogicalAnd, scope->ok, ok);
+    return true;
+}
+
+/* Makes what the size depends on available before the stretch. */
+static bool fix_size(fl_spv_scope *scope, fl_spv_address *address) {
+    fl_id *room = &address->bounds[FL_SPV_BOUND_ROOM];
+    if (*room)
+        return (*room = fl_spv_invariant(scope, *room));
+    if (!address->element)
+        return true;
+    bool may_never_run = scope->everything || scope->loop;
+    return (!may_never_run || fl_spv_size_is_always_safe(scope->b.m, address)) &&
+           (address->element = fl_spv_invariant(scope, address->element));
+}
+
 bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access) {
+    if (access->op == SpvOpLoopMerge)
+        return access->block->loop->header == access->block &&
+               cover_loop(scope, access->block->loop);
     fl_spv_builder *b = &scope->b;
     fl_spv_address farthest = fl_spv_address_of(b->m, access);
-    /* Before an access that may never run, its element need not be a descriptor at all. */
-    if (farthest.element && (scope->everything || scope->loop ||
-                             !(farthest.element = fl_spv_invariant(scope, farthest.element))))
+    if (!fix_size(scope, &farthest))
         return false;
     fl_id ok = fl_spv_truth(b->m, true);
     FL_EACH (term, farthest.terms) {
@@ -42,12 +74,15 @@ bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access) {
         term->index = fl_spv_math(b, SpvOpIAdd, range->low, range->span);
         ok = fl_spv_math(b, SpvOpLogicalAnd, ok, range->ok);
         fl_spv_require(b, &ok, SpvOpULessThanEqual, range->low, term->index);
+        if (term->length)
+            fl_spv_require(b, &ok, SpvOpULessThan, term->index, fl_spv_as_uint(b, term->length));
     }
     /* A test that can never hold would only cost the other accesses their fast path. */
     if (ok == fl_spv_truth(b->m, false))
         return false;
     scope->ok = fl_spv_math(b, SpvOpLogicalAnd, scope->ok, ok);
-    demand(scope, &farthest);
+    if (farthest.check != FL_SPV_CHECK_ARRAY)
+        demand(scope, &farthest);
     return true;
 }
 

@@ -1,16 +1,22 @@
-/* forward_locals.c: replaces a load of a local integer by the value that was stored, where one
- * store certainly reaches it. Unoptimised code keeps every index in such a variable. Leaves each
- * plain variable with the list of its stores. before:  OpStore %i %sum ... %x = OpLoad %i after:
- * OpStore %i %sum ... %x = OpCopyObject %sum */
+/* forward_locals.c: replaces a load of a local integer or address by the value that was stored,
+ * where one store certainly reaches it. Unoptimised code keeps every index in such a variable.
+ * Leaves each plain variable with the list of its stores. before:  OpStore %i %sum ... %x = OpLoad
+ * %i after: OpStore %i %sum ... %x = OpCopyObject %sum */
 #include "spirv/builder.h"
 #include "spirv/flow.h"
 #include "spirv/passes.h"
+
+static bool holds_index_or_address(fl_spv_module *m, const fl_spv_inst *variable) {
+    const fl_spv_inst *type = fl_spv_def(m, fl_spv_def(m, variable->type)->args[1]);
+    return type->op == SpvOpTypeInt ||
+           (type->op == SpvOpTypePointer && type->args[0] == SpvStorageClassPhysicalStorageBuffer);
+}
 
 static void note_uses(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     (void)context;
     if (inst->op == SpvOpVariable)
         fl_spv_info(m, inst->result)->plain_variable =
-            inst->count == 1 && fl_spv_is_int32(fl_spv_def(m, fl_spv_def(m, inst->type)->args[1]));
+            inst->count == 1 && holds_index_or_address(m, inst);
     FL_SPV_EACH_ID (id, inst) {
         fl_spv_id *info = fl_spv_info(m, *id);
         if (id != inst->args || (inst->op != SpvOpLoad && inst->op != SpvOpStore))

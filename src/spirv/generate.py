@@ -41,6 +41,7 @@ def traits(instruction: dict[str, Any]) -> list[str]:
         "RESULT": "IdResult" in kinds,
         "ANNOTATION": group == "Annotation" or name in ("OpName", "OpMemberName"),
         "ATOMIC": group == "Atomic",
+        "IMAGE": group == "Image",
         "COMPUTES": computes,
         "NO_EFFECT": computes or (group in ("Image", "Derivative") and name != "OpImageWrite"),
         "SOLO": computes

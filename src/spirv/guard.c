@@ -46,56 +46,60 @@ static void join_with_zero(fl_spv_builder *b, fl_spv_if *arms, fl_id value, fl_s
     fl_spv_change(m, original, back, &joined, 1);
 }
 
-/* lavapipe runs a load from a uniform address even when no invocation reaches it, so an address
- * that is blocked must also be harmless. */
-static fl_id harmless_pointer(fl_spv_builder *b, const fl_spv_address *address, fl_id pointer,
-                              fl_id ok) {
-    fl_spv_module *m = b->m;
-    if (!address->terms.count)
-        return pointer;
-    fl_ids chain = {0};
-    FL_PUSH(m->arena, chain, address->path.root->result);
-    FL_EACH (index, address->path.indices) {
-        fl_id safe = *index;
-        uint32_t value;
-        bool descriptor = address->element && index == address->path.indices.items;
-        if (!descriptor && (!fl_spv_constant(m, safe, &value) || value > address->base))
-            safe = fl_spv_select(b, ok, safe, zero_of(b, fl_spv_def(m, safe)->type));
-        FL_PUSH(m->arena, chain, safe);
+/* Moves an access into the first arm of a new if-else at the cursor. Returns it, and the other arm.
+ */
+static fl_spv_inst *run_only_if(fl_spv_builder *b, fl_id ok, fl_spv_inst *access,
+                                fl_spv_builder *blocked) {
+    fl_spv_if arms = fl_spv_emit_if(b, ok);
+    fl_spv_inst *moved = fl_spv_emit_copy(&arms.yes, access);
+    if (moved->result) {
+        if (fl_spv_address_of(b->m, access).check != FL_SPV_CHECK_ARRAY)
+            fl_spv_keep_branch(&arms.yes);
+        fl_spv_shape shape = fl_spv_shape_of(b->m, (fl_spv_layout){access->type});
+        join_with_zero(b, &arms, moved->result, access, &shape);
+    } else {
+        fl_spv_remove(access);
     }
-    fl_id safe =
-        fl_spv_emit(b, SpvOpAccessChain, fl_spv_def(m, pointer)->type, chain.items, chain.count);
-    if (address->path.non_uniform)
-        fl_spv_decorate(m, safe, SpvDecorationNonUniform);
-    return safe;
+    *blocked = arms.no;
+    return moved;
 }
 
-static void guard(fl_spv_module *m, fl_spv_inst *access) {
+static fl_spv_inst *guard_address(fl_spv_module *m, fl_spv_inst *access) {
     fl_spv_builder b = fl_spv_before(m, access);
     fl_spv_address address = fl_spv_address_of(m, access);
     FL_EACH (term, address.terms)
         term->index = fl_spv_as_uint(&b, term->index);
-    fl_id size = fl_spv_emit_size(&b, &address);
-    fl_id ok = fl_spv_emit_fits(&b, &address, size);
-    if (access->op == SpvOpLoad)
-        access->args[0] = harmless_pointer(&b, &address, access->args[0], ok);
+    fl_id ok = fl_spv_emit_fits(&b, &address, fl_spv_emit_size(&b, &address));
 
+    bool reports = !access->deferred && !access->silent;
     if (access->deferred)
         fl_spv_emit_deferral(&b, access->deferred, &address, ok);
+    fl_spv_builder blocked;
+    access = run_only_if(&b, ok, access, &blocked);
+    if (reports)
+        fl_spv_report_access(&blocked, access->site - 1, &address, 0);
+    return access;
+}
 
-    fl_spv_if arms = fl_spv_emit_if(&b, ok);
-    fl_id value = fl_spv_emit_copy(&arms.yes, access)->result;
-    if (!access->deferred)
-        fl_spv_emit_report(&arms.no, access->site - 1, &address, size, 0);
-    if (value)
-        join_with_zero(&b, &arms, value, access, &address.shape);
-    else
-        fl_spv_remove(access);
+static void guard_texel(fl_spv_module *m, fl_spv_inst *access) {
+    fl_spv_builder b = fl_spv_before(m, access);
+    fl_spv_texel texel;
+    fl_id ok = fl_spv_emit_texel_test(&b, access, &texel);
+    fl_spv_builder blocked;
+    access = run_only_if(&b, ok, access, &blocked);
+    fl_spv_report_texel(&blocked, access->texel_site - 1, &texel);
+}
+
+static void guard(fl_spv_module *m, fl_spv_inst *access) {
+    if (access->site)
+        access = guard_address(m, access);
+    if (access->texel_site)
+        guard_texel(m, access);
 }
 
 static void collect(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     fl_spv_insts *accesses = context;
-    if (inst->site)
+    if ((inst->site && inst->op != SpvOpLoopMerge) || inst->texel_site)
         FL_PUSH(m->arena, *accesses, inst);
 }
 

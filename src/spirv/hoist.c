@@ -195,9 +195,8 @@ static void hoist_function(fl_spv_module *m, fl_spv_function *function) {
     fl_spv_insts entries = {0};
     FL_EACH (p, h.chosen) {
         fl_spv_block *entry = p->loop->entry;
-        fl_spv_inst *merge = fl_spv_merge_of(entry);
         fl_spv_inst *first = p->test.block->first;
-        fl_spv_builder b = fl_spv_before(m, merge ? merge : entry->last);
+        fl_spv_builder b = fl_spv_before_branch(m, entry->last);
         fl_spv_commit(&b, &p->test);
         for (fl_spv_inst *inst = first; inst; inst = inst->next)
             note_escapes(m, inst, NULL);

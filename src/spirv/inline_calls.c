@@ -1,4 +1,4 @@
-/* inline_calls.c: inlines the small functions that access buffers, as a driver would anyway, so
+/* inline_calls.c: inlines the small functions that index memory, as a driver would anyway, so
  * that the passes which remove checks see an index and its loop together. */
 #include "spirv/branch.h"
 #include "spirv/clone.h"
@@ -8,14 +8,14 @@ enum { LARGEST = 600, MOST_GROWTH = 50000 }; /* instructions */
 
 typedef struct {
     uint32_t size, returns;
-    bool has_sites, awkward;
+    bool indexes, awkward;
 } survey;
 
 static void look(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     survey *s = context;
     s->size++;
     s->returns += inst->op == SpvOpReturn || inst->op == SpvOpReturnValue;
-    s->has_sites |= inst->site != 0;
+    s->indexes |= inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
     /* An initialiser runs at each call, and a continue construct may not end the invocation. */
     s->awkward |= (inst->op == SpvOpVariable && inst->count > 1) || fl_spv_ends_invocation(inst);
     fl_spv_spend(m, 1);
@@ -84,7 +84,7 @@ void fl_spv_inline_calls(fl_spv_module *m) {
         }
         survey s = {0};
         fl_spv_visit_function(m, function, look, &s);
-        if (s.has_sites && !s.awkward && s.returns == 1 && s.size <= LARGEST &&
+        if (s.indexes && !s.awkward && s.returns == 1 && s.size <= LARGEST &&
             returns_at_top_level(m, function, s.size))
             function->inline_size = s.size;
     }

@@ -3,6 +3,7 @@
  *   after:   if (a holds i and i + 1) <both loads, unchecked> else <both loads, checked>;  y = x *
  * 2; Only loads move. Arithmetic stays as it was, so a driver rounds and fuses it as before. */
 #include "spirv/branch.h"
+#include "spirv/channel_code.h"
 #include "spirv/passes.h"
 #include "spirv/scope.h"
 
@@ -21,7 +22,7 @@ static bool is_volatile(fl_spv_module *m, const fl_spv_inst *load) {
     if (load->args[1] & ~(uint32_t)(SpvMemoryAccessAlignedMask | SpvMemoryAccessNontemporalMask))
         return true;
     return fl_spv_is_buffer_storage(fl_spv_storage_of(m, load->args[0])) &&
-           fl_spv_trace(m, load->args[0], &address) &&
+           fl_spv_trace(m, load, &address) &&
            (fl_spv_decoration(m, address.path.root->result, SpvDecorationVolatile) ||
             fl_spv_member_has(m, address.block, SpvDecorationVolatile));
 }
@@ -44,7 +45,8 @@ static bool loads_may_pass(fl_spv_module *m, const fl_spv_inst *inst) {
 }
 
 static bool is_candidate(fl_spv_module *m, const fl_spv_inst *inst) {
-    return inst->site && !inst->deferred && inst->op == SpvOpLoad &&
+    return inst->site && !inst->deferred && !inst->silent && inst->op == SpvOpLoad &&
+           m->result->sites.items[inst->site - 1].check != FL_SPV_CHECK_ARRAY &&
            !fl_spv_shape_of(m, (fl_spv_layout){inst->type}).storage_only;
 }
 
@@ -78,6 +80,7 @@ static void emit_group(fl_spv_module *m, const group *g) {
     fl_spv_commit(&b, &g->test);
     fl_spv_if arms = fl_spv_emit_if(&b, g->ok);
     arms.no.block->exact = true;
+    fl_spv_keep_branch(&arms.yes);
     for (uint32_t i = 0; i < g->loads.count; i++) {
         fl_spv_inst *load = g->loads.items[i];
         load->args[0] = g->pointers.items[i];

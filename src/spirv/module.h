@@ -23,6 +23,7 @@ enum {
     FL_SPV_RESULT = 2,
     FL_SPV_ANNOTATION = 4,
     FL_SPV_ATOMIC = 8,
+    FL_SPV_IMAGE = 128,
     FL_SPV_COMPUTES = 16,  /* its result depends on its operands alone */
     FL_SPV_NO_EFFECT = 32, /* it changes no memory and orders nothing */
     FL_SPV_SOLO = 64,      /* it does not care which other invocations run it too */
@@ -37,10 +38,12 @@ typedef struct fl_spv_inst {
     uint32_t *args; /* the first FL_SPV_SAFE_ARGS can always be read, and are 0 if absent */
     bool *is_id;
     const fl_spv_place *place;
-    uint32_t number;   /* in the original module */
-    uint32_t position; /* in its block, when the flow was last analysed */
-    uint32_t site;     /* 1 + its site, while it still needs a check */
+    uint32_t number;     /* in the original module */
+    uint32_t position;   /* in its block, when the flow was last analysed */
+    uint32_t site;       /* 1 + its site, while it still needs a check */
+    uint32_t texel_site; /* the same, for the coordinates of an image store */
     bool proved, grouped;
+    bool silent;     /* the shader does not ask for this load, so its failure is not reported */
     uint8_t repeats; /* how many counted loops it is in */
     struct fl_spv_deferred *deferred;
 } fl_spv_inst;
@@ -67,6 +70,8 @@ struct fl_spv_function {
     fl_spv_block *first, *last;
     bool exact;       /* a copy in which every access keeps its own check */
     bool needs_peers; /* it, or what it calls, has an instruction that is not FL_SPV_SOLO */
+    bool own;         /* the rewriter made it, and it writes none of the shader's variables */
+    bool has_barrier;
     uint8_t repeats;
     uint32_t inline_size; /* 0 unless its calls are to be inlined */
     uint32_t stamp;
@@ -78,8 +83,9 @@ typedef struct {
     fl_spv_inst *def;
     fl_spv_insts notes; /* its names and decorations */
     fl_spv_function *function;
-    uint32_t buffer;     /* 1 + its index in the result */
-    bool plain_variable; /* a local 32-bit integer that is only loaded and stored */
+    uint32_t binding;    /* 1 + its index in the result */
+    bool plain_variable; /* a local integer or address that is only loaded and stored */
+    bool fixed;          /* a variable that is set once, at the top of the shader */
     fl_spv_insts stores; /* of a plain variable */
     uint32_t written_stamp;
     uint32_t copy_stamp;
@@ -88,6 +94,7 @@ typedef struct {
     const struct fl_spv_range *range;
     uint32_t stamp;
     const struct fl_spv_shape *shape;
+    const struct fl_spv_bounds *bounds; /* of a physical pointer's origin */
 } fl_spv_id;
 
 typedef struct {
@@ -101,6 +108,7 @@ typedef struct {
     fl_spv_function *functions, *last_function; /* after pruning, callees come before callers */
     fl_spv_function *entry;
     fl_ids interface;
+    const fl_spv_inst *group_size_constant;
     fl_map interned;
     uint32_t stamp;
     uint64_t fuel;

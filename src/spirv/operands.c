@@ -60,7 +60,8 @@ void fl_spv_classify_operands(fl_spv_module *m, fl_spv_inst *inst) {
         classify_switch(m, inst);
         return;
     }
-    const char *letter = row->letters;
+    const char *letter =
+        inst->op == SpvOpCopyObject ? "i*" : row->letters; /* see fl_spv_is_bounded */
     for (uint32_t at = 0; at < inst->count && *letter; letter += letter[1] != '*') {
         if (*letter == 's')
             at += (uint32_t)strlen(fl_spv_string(m, inst, at)) / 4 + 1;

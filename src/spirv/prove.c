@@ -17,7 +17,8 @@ static void try_access(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     proof *p = context;
     /* Drivers expect an interlock once, outside any branch. */
     p->interlocks |= inst->op == SpvOpBeginInvocationInterlockEXT;
-    if (inst->site && fl_spv_cover(&p->scope, inst))
+    if (inst->site && m->result->sites.items[inst->site - 1].check == FL_SPV_CHECK_DESCRIPTOR &&
+        fl_spv_cover(&p->scope, inst))
         FL_PUSH(m->arena, p->covered, inst);
 }
 
@@ -33,6 +34,8 @@ static fl_id copy_shader(fl_spv_module *m) {
     fl_spv_function **copies = FL_NEW(m->arena, fl_spv_function *, m->ids.count);
     for (fl_spv_function *function = m->functions; function && !function->exact;
          function = function->next) {
+        if (function->own)
+            continue;
         fl_spv_function *copy = fl_spv_clone_function(m, function);
         copy->exact = true;
         copies[function->header->result] = copy;

@@ -168,6 +168,10 @@ range fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
     fl_id value = fl_spv_invariant(scope, def->result);
     bool followed =
         fl_spv_is_int32(fl_spv_type_of(m, def->result)) && scope->depth < FL_SPV_DEEPEST;
+    /* Elsewhere the position itself is known, which is better than its range. */
+    uint32_t positions = scope->everything && scope->loop ? fl_spv_positions_in_group(m, def) : 0;
+    if (positions)
+        return up_to(scope, fl_spv_number(m, positions - 1));
     /* A counter's range depends on where it is used, so it is not remembered. */
     if (!value && followed && (def->op == SpvOpPhi || def->op == SpvOpLoad))
         return fl_spv_counter_range(scope, def, def->op == SpvOpPhi ? at : def->block);

@@ -94,7 +94,8 @@ static fl_spv_inst *decode(fl_spv_module *m, const uint32_t *words, uint32_t cou
         fl_spv_damaged(m);
     fl_id type = typed ? words[1] : 0;
     fl_id result = traits & FL_SPV_RESULT ? words[head - 1] : 0;
-    if ((typed && !fl_spv_info(m, type)->def) || (result && fl_spv_info(m, result)->def))
+    if ((op == SpvOpCopyObject && count != head + 1) || (typed && !fl_spv_info(m, type)->def) ||
+        (result && fl_spv_info(m, result)->def))
         fl_spv_damaged(m);
     return fl_spv_new_inst(m, op, type, result, words + head, count - head);
 }

@@ -1,13 +1,11 @@
 /* report.c: what a shader does when it blocks an access. Every such access is counted in its site's
  * slot. One that is nearer to the buffer than all before it is also logged, up to a limit. */
-#include <stddef.h>
+#include <string.h>
 
 #include "spirv/branch.h"
 #include "spirv/channel_code.h"
 
-#define WORD(type, member) (offsetof(type, member) / sizeof(uint32_t))
-
-enum { SITE, END, INDEX, SIZE, ELEMENT, BEYOND, COUNT, PARAMETER_COUNT };
+enum { SITE, VALUES, BEYOND = VALUES + 4, COUNT, PARAMETER_COUNT };
 enum { SAMPLE_WORDS = sizeof(fl_channel_sample) / sizeof(uint32_t) };
 
 /* The shader's own variable for a built-in, or a new one. 0 if it is a member of a block. */
@@ -89,23 +87,16 @@ static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters)
     fl_id uint = fl_spv_uint(m);
     fl_id zero = fl_spv_number(m, 0);
     fl_id log = fl_spv_emit_read(b, FL_SPV_READ_CELLS, slots, zero);
-    fl_id ticket =
-        atomic(b, SpvOpAtomicIAdd, log, zero, WORD(fl_channel_log, tickets), fl_spv_number(m, 1));
-    fl_id words[SAMPLE_WORDS] = {
-        [WORD(fl_channel_sample, site)] = parameters[SITE],
-        [WORD(fl_channel_sample, end)] = parameters[END],
-        [WORD(fl_channel_sample, index)] = parameters[INDEX],
-        [WORD(fl_channel_sample, size)] = parameters[SIZE],
-        [WORD(fl_channel_sample, element)] = parameters[ELEMENT],
-    };
-    words[WORD(fl_channel_sample, shader)] = fl_spv_emit_read(
-        b, FL_SPV_READ_WORDS, slots, fl_spv_number(m, WORD(fl_channel_slots, shader)));
-    fl_id record = fl_spv_emit_record(b);
-    for (uint32_t i = 0; i < 2; i++)
-        words[WORD(fl_channel_sample, record) + i] =
-            fl_spv_op(b, SpvOpCompositeExtract, uint, record, i);
-    read_invocation(b, words + WORD(fl_channel_sample, invocation));
-    fl_id *seal = &words[WORD(fl_channel_sample, seal)];
+    fl_id ticket = atomic(b, SpvOpAtomicIAdd, log, zero, FL_SPV_WORD(fl_channel_log, tickets),
+                          fl_spv_number(m, 1));
+    fl_id words[SAMPLE_WORDS] = {[FL_SPV_WORD(fl_channel_sample, site)] = parameters[SITE]};
+    memcpy(words + FL_SPV_WORD(fl_channel_sample, values), parameters + VALUES,
+           (BEYOND - VALUES) * sizeof *words);
+    words[FL_SPV_WORD(fl_channel_sample, shader)] = fl_spv_emit_read(
+        b, FL_SPV_READ_WORDS, slots, fl_spv_number(m, FL_SPV_WORD(fl_channel_slots, shader)));
+    fl_spv_split_words(b, fl_spv_emit_record(b), 2, words + FL_SPV_WORD(fl_channel_sample, record));
+    read_invocation(b, words + FL_SPV_WORD(fl_channel_sample, invocation));
+    fl_id *seal = &words[FL_SPV_WORD(fl_channel_sample, seal)];
     *seal = fl_spv_op(b, SpvOpNot, uint, ticket);
     for (const fl_id *word = words; word < seal; word++)
         *seal = fl_spv_math(b, SpvOpBitwiseXor, *seal, *word);
@@ -115,7 +106,8 @@ static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters)
     for (uint32_t i = 0; i < SAMPLE_WORDS / 4; i++) {
         fl_id quad =
             fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_vector(m, uint, 4), words + 4 * i, 4);
-        fl_id index = fl_spv_math_n(b, SpvOpIAdd, first, WORD(fl_channel_log, samples) / 4 + i);
+        fl_id index =
+            fl_spv_math_n(b, SpvOpIAdd, first, FL_SPV_WORD(fl_channel_log, samples) / 4 + i);
         fl_id pointer = fl_spv_emit_element(b, FL_SPV_QUADS, log, index);
         fl_spv_op(b, SpvOpStore, 0, pointer, quad, SpvMemoryAccessAlignedMask, 16);
     }
@@ -125,19 +117,17 @@ static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
     fl_spv_module *m = b->m;
     fl_id one = fl_spv_number(m, 1);
     fl_id slots = fl_spv_emit_cell(b, FL_CHANNEL_SLOTS_ROW);
-    fl_id slot =
-        fl_spv_math_n(b, SpvOpIMul, parameters[SITE], sizeof(fl_channel_slot) / sizeof(uint32_t));
-    slot = fl_spv_math_n(b, SpvOpIAdd, slot, WORD(fl_channel_slots, slots));
-    atomic(b, SpvOpAtomicIAdd, slots, slot, WORD(fl_channel_slot, count), parameters[COUNT]);
+    fl_id slot = fl_spv_emit_slot_word(b, parameters[SITE], 0);
+    atomic(b, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_slot, count), parameters[COUNT]);
     fl_id alone = fl_spv_math(b, SpvOpIEqual, parameters[COUNT], one);
     fl_id farthest = fl_spv_select(b, alone, parameters[BEYOND], fl_spv_number(m, FL_CHANNEL_FAR));
-    atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, farthest), farthest);
+    atomic(b, SpvOpAtomicUMax, slots, slot, FL_SPV_WORD(fl_channel_slot, farthest), farthest);
     fl_id nearness = fl_spv_op(b, SpvOpNot, fl_spv_uint(m), parameters[BEYOND]);
     fl_id before =
-        atomic(b, SpvOpAtomicUMax, slots, slot, WORD(fl_channel_slot, nearest), nearness);
+        atomic(b, SpvOpAtomicUMax, slots, slot, FL_SPV_WORD(fl_channel_slot, nearest), nearness);
     fl_spv_builder nearer = fl_spv_emit_if(b, fl_spv_math(b, SpvOpULessThan, before, nearness)).yes;
     fl_id logged =
-        atomic(&nearer, SpvOpAtomicIAdd, slots, slot, WORD(fl_channel_slot, logged), one);
+        atomic(&nearer, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_slot, logged), one);
     fl_spv_builder room = fl_spv_emit_if(&nearer, fl_spv_math_n(&nearer, SpvOpULessThan, logged,
                                                                 FL_CHANNEL_SAMPLES_A_SITE))
                               .yes;
@@ -145,52 +135,19 @@ static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
 }
 
 static fl_id make_function(fl_spv_module *m) {
-    fl_id signature[1 + PARAMETER_COUNT] = {fl_spv_void(m)};
-    for (int i = 0; i < PARAMETER_COUNT; i++)
-        signature[1 + i] = fl_spv_uint(m);
-    fl_id type = fl_spv_shared(m, SpvOpTypeFunction, 0, signature, FL_COUNT(signature));
-    fl_spv_function *function =
-        fl_spv_new_function(m, fl_spv_new_inst(m, SpvOpFunction, signature[0], fl_spv_new_id(m),
-                                               FL_WORDS(SpvFunctionControlMaskNone, type)));
     fl_id parameters[PARAMETER_COUNT];
-    for (int i = 0; i < PARAMETER_COUNT; i++) {
-        parameters[i] = fl_spv_new_id(m);
-        fl_spv_inst *parameter =
-            fl_spv_new_inst(m, SpvOpFunctionParameter, signature[1 + i], parameters[i], NULL, 0);
-        FL_PUSH(m->arena, function->parameters, parameter);
-    }
-    fl_spv_builder b = {m, fl_spv_new_block(m, function, NULL, 0)};
+    fl_spv_builder b = fl_spv_start_function(m, fl_spv_void(m), parameters, PARAMETER_COUNT);
     emit_body(&b, parameters);
     fl_spv_emit(&b, SpvOpReturn, 0, NULL, 0);
-    return function->header->result;
+    return b.block->function->header->result;
 }
 
-void fl_spv_emit_report(fl_spv_builder *b, uint32_t site, const fl_spv_address *address, fl_id size,
-                        fl_id count) {
+void fl_spv_emit_failure(fl_spv_builder *b, const fl_spv_failure *failure) {
     fl_spv_module *m = b->m;
     if (!m->channel->report)
         m->channel->report = make_function(m);
-    fl_id call[1 + PARAMETER_COUNT] = {m->channel->report};
-    fl_id *arguments = call + 1;
-    fl_id zero = fl_spv_number(m, 0);
-    uint32_t least = fl_spv_least_end(address);
-    fl_id end = fl_spv_number(m, least);
-    FL_EACH (term, address->terms)
-        end =
-            fl_spv_math(b, SpvOpIAdd, end, fl_spv_math_n(b, SpvOpIMul, term->index, term->stride));
-    fl_id ordinary = fl_spv_math(b, SpvOpULessThan, size, end);
-    const fl_spv_term *first = address->terms.items;
-    if (first)
-        fl_spv_require(b, &ordinary, SpvOpULessThanEqual, first->index,
-                       fl_spv_number(m, (UINT32_MAX - least) / first->stride));
-    fl_id beyond = fl_spv_math(b, SpvOpISub, end, size);
-    fl_spv_require(b, &ordinary, SpvOpULessThan, beyond, fl_spv_number(m, 1U << 31));
-    arguments[BEYOND] = fl_spv_select(b, ordinary, beyond, fl_spv_number(m, FL_CHANNEL_FAR));
-    arguments[SITE] = fl_spv_number(m, site);
-    arguments[COUNT] = count ? count : fl_spv_number(m, 1);
-    arguments[END] = end;
-    arguments[INDEX] = first ? first->index : zero;
-    arguments[SIZE] = size;
-    arguments[ELEMENT] = address->element ? fl_spv_as_uint(b, address->element) : zero;
-    fl_spv_emit(b, SpvOpFunctionCall, fl_spv_void(m), call, FL_COUNT(call));
+    const fl_id *values = failure->values;
+    fl_id count = failure->count ? failure->count : fl_spv_number(m, 1);
+    fl_spv_op(b, SpvOpFunctionCall, fl_spv_void(m), m->channel->report, failure->site, values[0],
+              values[1], values[2], values[3], failure->beyond, count);
 }

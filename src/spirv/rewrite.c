@@ -5,6 +5,30 @@
 /* What a module may cost, for each of its bytes and in any case. */
 enum { STEPS_A_BYTE = 400, FREE_STEPS = 1 << 22, MEMORY_A_BYTE = 1000, FREE_MEMORY = 64 << 20 };
 
+static void find_checks(fl_spv_module *m) {
+    fl_spv_freeze_constants(m);
+    fl_spv_specialise_calls(m);
+    fl_spv_inline_calls(m);
+    fl_spv_forward_locals(m);
+    fl_spv_find_sites(m);
+    fl_spv_prove_constant(m);
+    FL_EACH (site, m->result->sites)
+        m->result->has_checks |= !site->proved;
+}
+
+static void add_checks(fl_spv_module *m) {
+    fl_spv_keep_early_tests(m);
+    fl_spv_bound_pointers(m);
+    fl_spv_prove(m);
+    fl_spv_mark_counted_loops(m);
+    fl_spv_hoist(m);
+    fl_spv_defer(m);
+    fl_spv_merge_loads(m);
+    fl_spv_watch_loops(m);
+    fl_spv_guard(m);
+    fl_spv_fetch_sizes(m);
+}
+
 static void run_passes(fl_spv_module *m, const void *code, size_t size) {
     fl_spv_result *result = m->result;
     m->channel = FL_NEW(m->arena, fl_spv_channel, 1);
@@ -13,30 +37,18 @@ static void run_passes(fl_spv_module *m, const void *code, size_t size) {
     fl_spv_take_debug_info(m);
     fl_spv_split_copies(m);
     result->unwanted = m->options->wanted && !m->options->wanted(result, m->options->context);
-    if (!result->unwanted) {
-        fl_spv_specialise_calls(m);
-        fl_spv_find_sites(m);
-    }
-    if (result->sites.count || m->options->channel_is_shared)
+    if (!result->unwanted)
+        find_checks(m);
+    if (result->has_checks || m->options->channel_is_shared)
         fl_spv_plan_push_constants(m);
-    if (!result->sites.count && !result->moved_push_constants)
+    if (!result->has_checks && !result->moved_push_constants)
         return;
 
     fl_spv_enable_addresses(m);
     fl_spv_add_push_constant(m);
     fl_spv_declare_sizes(m);
-    if (result->sites.count) {
-        fl_spv_keep_early_tests(m);
-        fl_spv_inline_calls(m);
-        fl_spv_forward_locals(m);
-        fl_spv_prove(m);
-        fl_spv_mark_counted_loops(m);
-        fl_spv_hoist(m);
-        fl_spv_defer(m);
-        fl_spv_merge_loads(m);
-        fl_spv_guard(m);
-        fl_spv_fetch_sizes(m);
-    }
+    if (result->has_checks)
+        add_checks(m);
     fl_spv_move_push_constants(m);
     fl_spv_write(m);
 }

@@ -19,35 +19,54 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    uint32_t set, binding;
-    bool uniform, arrayed;
-    uint32_t row; /* of a uniform buffer's cell in the record */
-} fl_spv_buffer;
+    uint32_t set, number;
+    bool arrayed;
+    bool tracked;  /* it is in its set's table */
+    uint32_t word; /* at which it starts there */
+} fl_spv_binding;
+
+typedef enum {
+    FL_SPV_CHECK_DESCRIPTOR, /* it can be used, and a buffer's range holds the access */
+    FL_SPV_CHECK_POINTER,
+    FL_SPV_CHECK_ARRAY,
+    FL_SPV_CHECK_TEXEL,
+    FL_SPV_CHECK_LOOP,
+} fl_spv_check;
 
 typedef enum { FL_SPV_READ, FL_SPV_WRITE, FL_SPV_ATOMIC_ACCESS } fl_spv_access;
 
 typedef struct {
+    fl_spv_check check;
     fl_spv_place place;
     uint32_t instruction; /* counts from 1 in the original module */
-    uint32_t buffer;
     fl_spv_access access;
-    uint32_t width;
-    uint32_t base, stride; /* the constant part of the offset, and the step of the first index */
-    bool wide_index;       /* that index has 64 bits, and is logged clamped to 32 */
-    bool proved;           /* one test at the top of the shader covers it */
-    bool weak;             /* its descriptor index, or part of its extent, is taken on trust */
+    uint32_t binding;        /* 1 + its index, or 0 */
+    uint32_t width;          /* 0 for an image */
+    uint32_t base, stride;   /* the constant part of the offset, and the step of the first index */
+    bool wide_index;         /* that index has 64 bits, and is logged clamped to 32 */
+    uint32_t alignment;      /* of a pointer */
+    uint32_t dimensions;     /* of an image, or the indices into an array */
+    const uint32_t *strides; /* of those indices */
+    const char *variable;    /* the array's name */
+    bool shared;             /* the array belongs to the group */
+    bool can_end;            /* the loop leaves when it times out */
+    bool proved;             /* it cannot fail, or one test at the top of the shader covers it */
+    bool weak; /* part of its extent, its descriptor index or its origin is taken on trust */
 } fl_spv_site;
 
 /* id, reason, remedy */
-#define FL_SPV_GAPS(X)                                                                    \
-    X(DEVICE_ADDRESS, "accesses through buffer device addresses are not checked",         \
-      "bind the buffer through a descriptor")                                             \
-    X(VARIABLE_POINTER, "accesses through variable or untyped pointers are not checked",  \
-      "index the buffer directly")                                                        \
-    X(BULK, "cooperative and other bulk buffer accesses are not checked", NULL)           \
-    X(ARRAY, "indices into shared, local and push-constant arrays are not checked", NULL) \
-    X(IMAGE, "image and texel-buffer stores are not checked", NULL)                       \
-    X(ROBUST, "robust buffer access is on, which makes an overrun legal",                 \
+#define FL_SPV_GAPS(X)                                                                            \
+    X(VARIABLE_POINTER,                                                                           \
+      "accesses through variable or untyped pointers, and through images held in variables, are " \
+      "not checked",                                                                              \
+      "index the resource directly")                                                              \
+    X(BULK, "cooperative and other bulk accesses are not checked", NULL)                          \
+    X(EXTENT, "the size of an image that is stored to cannot be asked for",                       \
+      "mark its index nonuniformEXT, and store to level 0")                                       \
+    X(SAMPLERS, "indices into arrays of separate samplers are not checked", NULL)                 \
+    X(UNTRACKED, "images and uniform buffers in descriptor buffers are not checked",              \
+      "bind them through descriptor sets")                                                        \
+    X(ROBUST, "robust access is on, which makes an overrun legal",                                \
       "turn it off to have overruns reported")
 #define FL_SPV_AS_GAP(id, reason, remedy) FL_SPV_GAP_##id,
 typedef enum { FL_SPV_GAPS(FL_SPV_AS_GAP) FL_SPV_GAP_COUNT } fl_spv_gap;
@@ -60,14 +79,15 @@ typedef struct {
 
     FL_ARRAY(fl_spv_source) sources;
     FL_ARRAY(const char *) functions; /* the names of those that the entry point reaches */
-    FL_ARRAY(fl_spv_buffer) buffers;
+    FL_ARRAY(fl_spv_binding) bindings;
     FL_ARRAY(fl_spv_site) sites;
 
     uint32_t gaps[FL_SPV_GAP_COUNT]; /* accesses that are not sites */
-    bool unwanted;
+    bool unwanted, has_checks;
     bool moved_push_constants;
     bool names_invocation;
-    uint32_t rows; /* of the record that it reads */
+    uint32_t first_set_row;
+    FL_ARRAY(uint32_t) sets; /* whose tables it reads, from that row of the record on */
 } fl_spv_result;
 
 typedef struct {
@@ -76,12 +96,19 @@ typedef struct {
     uint32_t column, columns; /* of the record */
     uint32_t channel_offset;  /* of the 8 bytes of push constants that hold the record's address */
     bool channel_is_shared;   /* the program's own push-constant ranges reach those bytes */
-    bool robust_storage, robust_uniform;
+    bool robust_storage, robust_uniform, robust_images;
+    bool end_loops;         /* that time out */
+    uint32_t shared_limit;  /* the bytes of shared memory that a group may have */
+    bool eager_loads;       /* the driver may run a load that no invocation reaches */
     bool allow_early_tests; /* no pipeline state makes late depth tests differ from early ones */
     /* Called once the sources and functions are known. A shader that is not wanted gets no
      * checks, but still has its push constants moved if they are in the channel's way. */
     bool (*wanted)(const fl_spv_result *result, void *context);
-    void *context;
+    /* Gives the word at which a binding starts in its set's table. False if there is no table. */
+    bool (*locate)(uint32_t set, uint32_t binding, uint32_t *word, void *context);
+    /* Replaces the value of a specialisation constant, if the pipeline sets it. */
+    void (*specialise)(uint32_t id, uint32_t *value, void *context);
+    void *context; /* for all three, each of which may be NULL */
 } fl_spv_options;
 
 /* Accepts any bytes. Afterwards release `result->arena`, whatever the outcome. */

@@ -14,7 +14,7 @@ void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst) {
     fl_spv_spend(m, 1);
     if (inst->result)
         fl_spv_info(m, inst->result)->stamp = m->stamp;
-    scope->calls |= inst->op == SpvOpFunctionCall;
+    scope->calls |= inst->op == SpvOpFunctionCall && !fl_spv_function_of(m, inst->args[0])->own;
     if (inst->op == SpvOpLoad || fl_spv_is_chain(inst))
         return;
     FL_SPV_EACH_ID (id, inst) {
@@ -37,22 +37,6 @@ fl_spv_scope fl_spv_open_loop_scope(fl_spv_module *m, const fl_spv_flow *flow, f
     return scope;
 }
 
-static bool is_read_only(fl_spv_module *m, const fl_spv_inst *load) {
-    fl_spv_address address = fl_spv_address_of(m, load);
-    fl_id variable = address.path.root->result;
-    if (m->result->buffers.items[fl_spv_info(m, variable)->buffer - 1].uniform)
-        return true;
-    uint32_t member;
-    if (fl_spv_decoration(m, variable, SpvDecorationAliased) || !address.path.indices.count ||
-        !fl_spv_constant(m, address.path.indices.items[0], &member))
-        return false;
-    FL_EACH (note, fl_spv_info(m, address.block)->notes)
-        if ((*note)->op == SpvOpMemberDecorate && (*note)->args[1] == member &&
-            (*note)->args[2] == SpvDecorationNonWritable)
-            return true;
-    return fl_spv_decoration(m, variable, SpvDecorationNonWritable);
-}
-
 /* It must give the same value before the stretch, and be safe there even if it is never reached. */
 static bool load_can_move(const fl_spv_scope *scope, const fl_spv_inst *load) {
     fl_spv_module *m = scope->b.m;
@@ -63,11 +47,12 @@ static bool load_can_move(const fl_spv_scope *scope, const fl_spv_inst *load) {
     if (storage == SpvStorageClassInput || storage == SpvStorageClassPushConstant)
         return !fl_spv_decoration(m, path.root->result, SpvDecorationVolatile);
     if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
-        return load->proved && is_read_only(m, load);
+        return load->proved && fl_spv_is_read_only(m, load);
     /* Parameters and private variables may be other names for each other. */
     bool own = path.root->op == SpvOpVariable && storage == SpvStorageClassFunction;
-    return fl_spv_info(m, path.root->result)->written_stamp != m->stamp &&
-           (own || !(scope->calls || scope->writes_outside));
+    const fl_spv_id *root = fl_spv_info(m, path.root->result);
+    return root->written_stamp != m->stamp &&
+           (own || root->fixed || !(scope->calls || scope->writes_outside));
 }
 
 /* Floating point is left out: computed twice, it may be rounded differently. */
@@ -75,12 +60,13 @@ static bool is_exact(fl_spv_module *m, const fl_spv_inst *inst) {
     const fl_spv_inst *type = fl_spv_def(m, inst->type);
     if (type->op == SpvOpTypeVector)
         type = fl_spv_def(m, type->args[0]);
-    return type->op == SpvOpTypeInt || type->op == SpvOpTypeBool;
+    return type->op == SpvOpTypeInt || type->op == SpvOpTypeBool ||
+           fl_spv_storage_of(m, inst->result) == SpvStorageClassPhysicalStorageBuffer;
 }
 
 static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
     fl_spv_module *m = scope->b.m;
-    if (fl_spv_is_chain(inst))
+    if (fl_spv_is_chain(inst) || inst->op == SpvOpPtrAccessChain)
         return true;
     if (!inst->type || !is_exact(m, inst))
         return false;
@@ -93,6 +79,7 @@ static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
 }
 
 static fl_id recompute(fl_spv_scope *scope, const fl_spv_inst *inst) {
+    fl_spv_module *m = scope->b.m;
     if (scope->depth >= FL_SPV_DEEPEST || !can_move(scope, inst))
         return 0;
     bool possible = true;
@@ -103,7 +90,13 @@ static fl_id recompute(fl_spv_scope *scope, const fl_spv_inst *inst) {
     if (!possible)
         return 0;
     fl_spv_inst *copy = fl_spv_emit_copy(&scope->b, inst);
-    fl_spv_use_copies(scope->b.m, copy);
+    fl_spv_use_copies(m, copy);
+    uint32_t x;
+    uint32_t y;
+    if (copy->count == 2 && copy->is_id[1] && fl_spv_is_int32(fl_spv_def(m, copy->type)) &&
+        fl_spv_constant(m, copy->args[0], &x) && fl_spv_constant(m, copy->args[1], &y) &&
+        fl_spv_fold(copy->op, x, y, &x))
+        return fl_spv_shared(m, SpvOpConstant, copy->type, &x, 1);
     return copy->result;
 }
 

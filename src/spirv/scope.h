@@ -45,10 +45,17 @@ const fl_spv_range *fl_spv_range_scale(fl_spv_scope *scope, const fl_spv_range *
 const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst *value,
                                          const fl_spv_block *at);
 
+/* The numbers of a loop's iterations, from 0, or NULL. */
+const fl_spv_range *fl_spv_iterations(fl_spv_scope *scope, fl_spv_loop *loop);
 /* Whether the scope's loop compares a counter with something, fixed or not, in every iteration. */
 bool fl_spv_loop_is_counted(fl_spv_scope *scope);
 
-/* demands.c: makes the scope's test cover an access. False, with the test unchanged, if it cannot.
+/* group_size.c: how many values a component of an invocation's position in its group can have. 0
+ * for any other value. */
+uint32_t fl_spv_positions_in_group(fl_spv_module *m, const fl_spv_inst *value);
+
+/* demands.c: makes the scope's test cover an access, or the OpLoopMerge of a loop. False, with the
+ * test unchanged, if it cannot.
  */
 bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access);
 /* Emits the test. Where it holds, none of the covered accesses can fail. */

@@ -57,6 +57,7 @@ static fl_spv_shape measure_sequence(fl_spv_module *m, const fl_spv_inst *type,
                  (type->op != SpvOpTypeArray || fl_spv_constant(m, type->args[1], &count));
     uint64_t stride = fl_spv_enter_element(m, &layout);
     fl_spv_shape shape = measure(m, layout, depth + 1);
+    stride = stride ? stride : shape.extent; /* outside buffers, types have no layout */
     if (known && count)
         shape.extent = FL_MIN(shape.extent + stride * (count - 1), 1ULL << 32);
     shape.at_least |= !known;
@@ -88,11 +89,13 @@ static fl_spv_shape measure_struct(fl_spv_module *m, const fl_spv_inst *type, un
         if (note[2] == SpvDecorationRowMajor)
             members[note[1]].row_major = holds_matrix(m, type->args[note[1]]);
     }
+    bool laid_out = fl_spv_member_has(m, type->result, SpvDecorationOffset);
     fl_spv_shape whole = {.smallest_size = 4, .members = members, .offsets = offsets};
     for (uint32_t i = 0; i < type->count; i++) {
         members[i].type = type->args[i];
         fl_spv_shape part = measure(m, members[i], depth + 1);
-        whole.extent = FL_MAX(whole.extent, FL_MIN(offsets[i] + part.extent, 1ULL << 32));
+        uint64_t start = laid_out ? offsets[i] : whole.extent;
+        whole.extent = FL_MAX(whole.extent, FL_MIN(start + part.extent, 1ULL << 32));
         whole.largest_size = FL_MAX(whole.largest_size, part.largest_size);
         if (part.smallest_scalar && part.smallest_size < whole.smallest_size) {
             whole.smallest_scalar = part.smallest_scalar;
@@ -112,7 +115,7 @@ static fl_spv_shape measure(fl_spv_module *m, fl_spv_layout layout, unsigned dep
     fl_spv_id *info = fl_spv_info(m, layout.type);
     switch (type->op) {
     case SpvOpTypeBool:
-        return (fl_spv_shape){0};
+        return (fl_spv_shape){.extent = 4};
     case SpvOpTypeInt:
     case SpvOpTypeFloat:
         return measure_scalar(m, type);

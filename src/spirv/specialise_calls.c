@@ -1,5 +1,5 @@
-/* specialise_calls.c: gives a call that passes a pointer into a buffer its own copy of the callee,
- * which takes the indices instead. Every access in it then leads back to a variable.
+/* specialise_calls.c: gives a call that passes an image, or a pointer into a buffer, its own copy
+ * of the callee, which takes the indices instead. Every access in it then leads back to a variable.
  *   before:  add(&buffer.values[i])    void add(int *p) { *p += 1; }
  *   after:   add_1(i)                  void add_1(int i) { buffer.values[i] += 1; } */
 #include "spirv/address.h"
@@ -7,7 +7,8 @@
 #include "spirv/passes.h"
 
 static bool traceable(fl_spv_module *m, fl_id argument) {
-    return fl_spv_is_buffer_storage(fl_spv_storage_of(m, argument)) &&
+    SpvStorageClass storage = fl_spv_storage_of(m, argument);
+    return (fl_spv_is_buffer_storage(storage) || storage == SpvStorageClassUniformConstant) &&
            fl_spv_path_of(m, argument).root->op == SpvOpVariable;
 }
 
@@ -30,7 +31,8 @@ static void pass_indices(fl_spv_module *m, fl_spv_function *callee, fl_spv_inst 
         }
         FL_PUSH(m->arena, chain, inside);
     }
-    fl_spv_change(m, parameter, SpvOpAccessChain, chain.items, chain.count);
+    fl_spv_change(m, parameter, chain.count > 1 ? SpvOpAccessChain : SpvOpCopyObject, chain.items,
+                  chain.count);
     fl_spv_builder b = fl_spv_at_start(m, callee);
     fl_spv_insert(b.block, b.before, parameter);
     fl_spv_info(m, parameter->result)->notes.count = 0;

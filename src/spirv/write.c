@@ -2,11 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spirv/builder.h"
+#include "spirv/address.h"
 #include "spirv/passes.h"
 
 static void put(fl_spv_module *m, fl_ids *out, const fl_spv_inst *inst) {
-    uint32_t count = 1 + !!inst->type + !!inst->result + inst->count;
+    uint32_t operands = fl_spv_is_bounded(inst) ? 1 : inst->count;
+    uint32_t count = 1 + !!inst->type + !!inst->result + operands;
     FL_PUSH(m->arena, *out, count << SpvWordCountShift | inst->op);
     if (inst->type)
         FL_PUSH(m->arena, *out, inst->type);
@@ -14,7 +15,7 @@ static void put(fl_spv_module *m, fl_ids *out, const fl_spv_inst *inst) {
         FL_PUSH(m->arena, *out, inst->result);
         fl_spv_info(m, inst->result)->stamp = m->stamp;
     }
-    for (uint32_t i = 0; i < inst->count; i++)
+    for (uint32_t i = 0; i < operands; i++)
         FL_PUSH(m->arena, *out, inst->args[i]);
 }
 

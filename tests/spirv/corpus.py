@@ -3,7 +3,7 @@
 usage: corpus.py DIRECTORY
 
 A file that spirv-val refuses as it is must only not crash the rewriter. Each valid one is rewritten
-twice: as usual, and with the push constants in the channel's way.
+twice: with the usual options, and with the opposite ones.
 """
 
 import collections
@@ -19,14 +19,14 @@ from khronos import REWRITE_TOOL, invalid  # noqa: E402
 from harness import run  # noqa: E402
 
 RAY_TRACING_MODELS = range(5313, 5319)
-BUFFER_GAPS = ("VARIABLE_POINTER", "BULK", "DEVICE_ADDRESS")
+BUFFER_GAPS = ("VARIABLE_POINTER", "BULK")
 
 
 def judge(path):
     """The file's verdict, and details for those that need a look."""
     valid = not invalid(path)
     with tempfile.TemporaryDirectory() as scratch:
-        for index, channel in enumerate((["8"], [])):
+        for index, channel in enumerate((["unusual"], [])):
             out = Path(scratch, f"{index}.spv")
             result = run(REWRITE_TOOL, path, out, *channel)
             if result.returncode:
@@ -35,16 +35,16 @@ def judge(path):
             if not valid:
                 continue
             if facts["model"] in RAY_TRACING_MODELS:
-                has_buffers = facts["sites"] or any(facts["gaps"][gap] for gap in BUFFER_GAPS)
+                has_buffers = facts["in_buffers"] or any(facts["gaps"][gap] for gap in BUFFER_GAPS)
                 return ("unchecked", "ray tracing") if has_buffers else ("no buffer access", "")
             if out.exists() and (message := invalid(out)):
                 return "BROKEN", message
     gaps = [gap for gap in BUFFER_GAPS if facts["gaps"][gap]]
     if not valid:
         return "invalid as given", ""
-    if facts["failure"] or (gaps and not facts["sites"]):
+    if facts["failure"] or (gaps and not facts["in_buffers"]):
         return "unchecked", facts["failure"] or ", ".join(gaps)
-    if not facts["sites"]:
+    if not facts["in_buffers"]:
         return "no buffer access", ""
     return ("instrumented in part", ", ".join(gaps)) if gaps else ("instrumented", "")
 

@@ -6,17 +6,9 @@
 #include <stdlib.h>
 
 #include "../unit/unit.h"
-#include "spirv/rewrite.h"
+#include "pipeline.h"
 
 enum { LARGEST = 1 << 16 };
-
-static uint32_t find_model(const uint32_t *words, size_t count) {
-    enum { ENTRY_POINT = 15 };
-    size_t at = 5;
-    while (at + 1 < count && (words[at] & 0xffff) != ENTRY_POINT)
-        at += FL_MAX(words[at] >> 16, 1);
-    return at + 1 < count ? words[at + 1] : 0;
-}
 
 static size_t damage(uint64_t *seed, uint32_t *words, uint32_t count) {
     for (uint32_t left = 1 + random_below(seed, 3); left; left--) {
@@ -51,9 +43,7 @@ int main(int argc, char **argv) {
         uint64_t seed = (uint64_t)file << 32;
         for (long round = strtol(argv[1], NULL, 10); round > 0 && count > 5; round--) {
             memcpy(words, original, count * sizeof *words);
-            fl_spv_options options = {"main", find_model(original, count), .columns = 1,
-                                      .channel_offset = round % 2 ? 120 : 0,
-                                      .allow_early_tests = true};
+            fl_spv_options options = options_for(original, count, round % 2);
             fl_spv_result result;
             fl_spv_rewrite(words, damage(&seed, words, count), &options, &result);
             if (result.words && (result.failure || !is_whole(result.words, result.word_count)))

@@ -48,7 +48,7 @@ class Rewriter(Case):
                 self.build(source, optimise=True),
             ]
         for module in modules:
-            for channel in [], ["0"]:
+            for channel in [], ["unusual"]:
                 with self.subTest((module.name, channel)):
                     facts, out = self.rewrite(module, *channel)
                     if "decoration_group" not in module.name:
@@ -73,9 +73,9 @@ class Rewriter(Case):
     def test_a_counted_loop_reports_after_it_ends_and_another_at_once(self):
         counted = self.loops("sparse.comp")[0]
         self.assertIn("OpSelectionMerge", counted)
-        self.assertNotIn("OpFunctionCall", counted)
+        self.assertEqual(counted.count("OpFunctionCall"), 1, "only to look at the clock")
         (open_ended,) = self.loops("search.comp")
-        self.assertIn("OpFunctionCall", open_ended)
+        self.assertEqual(open_ended.count("OpFunctionCall"), 2)
 
     def test_neighbouring_loads_share_a_test(self):
         blocks = self.listing(BENCH / "stencil.comp").split("OpLabel")

@@ -14,6 +14,10 @@ wild = unittest.skipIf(
     os.environ.get("FL_DRIVER") == "gpu", "a missed check here could lose a real device"
 )
 
+system_driver = unittest.skipUnless(
+    khronos.driver("system")["VK_DRIVER_FILES"], "the system has no lavapipe"
+)
+
 FILL = """
     layout(local_size_x = 64) in;
     layout(binding = 0) buffer Values { uint values[]; };
@@ -37,6 +41,7 @@ class Case(harness.Case):
     driver = None
     optimise = False
     flags = ("-g",)
+    misuses = False  # the scenes break rules that core validation knows
 
     def compile(self, stage, source, name="shader", flags=None):
         path = self.scratch / f"{name}.{stage}"
@@ -69,7 +74,7 @@ class Case(harness.Case):
         script = self.scratch / "scenes.json"
         script.write_text(json.dumps({"features": list(features), "scenes": scenes}))
         environment = khronos.driver(self.driver)
-        if mode and validate:
+        if mode and validate and not self.misuses and not any(s.get("held") for s in scenes):
             environment = khronos.validation(environment)
         keywords = {"env": {**environment, **(env or {})}, "cwd": self.scratch}
         if mode:
@@ -92,11 +97,15 @@ class Case(harness.Case):
         self.assertEqual(checked.scenes, self.play(scene, mode=None, **keywords).scenes)
         return checked
 
-    def assert_overrun(self, result, size, offset, count, marker="// bug", name="shader.comp"):
+    def assert_found(self, result, kind, count, marker="// bug", name="shader.comp"):
         finding = self.only_finding(result)
         self.assertEqual(result.returncode, 1)
-        self.assert_has(finding, kind="oob-global", severity="error", api="vulkan", count=count)
-        self.assert_has(finding["resource"], size=size, offset=offset)
+        self.assert_has(finding, kind=kind, severity="error", api="vulkan", count=count)
         self.assert_has(finding["shader"], file=name, line=self.line(marker, name))
+        return finding
+
+    def assert_overrun(self, result, size, offset, count, marker="// bug", name="shader.comp"):
+        finding = self.assert_found(result, "oob-global", count, marker, name)
+        self.assert_has(finding["resource"], size=size, offset=offset)
         self.assertTrue(all(buffer["intact_after"] for buffer in result.buffers))
         return finding

@@ -1,10 +1,7 @@
 """The bound range is the limit, however descriptors, shaders and commands reach the driver."""
 
-import unittest
-
-import khronos
 from harness import main
-from scenes import FILL, TRIANGLE, WHITE, Case, bound
+from scenes import FILL, TRIANGLE, WHITE, Case, bound, system_driver
 
 BOTH = """
     layout(local_size_x = 64) in;
@@ -244,7 +241,7 @@ class Graphics(Case):
         self.assert_has(result.report["summary"], proved=1, unchecked=0)
 
 
-@unittest.skipUnless(khronos.driver("system")["VK_DRIVER_FILES"], "the system has no lavapipe")
+@system_driver
 class OldestDriver(Descriptors):
     """Debian's own lavapipe, loader and validation layer."""
 

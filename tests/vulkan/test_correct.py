@@ -119,22 +119,16 @@ class Correct(Case):
         bindings = [bound(0), {"ranges": [{}]}, {"uniform": True, "ranges": [{}]}]
         self.assert_unchanged(self.scene(shader, [4], bindings), features=["nullDescriptor"])
 
-    def test_device_addresses_and_shared_arrays_are_listed(self):
+    def test_what_is_not_checked_is_listed(self):
         shader = """
-            #extension GL_EXT_buffer_reference : require
-            layout(buffer_reference) buffer Target { uint words[]; };
-            layout(binding = 0) buffer Root { Target target; };
-            shared uint scratch[4];
-            void main() {
-                scratch[gl_NumWorkGroups.x] = 9;
-                target.words[1] = scratch[1];
-            }"""
-        scene = self.scene(shader, [16, {"size": 8, "address_of": 0}], [bound(1)])
-        result = self.play(scene, features=["bufferDeviceAddress"])
-        self.assert_clean(result)
-        self.assertEqual(result.buffers[0]["words"], [0, 9, 0, 0])
-        self.assertRegex(reasons(result), "device addresses.*shared")
-        self.assert_has(result.report["summary"], proved=1, unchecked=2)
+            layout(binding = 0) buffer Results { uint result; };
+            layout(binding = 1) uniform In { uint value; };
+            void main() { result = value; }"""
+        bindings = [bound(0, range=4), bound(1, True, range=4)]
+        scene = self.scene(shader, [4, {"size": 4, "fill": 9}], bindings, update="buffer")
+        result = self.assert_unchanged(scene, features=["descriptorBuffer", "bufferDeviceAddress"])
+        self.assertIn("descriptor buffers", reasons(result))
+        self.assert_has(result.report["summary"], proved=1, unchecked=1)
 
     def test_a_module_that_is_not_understood_runs_unchanged(self):
         source = khronos.ROOT / "tests" / "spirv" / "inputs" / "decoration_group.spvasm"

@@ -12,6 +12,11 @@ FILTERS = [
     "nlmeans_vulkan=r=3:p=3",
     "scdet_vulkan,metadata=print:file=-",
     "blackdetect_vulkan=pix_th=0.9:pic_th=0.1,metadata=print:file=-",
+    "avgblur_vulkan",
+    "bwdif_vulkan",
+    "scale_vulkan=160:120",
+    "transpose_vulkan",
+    "libplacebo=w=160:h=120",
 ]
 
 

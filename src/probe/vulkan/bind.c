@@ -74,38 +74,52 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindDescriptorSets(
 static fl_vk_set *start_push(fl_vk_commands *commands, fl_vk_point_index index,
                              VkPipelineLayout handle, uint32_t number) {
     fl_vk_point *point = &commands->points[index];
-    const fl_vk_layout *layout = fl_vk_layout_of(commands->device, handle);
-    const fl_vk_set_layout *set_layout =
-        layout && number < FL_VK_MOST_SETS ? layout->sets[number] : NULL;
-    fl_vk_set *set = NULL;
-    if (set_layout) {
-        const fl_vk_set *before = point->sets[number].pushed;
-        set = fl_vk_keep(commands, before && before->layout == set_layout ? before : NULL,
-                         fl_vk_set_size(set_layout->descriptor_count));
-    }
-    if (set) {
-        set->layout = set_layout;
-        set->count = set_layout->descriptor_count;
-    }
+    const fl_vk_layout *whole = fl_vk_layout_of(commands->device, handle);
+    const fl_vk_set_layout *layout = whole && number < FL_VK_MOST_SETS ? whole->sets[number] : NULL;
+    fl_vk_set *before = layout ? point->sets[number].pushed : NULL;
+    uint32_t count = layout ? layout->descriptor_count : 0;
+    fl_vk_span table =
+        count ? fl_vk_share(commands, fl_vk_table_size(layout, count)) : (fl_vk_span){0};
+    fl_vk_set *set = table.host ? fl_vk_keep(commands, NULL, fl_vk_set_size(count)) : NULL;
     set_slot(point, number, (fl_vk_bound_set){.pushed = set});
+    if (!set)
+        return NULL;
+    *set = (fl_vk_set){.earlier = commands->pushed,
+                       .device = commands->device,
+                       .layout = layout,
+                       .table = table,
+                       .count = count};
+    commands->pushed = set;
+    fl_vk_start_table(layout, count, 0, table.host);
+    if (before && before->layout == layout)
+        fl_vk_copy_descriptors((fl_vk_place){set, layout->bindings},
+                               (fl_vk_place){before, layout->bindings}, count);
     return set;
+}
+
+void fl_vk_forget_pushes(fl_vk_commands *commands) {
+    for (fl_vk_set *set = commands->pushed; set; set = set->earlier)
+        fl_vk_empty_set(set);
 }
 
 static void push_writes(fl_vk_commands *commands, fl_vk_point_index point, VkPipelineLayout layout,
                         uint32_t number, uint32_t count, const VkWriteDescriptorSet *writes) {
+    pthread_mutex_lock(&commands->device->lock);
     fl_vk_set *set = start_push(commands, point, layout, number);
     for (uint32_t i = 0; i < count; i++)
-        fl_vk_apply_write(commands->device, set, &writes[i]);
+        fl_vk_apply_write(set, &writes[i]);
+    pthread_mutex_unlock(&commands->device->lock);
 }
 
 static void push_template(fl_vk_commands *commands, VkDescriptorUpdateTemplate update,
                           VkPipelineLayout layout, uint32_t number, const void *data) {
     const fl_vk_template *template =
         fl_vk_find(commands->device, DESCRIPTOR_UPDATE_TEMPLATE, update);
+    pthread_mutex_lock(&commands->device->lock);
     if (template)
-        fl_vk_apply_template(commands->device,
-                             start_push(commands, index_of(template->point), layout, number),
+        fl_vk_apply_template(start_push(commands, index_of(template->point), layout, number),
                              template, data);
+    pthread_mutex_unlock(&commands->device->lock);
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_CmdPushDescriptorSetKHR(VkCommandBuffer handle,

@@ -6,13 +6,16 @@
 #include <utlist.h>
 
 #include "probe/common/guest.h"
+#include "record/settings.h"
 
-enum { INTERVAL_NS = 10000000 };
+/* Desktop drivers reset after about two seconds, and a loop must be on record before that. */
+enum { LONG_LOOP_NS = 500000000 };
 
 /* A site that has failed at least once. */
 typedef struct failing_site {
     struct failing_site *next;
-    const volatile fl_channel_slot *slot;
+    volatile fl_channel_slot *slot;
+    fl_spv_check check;
     uint32_t counted;
     uint32_t first_record[2];
     fl_tally_event *tally;
@@ -31,7 +34,8 @@ typedef struct fl_vk_collector {
     pid_t process;
     pthread_t thread;
     pthread_cond_t wake;
-    bool running;
+    uint64_t start_ns;
+    bool running, has_errors;
 } collector;
 
 static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -57,7 +61,8 @@ static bool read_sample(const collector *c, uint32_t ticket, fl_channel_sample *
     return sum == ~ticket;
 }
 
-/* The finding describes the first command that failed at the site. Later ones only count. */
+/* The finding describes the first command that failed at the site. Later ones only count,
+ * except in a loop, where a later one may run for longer. */
 static void take_sample(collector *c, const fl_channel_sample *sample) {
     const fl_vk_shader *shader = fl_vk_shader_numbered(c->device, sample->shader);
 
@@ -73,12 +78,14 @@ static void take_sample(collector *c, const fl_channel_sample *sample) {
         }
         fl_tally_event tally = {key};
         site->tally = fl_record(&(fl_new_event){FL_EVENT_TALLY, .finding = true, FL_BODY(tally)});
-        site->slot = &((const fl_channel_slots *)shader->slots.host)->slots[sample->site];
+        site->check = shader->info.sites.items[sample->site].check;
+        site->slot = &((fl_channel_slots *)shader->slots.host)->slots[sample->site];
         memcpy(site->first_record, sample->record, sizeof sample->record);
         LL_PREPEND(c->failing, site);
     }
-    if (!memcmp(site->first_record, sample->record, sizeof sample->record))
-        fl_vk_record_sample(c->device, shader, sample, key);
+    if (site->check == FL_SPV_CHECK_LOOP ||
+        !memcmp(site->first_record, sample->record, sizeof sample->record))
+        c->has_errors |= fl_vk_record_sample(c->device, shader, sample, key);
 }
 
 static void read_log(collector *c) {
@@ -105,7 +112,8 @@ static void update_tally(failing_site *site) {
         return;
     uint32_t farthest = site->slot->farthest;
     site->tally->count += count - site->counted;
-    site->tally->farthest = farthest < FL_CHANNEL_FAR ? farthest : 0;
+    site->tally->farthest =
+        site->check == FL_SPV_CHECK_DESCRIPTOR && farthest < FL_CHANNEL_FAR ? farthest : 0;
     site->counted = count;
 }
 
@@ -120,7 +128,11 @@ void fl_vk_collect(fl_vk_device *device) {
     collector *c = device->collector;
     if (c)
         collect_locked(c);
-    bool failed = c && c->failing;
+    /* A command that timed out has finished by now, or will time out again. */
+    for (const failing_site *site = c ? c->failing : NULL; site; site = site->next)
+        if (site->check == FL_SPV_CHECK_LOOP)
+            site->slot->memo = 0;
+    bool failed = c && c->has_errors;
     pthread_mutex_unlock(&device->lock);
     if (failed)
         fl_break_on_error();
@@ -132,8 +144,12 @@ static void *watch(void *argument) {
     while (c->running) {
         struct timespec until;
         clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_sec += (until.tv_nsec + INTERVAL_NS) / 1000000000;
-        until.tv_nsec = (until.tv_nsec + INTERVAL_NS) % 1000000000;
+        uint64_t now = (uint64_t)until.tv_sec * 1000000000 + (uint64_t)until.tv_nsec;
+        c->start_ns = c->start_ns ? c->start_ns : now;
+        ((volatile fl_channel_log *)c->log.host)->now =
+            (uint32_t)FL_MIN(1 + (now - c->start_ns) / FL_VK_TICK_NS, (1 << 30) - 1);
+        until.tv_sec += (until.tv_nsec + FL_VK_TICK_NS) / 1000000000;
+        until.tv_nsec = (until.tv_nsec + FL_VK_TICK_NS) % 1000000000;
         pthread_cond_clockwait(&c->wake, &c->device->lock, CLOCK_MONOTONIC, &until);
         collect_locked(c);
     }
@@ -162,6 +178,15 @@ static void stop_all(void) {
     pthread_mutex_unlock(&all_lock);
 }
 
+static void set_clock(fl_channel_log *log) {
+    const fl_settings *settings = fl_settings_get();
+    uint64_t ages[] = {LONG_LOOP_NS, settings->hang_after_ns, settings->timeout_ns};
+    log->now = 1;
+    for (size_t i = 0; i < FL_COUNT(ages); i++)
+        log->ages[i] =
+            ages[i] ? (uint32_t)FL_MIN(ages[i] / FL_VK_TICK_NS + 1, UINT32_MAX) : UINT32_MAX;
+}
+
 bool fl_vk_start_collector(fl_vk_device *device) {
     collector *c = device->collector = calloc(1, sizeof *c);
     if (!c)
@@ -179,6 +204,7 @@ bool fl_vk_start_collector(fl_vk_device *device) {
         return false;
     /* Tickets start anywhere, so that what the memory held before passes for no sample. */
     ((fl_channel_log *)c->log.host)->tickets = c->cursor = (uint32_t)c->token;
+    set_clock(c->log.host);
     pthread_cond_init(&c->wake, NULL);
     atexit(stop_all);
     pthread_mutex_lock(&device->lock);

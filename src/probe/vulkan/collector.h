@@ -5,7 +5,10 @@
 #include "probe/vulkan/shaders.h"
 #include "spirv/channel.h"
 
-/* Makes the device's log, and a thread that collects from it for programs that never wait. */
+enum { FL_VK_TICK_NS = 10000000 };
+
+/* Makes the device's log, and a thread that moves its clock on and collects from it at each tick.
+ */
 bool fl_vk_start_collector(fl_vk_device *device);
 /* Collects for the last time. Accepts a device whose collector never started. */
 void fl_vk_stop_collector(fl_vk_device *device);
@@ -17,8 +20,9 @@ VkDeviceAddress fl_vk_log_address(const fl_vk_device *device);
 /* A number that no other device has, in this run or another. */
 uint64_t fl_vk_device_token(const fl_vk_device *device);
 
-/* findings.c: records one sample, with all that the host knows of it. Hold the device's lock. */
-void fl_vk_record_sample(fl_vk_device *device, const fl_vk_shader *shader,
+/* findings.c: records one sample, with all that the host knows of it. Hold the device's lock. True
+ * if it is an error. */
+bool fl_vk_record_sample(fl_vk_device *device, const fl_vk_shader *shader,
                          const fl_channel_sample *sample, uint64_t site);
 
 #endif

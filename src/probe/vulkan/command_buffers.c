@@ -19,6 +19,7 @@ static void reset(fl_vk_commands *commands) {
     if (commands->chunks) {
         fl_vk_collect(device);
         pthread_mutex_lock(&device->lock);
+        fl_vk_forget_pushes(commands);
         fl_vk_give_back(device, &commands->chunks);
         pthread_mutex_unlock(&device->lock);
     }

@@ -62,14 +62,6 @@ typedef struct fl_vk_command {
     bool inherits_label; /* no label that was open before its command buffer has ended */
 } fl_vk_command;
 
-/* Sizes in a record, or in a table, and the descriptors that they come from. */
-typedef struct fl_vk_sizes {
-    struct fl_vk_sizes *next;
-    VkDescriptorSet set;
-    uint32_t binding, count, version;
-    uint32_t *where;
-} fl_vk_sizes;
-
 typedef struct fl_vk_execution {
     struct fl_vk_execution *next;
     VkCommandBuffer secondary;
@@ -84,13 +76,13 @@ typedef struct fl_vk_commands {
     char *inherited_label; /* what was open around it when it was last submitted */
     fl_arena arena;
     fl_vk_chunk *chunks;
-    fl_map tables; /* the addresses of those for arrays of uniform buffers */
+    fl_map tables; /* by layout, the addresses of those that stand in for missing sets */
 
     /* From here on, all is zeroed when it is reset. */
     fl_vk_point points[FL_VK_POINT_COUNT];
     const fl_vk_label *label;
     uint32_t labels_ended;       /* that earlier command buffers began */
-    fl_vk_sizes *late_sizes;     /* of descriptors that may change until it is submitted */
+    fl_vk_set *pushed;           /* the latest */
     fl_vk_execution *executions; /* of secondaries with checks, at any depth */
     bool has_checks, suspends_rendering, out_of_memory;
 } fl_vk_commands;
@@ -108,6 +100,8 @@ void *fl_vk_keep(fl_vk_commands *commands, const void *data, size_t size);
 
 /* bind.c: NULL if it is not known. */
 fl_vk_set *fl_vk_resolve_set(fl_vk_device *device, const fl_vk_bound_set *bound);
+/* Call it before a reset, holding the device's lock. */
+void fl_vk_forget_pushes(fl_vk_commands *commands);
 
 /* push_constants.c: gives the driver the program's values again, if they were displaced. */
 void fl_vk_restore_push_constants(fl_vk_commands *commands, fl_vk_point *point);
@@ -116,8 +110,8 @@ void fl_vk_push_record(fl_vk_commands *commands, VkDeviceAddress record);
 /* records.c: writes the record for the shaders that are bound. 0 if memory ran out. */
 VkDeviceAddress fl_vk_write_record(fl_vk_commands *commands, const fl_vk_point *point,
                                    uint32_t rows, fl_vk_chunk **chunk);
-/* Call at submission. Accepts NULL. */
-void fl_vk_refresh_sizes(fl_vk_commands *commands);
+/* Like fl_vk_keep, in memory that shaders can read. */
+fl_vk_span fl_vk_share(fl_vk_commands *commands, size_t size);
 
 /* labels.c: hands the labels that are open on a queue to a command buffer, and back. */
 void fl_vk_submit_labels(fl_vk_device *device, VkQueue queue, fl_vk_commands *commands);

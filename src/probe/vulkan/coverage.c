@@ -38,18 +38,8 @@ void fl_vk_record_coverage(const fl_vk_stage *stage) {
         if (result->gaps[i])
             record_gap(stage, result->gaps[i], gaps[i].reason, gaps[i].remedy);
     fl_coverage_event coverage = {stage->hash};
-    uint32_t sizeless = 0;
-    FL_EACH (site, result->sites) {
-        if (stage->shader && stage->shader->untracked &&
-            result->buffers.items[site->buffer].uniform)
-            sizeless++;
-        else
-            ++*(site->weak ? &coverage.weak : site->proved ? &coverage.proved : &coverage.checked);
-    }
-    if (sizeless)
-        record_gap(stage, sizeless,
-                   "the sizes of uniform buffers in descriptor buffers are not known",
-                   "bind them through descriptor sets");
+    FL_EACH (site, result->sites)
+        ++*(site->weak ? &coverage.weak : site->proved ? &coverage.proved : &coverage.checked);
     if (result->sites.count)
         fl_record_coverage(&coverage);
 }

@@ -91,6 +91,8 @@ VkResult fl_vk_create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo
     }
 
     device->handle = *out;
+    device->is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    device->shared_limit = properties.limits.maxComputeSharedMemorySize;
     pthread_mutex_init(&device->lock, NULL);
     fl_vk_load_device_table(device, instance, next->pfnNextGetDeviceProcAddr);
     if (!fl_map_put(&fl_vk_devices, fl_vk_key(*out), device)) {

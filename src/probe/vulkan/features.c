@@ -20,6 +20,9 @@ static const struct {
     REFUSE("VK_KHR_device_address_commands", UNSEEN_WORK),
     REFUSE("VK_KHR_pipeline_binary", "which would carry checked shaders into later runs"),
     REFUSE("VK_EXT_descriptor_heap", "which replaces the push constants that checks use"),
+    REFUSE("VK_VALVE_descriptor_set_host_mapping",
+           "which writes descriptors without the layer seeing it"),
+    REFUSE("VK_NV_per_stage_descriptor_set", "which gives one binding several descriptors"),
 #ifndef VK_EXT_shader_object
     REFUSE("VK_EXT_shader_object", NEWER),
 #endif
@@ -130,7 +133,13 @@ const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
         return "the program's list of features has a struct, " NEWER;
     const VkPhysicalDeviceRobustness2FeaturesEXT *robustness =
         fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT);
-    device->null_descriptors = robustness && robustness->nullDescriptor;
+    const VkPhysicalDeviceImageRobustnessFeatures *images =
+        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_ROBUSTNESS_FEATURES);
+    const VkPhysicalDeviceVulkan13Features *newer =
+        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    device->robust_images = (robustness && robustness->robustImageAccess2) ||
+                            (images && images->robustImageAccess) ||
+                            (newer && newer->robustImageAccess);
     device->robust = core->robustBufferAccess;
     device->vertex_stores = core->vertexPipelineStoresAndAtomics |=
         offered.features.vertexPipelineStoresAndAtomics;

@@ -5,6 +5,7 @@
 enum {
     SMALLEST_CHUNK = 4096,
     SIZE_CLASSES = 18,
+    PIECE_CLASSES = 64,
     FIRST_BLOCK = 2 << 20,
     LARGEST_BLOCK = 32 << 20,
     MOST_FAMILIES = 16
@@ -19,11 +20,20 @@ typedef struct block {
     fl_vk_chunk *chunks[]; /* by offset, in units of the smallest chunk */
 } block;
 
+typedef struct spare {
+    struct spare *next;
+    fl_vk_span piece;
+} spare;
+
 typedef struct fl_vk_heap {
     pthread_mutex_t lock;
     fl_arena arena;
     block *blocks;
     fl_vk_chunk *free[SIZE_CLASSES];
+    pthread_mutex_t piece_lock;
+    fl_arena piece_arena;
+    fl_vk_chunk *piece_chunks;
+    spare *spares[PIECE_CLASSES], *unused_spares;
     uint32_t families[MOST_FAMILIES], family_count;
 } heap;
 
@@ -32,6 +42,7 @@ bool fl_vk_open_heap(fl_vk_device *device, const VkDeviceCreateInfo *info) {
     if (!h)
         return false;
     pthread_mutex_init(&h->lock, NULL);
+    pthread_mutex_init(&h->piece_lock, NULL);
     for (uint32_t family = 0; family < MOST_FAMILIES; family++) {
         bool used = false;
         for (uint32_t i = 0; i < info->queueCreateInfoCount; i++)
@@ -57,6 +68,7 @@ void fl_vk_release_heap(fl_vk_device *device) {
         free_block(device, b);
     }
     fl_arena_release(&h->arena);
+    fl_arena_release(&h->piece_arena);
     free(h);
     device->heap = NULL;
 }
@@ -184,6 +196,41 @@ void fl_vk_give_back(fl_vk_device *device, fl_vk_chunk **list) {
         *free_list = chunk;
     }
     pthread_mutex_unlock(&h->lock);
+}
+
+/* A piece of this class has 2^class bytes. */
+static int piece_class(size_t size) {
+    return PIECE_CLASSES - __builtin_clzll(FL_MAX(size, 16) - 1);
+}
+
+static void move_spare(spare **from, spare **to) {
+    spare *moved = *from;
+    *from = moved->next;
+    moved->next = *to;
+    *to = moved;
+}
+
+fl_vk_span fl_vk_take_piece(fl_vk_device *device, size_t size) {
+    heap *h = device->heap;
+    spare **spares = &h->spares[piece_class(size)];
+    pthread_mutex_lock(&h->piece_lock);
+    fl_vk_span piece = *spares
+                           ? (*spares)->piece
+                           : fl_vk_take(device, &h->piece_chunks, (size_t)1 << piece_class(size));
+    if (*spares)
+        move_spare(spares, &h->unused_spares);
+    pthread_mutex_unlock(&h->piece_lock);
+    return piece;
+}
+
+void fl_vk_return_piece(fl_vk_device *device, fl_vk_span piece, size_t size) {
+    heap *h = device->heap;
+    pthread_mutex_lock(&h->piece_lock);
+    if (h->unused_spares || (h->unused_spares = FL_NEW(&h->piece_arena, spare, 1))) {
+        h->unused_spares->piece = piece;
+        move_spare(&h->unused_spares, &h->spares[piece_class(size)]);
+    }
+    pthread_mutex_unlock(&h->piece_lock);
 }
 
 const fl_vk_chunk *fl_vk_chunk_at(fl_vk_device *device, VkDeviceAddress address) {

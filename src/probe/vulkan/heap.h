@@ -26,6 +26,10 @@ fl_vk_span fl_vk_take(fl_vk_device *device, fl_vk_chunk **list, size_t size);
 /* Returns a list of chunks. Hold the device's lock if they have commands. */
 void fl_vk_give_back(fl_vk_device *device, fl_vk_chunk **list);
 
+/* Memory that is returned on its own, with the size that was asked for. */
+fl_vk_span fl_vk_take_piece(fl_vk_device *device, size_t size);
+void fl_vk_return_piece(fl_vk_device *device, fl_vk_span piece, size_t size);
+
 /* The chunk that holds an address, or NULL. */
 const fl_vk_chunk *fl_vk_chunk_at(fl_vk_device *device, VkDeviceAddress address);
 

@@ -26,7 +26,9 @@ typedef struct fl_vk_device {
     VkPhysicalDeviceMemoryProperties memory;
 
     bool checking; /* false leaves every call as it is */
-    bool robust, null_descriptors, vertex_stores, fragment_stores;
+    bool is_cpu;
+    uint32_t shared_limit;
+    bool robust, robust_images, vertex_stores, fragment_stores;
     /* Every layout gets this one range. Its last bytes hold the address of a command's record. */
     VkPushConstantRange push_range;
     uint32_t channel_offset;
@@ -40,6 +42,7 @@ typedef struct fl_vk_device {
     struct fl_vk_heap *heap;
     struct fl_vk_collector *collector;
     struct fl_vk_shaders *shaders;
+    _Atomic(struct fl_vk_addresses *) addresses;
 } fl_vk_device;
 
 extern fl_map fl_vk_instances, fl_vk_devices;

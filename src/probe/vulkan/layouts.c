@@ -32,9 +32,10 @@ bool fl_vk_is_dynamic(VkDescriptorType type) {
            type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
 }
 
-bool fl_vk_holds_buffers(VkDescriptorType type) {
-    return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER || type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER ||
-           type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT || fl_vk_is_dynamic(type);
+bool fl_vk_holds_resources(VkDescriptorType type) {
+    return (type >= VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER &&
+            type <= VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT) ||
+           type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT;
 }
 
 static int by_number(const void *a, const void *b) {
@@ -54,21 +55,29 @@ const fl_vk_binding *fl_vk_find_binding(const fl_vk_set_layout *layout, uint32_t
 static void read_bindings(fl_vk_set_layout *layout, const VkDescriptorSetLayoutCreateInfo *info) {
     const VkDescriptorSetLayoutBindingFlagsCreateInfo *flags = fl_vk_chain_find(
         info->pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO);
-    layout->flags = info->flags;
+    layout->untracked =
+        (info->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT) != 0;
     layout->binding_count = info->bindingCount;
     for (uint32_t i = 0; i < info->bindingCount; i++) {
         const VkDescriptorSetLayoutBinding *from = &info->pBindings[i];
         layout->bindings[i] = (fl_vk_binding){
-            from->binding, from->descriptorCount, from->descriptorType,
-            .flags = flags && i < flags->bindingCount ? flags->pBindingFlags[i] : 0};
+            from->binding, fl_vk_holds_resources(from->descriptorType) ? from->descriptorCount : 0,
+            from->descriptorType,
+            .variable =
+                flags && i < flags->bindingCount &&
+                (flags->pBindingFlags[i] & VK_DESCRIPTOR_BINDING_VARIABLE_DESCRIPTOR_COUNT_BIT)};
+        if (from->descriptorType == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
+            layout->bindings[i].inline_size = from->descriptorCount;
     }
     qsort(layout->bindings, layout->binding_count, sizeof *layout->bindings, by_number);
     for (fl_vk_binding *binding = layout->bindings;
          binding < layout->bindings + layout->binding_count; binding++) {
         binding->first = layout->descriptor_count;
         binding->first_dynamic = layout->dynamic_count;
-        layout->descriptor_count += fl_vk_holds_buffers(binding->type) ? binding->count : 0;
+        binding->word = layout->word_count;
+        layout->descriptor_count += binding->count;
         layout->dynamic_count += fl_vk_is_dynamic(binding->type) ? binding->count : 0;
+        layout->word_count += binding->inline_size ? 3 : binding->count ? binding->count + 2 : 0;
     }
 }
 

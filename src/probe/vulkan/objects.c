@@ -3,12 +3,20 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-static void dispose(void *value) {
-    fl_vk_object *object = value;
-    if (object->release)
-        object->release(object);
+#include "probe/vulkan/resources.h"
+
+void fl_vk_free_object(fl_vk_object *object) {
     free(object->name);
     free(object);
+}
+
+static void dispose(void *value) {
+    fl_vk_object *object = value;
+    bool shared = object->shared;
+    if (object->release)
+        object->release(object);
+    if (!shared)
+        fl_vk_free_object(object);
 }
 
 void *fl_vk_track(fl_vk_device *device, uint64_t key, size_t size) {
@@ -31,6 +39,7 @@ void fl_vk_forget(fl_vk_device *device, uint64_t key) {
 }
 
 void fl_vk_forget_all(fl_vk_device *device) {
+    fl_vk_release_addresses(device);
     fl_map_release(&device->objects, dispose);
     fl_map_release(&device->interned, free);
 }

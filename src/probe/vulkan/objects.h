@@ -9,6 +9,7 @@
 typedef struct {
     char *name;
     void (*release)(void *object); /* frees what the struct owns; may be NULL */
+    bool shared;                   /* `release` also sees to fl_vk_free_object, perhaps later */
 } fl_vk_object;
 
 static inline uint64_t fl_vk_object_key(VkObjectType type, uint64_t handle) {
@@ -21,6 +22,7 @@ void *fl_vk_track(fl_vk_device *device, uint64_t key, size_t size);
 /* Frees the struct. Call it before the driver can give the handle to another object. */
 void fl_vk_forget(fl_vk_device *device, uint64_t key);
 void fl_vk_forget_all(fl_vk_device *device);
+void fl_vk_free_object(fl_vk_object *object);
 
 #define fl_vk_find(device, type, handle) fl_map_get(&(device)->objects, FL_VK_KEY(type, handle))
 
@@ -62,10 +64,5 @@ void fl_vk_forget_pool(fl_vk_device *device, uint64_t pool_key);
         forget(device, FL_VK_KEY(type, object));                                               \
         device->next.command(handle, object, allocator);                                       \
     }
-
-typedef struct {
-    fl_vk_object object;
-    VkDeviceSize size;
-} fl_vk_buffer;
 
 #endif

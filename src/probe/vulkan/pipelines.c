@@ -35,6 +35,13 @@ static bool is_robust(const fl_vk_device *device, VkPipelineRobustnessBufferBeha
     return behaviour != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
 }
 
+static bool has_robust_images(const fl_vk_device *device,
+                              VkPipelineRobustnessImageBehaviorEXT behaviour) {
+    if (behaviour == VK_PIPELINE_ROBUSTNESS_IMAGE_BEHAVIOR_DEVICE_DEFAULT_EXT)
+        return device->robust_images;
+    return behaviour != VK_PIPELINE_ROBUSTNESS_IMAGE_BEHAVIOR_DISABLED_EXT;
+}
+
 static fl_vk_stage read_stage(fl_vk_device *device, const pipeline *p,
                               const VkPipelineShaderStageCreateInfo *info) {
     static const VkPipelineRobustnessCreateInfoEXT as_device = {
@@ -49,6 +56,8 @@ static fl_vk_stage read_stage(fl_vk_device *device, const pipeline *p,
         .layout = fl_vk_layout_of(device, p->layout),
         .robust_storage = is_robust(device, robustness->storageBuffers),
         .robust_uniform = is_robust(device, robustness->uniformBuffers),
+        .robust_images = has_robust_images(device, robustness->images),
+        .constants = info->pSpecializationInfo,
         .allow_early_tests = p->allow_early_tests,
     };
     fl_vk_find_code(device, info, &stage);

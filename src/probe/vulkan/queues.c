@@ -5,9 +5,7 @@ static void submit(fl_vk_device *device, VkQueue queue, VkCommandBuffer handle) 
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     if (!commands)
         return;
-    fl_vk_refresh_sizes(commands);
-    for (const fl_vk_execution *e = commands->executions; e; e = e->next)
-        fl_vk_refresh_sizes(fl_vk_commands_of(e->secondary));
+    fl_vk_publish_addresses(device);
     fl_vk_submit_labels(device, queue, commands);
 }
 

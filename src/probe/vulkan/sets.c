@@ -2,27 +2,41 @@
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/descriptors.h"
 
-fl_vk_descriptor *fl_vk_descriptors_at(fl_vk_set *set, uint32_t binding, uint32_t element,
-                                       uint32_t *count) {
-    const fl_vk_binding *found = set ? fl_vk_find_binding(set->layout, binding) : NULL;
-    uint64_t first =
-        found && fl_vk_holds_buffers(found->type) ? (uint64_t)found->first + element : UINT64_MAX;
-    if (!found || first >= set->count) {
-        *count = 0;
-        return NULL;
-    }
-    *count = FL_MIN(*count, set->count - (uint32_t)first);
-    return &set->descriptors[first];
-}
-
 /* Only the last binding can have a count that is chosen for each set. */
 static uint32_t descriptor_count(const fl_vk_set_layout *layout, uint32_t chosen) {
     const fl_vk_binding *last =
         layout->binding_count ? &layout->bindings[layout->binding_count - 1] : NULL;
-    if (last && fl_vk_holds_buffers(last->type) &&
-        (last->flags & VK_DESCRIPTOR_BINDING_VARIABLE_DESCRIPTOR_COUNT_BIT))
-        return last->first + FL_MIN(chosen, last->count);
-    return layout->descriptor_count;
+    return last && last->variable ? last->first + FL_MIN(chosen, last->count)
+                                  : layout->descriptor_count;
+}
+
+static void release(void *object) {
+    fl_vk_set *set = object;
+    pthread_mutex_lock(&set->device->lock);
+    fl_vk_empty_set(set);
+    pthread_mutex_unlock(&set->device->lock);
+    fl_vk_return_piece(set->device, set->table, fl_vk_table_size(set->layout, set->count));
+}
+
+/* A set that is not tracked has its accesses let through. */
+static void track(fl_vk_device *device, VkDescriptorPool pool, VkDescriptorSet handle,
+                  const fl_vk_set_layout *layout, uint32_t count) {
+    size_t size = fl_vk_table_size(layout, count);
+    fl_vk_span table = size ? fl_vk_take_piece(device, size) : (fl_vk_span){0};
+    if (!table.host)
+        return;
+    fl_vk_set *set = fl_vk_track_member(device, FL_VK_KEY(DESCRIPTOR_POOL, pool),
+                                        FL_VK_KEY(DESCRIPTOR_SET, handle), fl_vk_set_size(count));
+    if (!set) {
+        fl_vk_return_piece(device, table, size);
+        return;
+    }
+    set->member.object.release = release;
+    set->device = device;
+    set->layout = layout;
+    set->table = table;
+    set->count = count;
+    fl_vk_start_table(layout, count, 0, table.host);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_AllocateDescriptorSets(
@@ -33,17 +47,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_AllocateDescriptorSets(
         info->pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO);
     for (uint32_t i = 0; result == VK_SUCCESS && i < info->descriptorSetCount; i++) {
         const fl_vk_set_layout *layout = fl_vk_set_layout_of(device, info->pSetLayouts[i]);
-        if (!layout)
-            continue;
-        uint32_t count = descriptor_count(
-            layout, chosen && i < chosen->descriptorSetCount ? chosen->pDescriptorCounts[i] : 0);
-        fl_vk_set *set =
-            fl_vk_track_member(device, FL_VK_KEY(DESCRIPTOR_POOL, info->descriptorPool),
-                               FL_VK_KEY(DESCRIPTOR_SET, out[i]), fl_vk_set_size(count));
-        if (set) {
-            set->layout = layout;
-            set->count = count;
-        }
+        uint32_t count =
+            chosen && i < chosen->descriptorSetCount ? chosen->pDescriptorCounts[i] : 0;
+        if (layout)
+            track(device, info->descriptorPool, out[i], layout, descriptor_count(layout, count));
     }
     return result;
 }

@@ -66,6 +66,8 @@ static void rewrite(fl_vk_device *device, const VkShaderCreateInfoEXT *info, req
                              info->codeSize,
                              info->pName,
                              .layout = &r->layout,
+                             .constants = info->pSpecializationInfo,
+                             .robust_images = device->robust_images,
                              .robust_storage = device->robust,
                              .robust_uniform = device->robust};
     fl_vk_rewrite(device, &r->stage, 1, false);

@@ -79,6 +79,28 @@ static bool is_wanted(const fl_spv_result *result, void *context) {
     return wanted;
 }
 
+static bool locate(uint32_t set, uint32_t number, uint32_t *word, void *context) {
+    const fl_vk_layout *layout = ((const fl_vk_stage *)context)->layout;
+    const fl_vk_set_layout *holder = layout && set < FL_VK_MOST_SETS ? layout->sets[set] : NULL;
+    const fl_vk_binding *binding =
+        holder && !holder->untracked ? fl_vk_find_binding(holder, number) : NULL;
+    *word = binding ? binding->word : 0;
+    return binding && (binding->count || binding->inline_size);
+}
+
+static void specialise(uint32_t id, uint32_t *value, void *context) {
+    const VkSpecializationInfo *constants = ((const fl_vk_stage *)context)->constants;
+    for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++) {
+        const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
+        if (entry->constantID == id && entry->offset + entry->size <= constants->dataSize) {
+            *value = 0;
+            memcpy(value, (const char *)constants->pData + entry->offset,
+                   FL_MIN(entry->size, sizeof *value));
+            return;
+        }
+    }
+}
+
 static bool shares_channel(const fl_vk_device *device, const fl_vk_stage *stage) {
     return !stage->layout || stage->layout->push_end > device->channel_offset;
 }
@@ -115,18 +137,28 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .robust_uniform = stage->robust_uniform,
 
         .allow_early_tests = stage->allow_early_tests,
+        .robust_images = stage->robust_images,
+        .end_loops = fl_settings_get()->timeout_ns,
+        .shared_limit = kind == FL_STAGE_COMPUTE ? device->shared_limit : 0,
+        .eager_loads = device->is_cpu,
         .wanted = is_wanted,
+        .locate = locate,
+        .specialise = specialise,
         .context = stage,
     };
     fl_spv_rewrite(stage->code, stage->size, &options, &stage->result);
 }
 
-static bool uses_descriptor_buffers(const fl_vk_layout *layout) {
-    for (int i = 0; layout && i < FL_VK_MOST_SETS; i++)
-        if (layout->sets[i] &&
-            (layout->sets[i]->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT))
-            return true;
-    return false;
+/* Only a shader that follows pointers makes the table of ranges exist. False if memory ran out. */
+static bool find_ranges(fl_vk_device *device, const fl_spv_result *result,
+                        VkDeviceAddress *ranges) {
+    bool needed = false;
+    FL_EACH (site, result->sites)
+        needed |= site->check == FL_SPV_CHECK_POINTER;
+    pthread_mutex_lock(&device->lock);
+    *ranges = needed ? fl_vk_ranges_address(device) : 0;
+    pthread_mutex_unlock(&device->lock);
+    return *ranges || !needed;
 }
 
 /* The new shader takes over the arena of the stage's result. */
@@ -138,14 +170,16 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
     const char *name = fl_arena_string(&result->arena, stage->name);
     const char *entry_point = fl_arena_string(&result->arena, stage->entry_point);
     fl_vk_shader *shader = FL_NEW(&result->arena, fl_vk_shader, 1);
-    if (!slots.host || !shader)
+    VkDeviceAddress ranges;
+    if (!slots.host || !shader || !find_ranges(device, result, &ranges))
         return NULL;
     fl_stage kind = fl_vk_stage_of(stage->stage);
     *shader = (fl_vk_shader){stage->hash,
                              all->by_number.count + 1,
                              kind,
                              stage_table[kind].column,
-                             uses_descriptor_buffers(stage->layout),
+                             result->first_set_row + result->sets.count,
+                             stage->layout ? *stage->layout : (fl_vk_layout){0},
                              name,
                              entry_point,
                              *result,
@@ -156,16 +190,18 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
     result->arena = (fl_arena){0};
     fl_map_put(&all->by_content, key, shader);
     memset(slots.host, 0, size);
-    *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
+    *(fl_channel_slots *)slots.host =
+        (fl_channel_slots){fl_vk_log_address(device), ranges, shader->number};
     return shader;
 }
 
 static const fl_vk_shader *find_or_add_shader(fl_vk_device *device, fl_vk_stage *stage) {
     shaders *all = device->shaders;
-    uint64_t key =
-        fl_hash(stage->hash + uses_descriptor_buffers(stage->layout), stage->result.words,
-                stage->result.word_count * sizeof *stage->result.words);
+    uint64_t key = fl_hash(stage->hash, stage->result.words,
+                           stage->result.word_count * sizeof *stage->result.words);
     key = fl_hash_string(key, stage->name);
+    FL_EACH (set, stage->result.sets)
+        key = fl_hash_word(key, (uintptr_t)stage->layout->sets[*set]);
     pthread_mutex_lock(&all->lock);
     const fl_vk_shader *shader = fl_map_get(&all->by_content, key);
     if (!shader)
@@ -178,7 +214,7 @@ bool fl_vk_give_up(fl_vk_stage *stages, uint32_t count, const char *reason) {
     bool changed = false;
     for (fl_vk_stage *stage = stages; stage < stages + count; stage++) {
         changed |= stage->result.words != NULL;
-        if (stage->result.words && stage->result.sites.count)
+        if (stage->result.words && stage->result.has_checks)
             stage->result.failure = reason;
         free(stage->result.words);
         stage->result.words = NULL;
@@ -192,7 +228,7 @@ void fl_vk_rewrite(fl_vk_device *device, fl_vk_stage *stages, uint32_t count, bo
     bool needs_own_bytes = false;
     for (fl_vk_stage *stage = stages; stage < stages + count; stage++) {
         rewrite_stage(device, stage, whole);
-        checks |= stage->result.words && stage->result.sites.count;
+        checks |= stage->result.words && stage->result.has_checks;
         needs_own_bytes |= stage->result.failure && shares_channel(device, stage);
     }
     if (!checks || needs_own_bytes)

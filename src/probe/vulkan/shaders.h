@@ -13,7 +13,8 @@ typedef struct {
     uint32_t number; /* as its samples give it */
     fl_stage stage;
     uint32_t column;
-    bool untracked; /* its descriptors are in descriptor buffers */
+    uint32_t rows; /* of the record */
+    fl_vk_layout layout;
     const char *name, *entry_point;
     fl_spv_result info; /* without the words */
     fl_vk_span slots;
@@ -32,7 +33,8 @@ typedef struct {
     size_t size;
     const char *entry_point, *name;
     const fl_vk_layout *layout;
-    bool robust_storage, robust_uniform, allow_early_tests;
+    const VkSpecializationInfo *constants;
+    bool robust_storage, robust_uniform, robust_images, allow_early_tests;
 
     /* Set by fl_vk_rewrite. `result.words` is what to compile, or NULL for the original. */
     uint64_t hash;

@@ -1,57 +1,81 @@
 /* updates.c: writes, copies and templates that change descriptors. */
 #include "probe/vulkan/descriptors.h"
 
-/* A write is a template entry whose data is an array. */
-static void apply(fl_vk_device *device, fl_vk_set *set,
-                  const VkDescriptorUpdateTemplateEntry *entry, const void *data) {
-    uint32_t count = entry->descriptorCount;
-    if (!fl_vk_holds_buffers(entry->descriptorType))
-        return;
-    fl_vk_descriptor *descriptors =
-        fl_vk_descriptors_at(set, entry->dstBinding, entry->dstArrayElement, &count);
-    for (uint32_t i = 0; i < count; i++) {
-        VkDescriptorBufferInfo info;
-        memcpy(&info, (const char *)data + entry->offset + i * entry->stride, sizeof info);
-        VkDeviceSize size = info.buffer ? info.range : 0;
-        if (size == VK_WHOLE_SIZE) {
-            const fl_vk_buffer *buffer = fl_vk_find(device, BUFFER, info.buffer);
-            size = buffer && buffer->size > info.offset ? buffer->size - info.offset : 0;
-        }
-        descriptors[i] = (fl_vk_descriptor){info.buffer, info.offset, size};
-    }
-    if (count)
-        set->version++;
+static bool is_texel_buffer(VkDescriptorType type) {
+    return type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER ||
+           type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
 }
 
-void fl_vk_apply_write(fl_vk_device *device, fl_vk_set *set, const VkWriteDescriptorSet *write) {
+static bool is_buffer(VkDescriptorType type) {
+    return type >= VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER &&
+           type <= VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
+}
+
+/* The data of a template need not be aligned. */
+static fl_vk_descriptor read_value(fl_vk_device *device, VkDescriptorType type, const char *data) {
+    if (is_texel_buffer(type)) {
+        VkBufferView view;
+        memcpy(&view, data, sizeof view);
+        return (fl_vk_descriptor){.resource = fl_vk_find(device, BUFFER_VIEW, view)};
+    }
+    if (!is_buffer(type)) {
+        VkImageView view;
+        memcpy(&view, data + offsetof(VkDescriptorImageInfo, imageView), sizeof view);
+        return (fl_vk_descriptor){.resource = fl_vk_find(device, IMAGE_VIEW, view)};
+    }
+    VkDescriptorBufferInfo info;
+    memcpy(&info, data, sizeof info);
+    fl_vk_resource *buffer = fl_vk_find(device, BUFFER, info.buffer);
+    VkDeviceSize rest = buffer && buffer->size > info.offset ? buffer->size - info.offset : 0;
+    return (fl_vk_descriptor){.resource = buffer,
+                              .offset = info.offset,
+                              .size = rest && info.range != VK_WHOLE_SIZE ? info.range : rest};
+}
+
+/* A write is a template entry whose data is an array. */
+static void apply(fl_vk_set *set, const VkDescriptorUpdateTemplateEntry *entry, const void *data) {
+    fl_vk_place place = fl_vk_place_in(set, entry->dstBinding, entry->dstArrayElement);
+    bool has_data = data && fl_vk_holds_resources(entry->descriptorType);
+    for (uint32_t i = 0; place.set && i < entry->descriptorCount; i++) {
+        fl_vk_descriptor value = {0};
+        if (has_data)
+            value = read_value(set->device, entry->descriptorType,
+                               (const char *)data + entry->offset + i * entry->stride);
+        if (!fl_vk_write_descriptor(&place, &value))
+            return;
+    }
+}
+
+void fl_vk_apply_write(fl_vk_set *set, const VkWriteDescriptorSet *write) {
     VkDescriptorUpdateTemplateEntry entry = {write->dstBinding,
                                              write->dstArrayElement,
                                              write->descriptorCount,
                                              write->descriptorType,
                                              0,
-                                             sizeof *write->pBufferInfo};
-    apply(device, set, &entry, write->pBufferInfo);
+                                             sizeof *write->pImageInfo};
+    const void *data = write->pImageInfo;
+    if (is_texel_buffer(entry.descriptorType)) {
+        data = write->pTexelBufferView;
+        entry.stride = sizeof *write->pTexelBufferView;
+    } else if (is_buffer(entry.descriptorType)) {
+        data = write->pBufferInfo;
+        entry.stride = sizeof *write->pBufferInfo;
+    }
+    apply(set, &entry, data);
 }
 
-void fl_vk_apply_template(fl_vk_device *device, fl_vk_set *set, const fl_vk_template *template,
-                          const void *data) {
+void fl_vk_apply_template(fl_vk_set *set, const fl_vk_template *template, const void *data) {
     for (uint32_t i = 0; i < template->count; i++)
-        apply(device, set, &template->entries[i], data);
+        apply(set, &template->entries[i], data);
 }
 
-static void apply_copy(fl_vk_device *device, const VkCopyDescriptorSet *copy) {
-    fl_vk_set *set = fl_vk_find(device, DESCRIPTOR_SET, copy->dstSet);
-    uint32_t count = copy->descriptorCount;
-    fl_vk_descriptor *to =
-        fl_vk_descriptors_at(set, copy->dstBinding, copy->dstArrayElement, &count);
-    uint32_t known = count;
-    const fl_vk_descriptor *from =
-        fl_vk_descriptors_at(fl_vk_find(device, DESCRIPTOR_SET, copy->srcSet), copy->srcBinding,
-                             copy->srcArrayElement, &known);
-    for (uint32_t i = 0; i < count; i++)
-        to[i] = i < known ? from[i] : (fl_vk_descriptor){0};
-    if (count)
-        set->version++;
+void fl_vk_copy_descriptors(fl_vk_place to, fl_vk_place from, uint32_t count) {
+    static const fl_vk_descriptor unknown;
+    for (; count; count--) {
+        const fl_vk_descriptor *value = fl_vk_read_descriptor(&from);
+        if (!fl_vk_write_descriptor(&to, !value ? &unknown : value->entry ? value : NULL))
+            return;
+    }
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_UpdateDescriptorSets(VkDevice handle, uint32_t write_count,
@@ -59,10 +83,16 @@ static VKAPI_ATTR void VKAPI_CALL hook_UpdateDescriptorSets(VkDevice handle, uin
                                                             uint32_t copy_count,
                                                             const VkCopyDescriptorSet *copies) {
     fl_vk_device *device = fl_vk_device_of(handle);
+    pthread_mutex_lock(&device->lock);
     for (uint32_t i = 0; i < write_count; i++)
-        fl_vk_apply_write(device, fl_vk_find(device, DESCRIPTOR_SET, writes[i].dstSet), &writes[i]);
-    for (uint32_t i = 0; i < copy_count; i++)
-        apply_copy(device, &copies[i]);
+        fl_vk_apply_write(fl_vk_find(device, DESCRIPTOR_SET, writes[i].dstSet), &writes[i]);
+    for (const VkCopyDescriptorSet *c = copies; c && c < copies + copy_count; c++)
+        fl_vk_copy_descriptors(fl_vk_place_in(fl_vk_find(device, DESCRIPTOR_SET, c->dstSet),
+                                              c->dstBinding, c->dstArrayElement),
+                               fl_vk_place_in(fl_vk_find(device, DESCRIPTOR_SET, c->srcSet),
+                                              c->srcBinding, c->srcArrayElement),
+                               c->descriptorCount);
+    pthread_mutex_unlock(&device->lock);
     device->next.UpdateDescriptorSets(handle, write_count, writes, copy_count, copies);
 }
 
@@ -91,8 +121,10 @@ static VKAPI_ATTR void VKAPI_CALL hook_UpdateDescriptorSetWithTemplate(
     VkDevice handle, VkDescriptorSet set, VkDescriptorUpdateTemplate update, const void *data) {
     fl_vk_device *device = fl_vk_device_of(handle);
     const fl_vk_template *template = fl_vk_find(device, DESCRIPTOR_UPDATE_TEMPLATE, update);
+    pthread_mutex_lock(&device->lock);
     if (template)
-        fl_vk_apply_template(device, fl_vk_find(device, DESCRIPTOR_SET, set), template, data);
+        fl_vk_apply_template(fl_vk_find(device, DESCRIPTOR_SET, set), template, data);
+    pthread_mutex_unlock(&device->lock);
     device->next.UpdateDescriptorSetWithTemplate(handle, set, update, data);
 }
 

@@ -20,7 +20,7 @@ static void prepare(fl_vk_commands *commands, fl_vk_point *point, const char *na
     uint32_t rows = 0;
     for (int stage = 0; stage < FL_STAGE_COUNT; stage++)
         if (point->stages[stage])
-            rows = FL_MAX(rows, point->stages[stage]->info.rows);
+            rows = FL_MAX(rows, point->stages[stage]->rows);
     point->work_count++;
     fl_vk_restore_push_constants(commands, point);
     if (!rows)

@@ -18,6 +18,10 @@ static VkPhysicalDevicePipelineRobustnessFeaturesEXT pipeline_robustness = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_FEATURES_EXT};
 static VkPhysicalDeviceMeshShaderFeaturesEXT mesh = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT};
+static VkPhysicalDeviceDescriptorBufferFeaturesEXT descriptor_buffer = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT};
+static VkPhysicalDeviceShaderClockFeaturesKHR shader_clock = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
 #ifdef VK_EXT_shader_object
 static VkPhysicalDeviceShaderObjectFeaturesEXT object = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_OBJECT_FEATURES_EXT};
@@ -53,6 +57,12 @@ static const struct feature {
     IN(v12, descriptorBindingStorageBufferUpdateAfterBind),
     IN(v12, shaderStorageBufferArrayNonUniformIndexing),
     IN(v12, runtimeDescriptorArray),
+    IN(v12, descriptorBindingPartiallyBound),
+    IN(v12, shaderSampledImageArrayNonUniformIndexing),
+    IN(v12, timelineSemaphore),
+    IN(v13, robustImageAccess),
+    IN(descriptor_buffer, descriptorBuffer, "VK_EXT_descriptor_buffer"),
+    IN(shader_clock, shaderDeviceClock, "VK_KHR_shader_clock"),
     IN(v13, dynamicRendering),
     IN(v13, inlineUniformBlock),
     IN(v13, maintenance4),

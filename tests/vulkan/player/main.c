@@ -4,6 +4,7 @@
  * "repeat": commands in the command buffer     "barriers": between them     "secondary": bool
  * "then": a second compute scene, with its own "shaders", that runs after each command
  * "rounds": how often it is recorded and run     "submits": how often each recording is run
+ * "held": what is destroyed early goes while the work is queued, rather than before
  * "label", "queue_label"     "end": abort, kill, or unwaited to be killed without a wait */
 #include "player.h"
 
@@ -93,13 +94,48 @@ static void record(const scene *s, const scene *second, VkCommandBuffer commands
     MUST(vkEndCommandBuffer(commands));
 }
 
-static double submit(const scene *s, VkCommandBuffer commands, VkQueryPool clock) {
+static void destroy_early(scene *s) {
+    destroy_buffers_early(s);
+    destroy_images_early(s);
+}
+
+static void submit_held(scene *s, VkCommandBuffer commands) {
+    VkDevice device = s->g->device;
+    VkSemaphore gate;
+    VkSemaphoreTypeCreateInfo timeline = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
+                                          VK_SEMAPHORE_TYPE_TIMELINE};
+    MUST(vkCreateSemaphore(
+        device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &timeline}, NULL,
+        &gate));
+    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
+                                            1, &(uint64_t){1}};
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                         &values,
+                         1,
+                         &gate,
+                         &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
+                         1,
+                         &commands};
+    MUST(vkQueueSubmit(s->g->queue, 1, &info, VK_NULL_HANDLE));
+    destroy_early(s);
+    MUST(vkSignalSemaphore(
+        device, &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1}));
+    MUST(vkQueueWaitIdle(s->g->queue));
+    vkDestroySemaphore(device, gate, NULL);
+}
+
+static double submit(scene *s, VkCommandBuffer commands, VkQueryPool clock) {
     const gpu *g = s->g;
     VkDebugUtilsLabelEXT label = {VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
                                   .pLabelName = text(s->json, "queue_label")};
     if (label.pLabelName)
         PROC(g, vkQueueBeginDebugUtilsLabelEXT)(g->queue, &label);
-    gpu_submit(g, commands);
+    if (flag(s->json, "held")) {
+        submit_held(s, commands);
+    } else {
+        destroy_early(s);
+        gpu_submit(g, commands);
+    }
     if (label.pLabelName)
         PROC(g, vkQueueEndDebugUtilsLabelEXT)(g->queue);
     if (is(s->json, "end", "unwaited"))
@@ -114,7 +150,7 @@ static double submit(const scene *s, VkCommandBuffer commands, VkQueryPool clock
     return (double)(ticks[1] - ticks[0]) * g->properties.limits.timestampPeriod / 1e6;
 }
 
-static void run_rounds(const scene *s, const scene *second, json_t *result) {
+static void run_rounds(scene *s, const scene *second, json_t *result) {
     VkQueryPool clock;
     VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                   .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 2};
@@ -141,6 +177,7 @@ static void play(gpu *g, const json_t *json, bool addresses) {
     s.graphics = s.stages != VK_SHADER_STAGE_COMPUTE_BIT;
     s.point = s.graphics ? VK_PIPELINE_BIND_POINT_GRAPHICS : VK_PIPELINE_BIND_POINT_COMPUTE;
     create_buffers(&s, addresses);
+    create_images(&s);
     create_descriptors(&s);
     if (s.graphics)
         create_targets(&s);
@@ -162,6 +199,7 @@ static void play(gpu *g, const json_t *json, bool addresses) {
     destroy_shaders(&s);
     destroy_targets(&s);
     destroy_descriptors(&s);
+    destroy_images(&s);
     destroy_buffers(&s);
 }
 

@@ -3,13 +3,35 @@
  *
  * "buffers": [{"name", "size", "show": true to print its words, and one of
  *              "words": [...], "fill": word, "step": of a ramp, "below": of random words,
- *              "floats": true for random ones, "address_of": a buffer}] */
+ *              "floats": true for random ones;
+ *              "texels": true for a view, "unbound": true for no memory, "destroy": true}] */
 #include "player.h"
 
 #include "base/hash.h"
 
 enum { ALIGNMENT = 256, ROOM_AFTER = 1 << 16 };
 #define CANARY 0xcdcdcdcdU
+
+VkDeviceAddress address_of(const scene *s, VkBuffer buffer) {
+    VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                      .buffer = buffer};
+    return vkGetBufferDeviceAddress(s->g->device, &info);
+}
+
+uint32_t read_words(const scene *s, const json_t *values, uint32_t *words, size_t room) {
+    uint32_t count = 0;
+    size_t i;
+    json_t *value;
+    json_array_foreach (values, i, value) {
+        bool wide = json_is_object(value);
+        uint64_t bits = wide ? address_of(s, s->buffers[number(value, "address_of", 0)]) +
+                                   number(value, "plus", 0)
+                             : (uint64_t)json_integer_value(value);
+        for (int half = 0; half <= wide && count < room; half++)
+            words[count++] = (uint32_t)(bits >> 32 * half);
+    }
+    return count;
+}
 
 static void fill(const scene *s, const json_t *buffer, uint32_t *words, size_t count,
                  uint64_t seed) {
@@ -23,14 +45,7 @@ static void fill(const scene *s, const json_t *buffer, uint32_t *words, size_t c
                    : below ? (uint32_t)(random * below >> 32)
                            : start + (uint32_t)i * step;
     }
-    for (size_t i = 0; i < json_array_size(json_object_get(buffer, "words")) && i < count; i++)
-        words[i] = item(buffer, "words", i, 0);
-    if (json_object_get(buffer, "address_of")) {
-        VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                          .buffer = s->buffers[number(buffer, "address_of", 0)]};
-        VkDeviceAddress address = vkGetBufferDeviceAddress(s->g->device, &info);
-        memcpy(words, &address, sizeof address);
-    }
+    read_words(s, json_object_get(buffer, "words"), words, count);
 }
 
 static void copy(const scene *s, VkBuffer from, VkBuffer to) {
@@ -41,21 +56,22 @@ static void copy(const scene *s, VkBuffer from, VkBuffer to) {
     gpu_run(s->g, commands);
 }
 
-static VkDeviceMemory back(const scene *s, VkBuffer buffer, VkMemoryPropertyFlags place,
-                           const void *chain) {
+VkDeviceMemory back(const scene *s, VkBuffer buffer, VkMemoryPropertyFlags place, bool addresses) {
+    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(s->g->device, buffer, &needs);
-    VkDeviceMemory memory = gpu_memory(s->g, needs, place, chain);
+    VkDeviceMemory memory = gpu_memory(s->g, needs, place, addresses ? &flags : NULL);
     MUST(vkBindBufferMemory(s->g->device, buffer, memory, 0));
     return memory;
 }
 
 void create_buffers(scene *s, bool addresses) {
     const json_t *buffers = json_object_get(s->json, "buffers");
-    VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                               VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-                               VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-                               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    VkBufferUsageFlags usage =
+        VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+        VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
+        VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
     VkBufferUsageFlags extra = addresses ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0;
     size_t i;
     json_t *buffer;
@@ -69,16 +85,27 @@ void create_buffers(scene *s, bool addresses) {
     s->size += ROOM_AFTER;
     s->whole = gpu_buffer(s->g, s->size, usage);
     s->staging = gpu_buffer(s->g, s->size, usage);
-    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    s->memory = back(s, s->whole, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, addresses ? &flags : NULL);
+    s->memory = back(s, s->whole, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, addresses);
     s->staging_memory =
         back(s, s->staging,
-             VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, NULL);
+             VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, false);
     MUST(vkMapMemory(s->g->device, s->staging_memory, 0, VK_WHOLE_SIZE, 0, (void **)&s->host));
     memset(s->host, CANARY & 0xff, s->size);
-    json_array_foreach (buffers, i, buffer)
-        MUST(vkBindBufferMemory(s->g->device, s->buffers[i], s->memory, s->offsets[i]));
+    json_array_foreach (buffers, i, buffer) {
+        if (!flag(buffer, "unbound"))
+            MUST(vkBindBufferMemory(s->g->device, s->buffers[i], s->memory, s->offsets[i]));
+        if (addresses && !flag(buffer, "unbound"))
+            address_of(s, s->buffers[i]); /* as programs do for every such buffer */
+        VkBufferViewCreateInfo view = {VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                       NULL,
+                                       0,
+                                       s->buffers[i],
+                                       VK_FORMAT_R32_UINT,
+                                       0,
+                                       VK_WHOLE_SIZE};
+        if (flag(buffer, "texels"))
+            MUST(vkCreateBufferView(s->g->device, &view, NULL, &s->texel_views[i]));
+    }
     json_array_foreach (buffers, i, buffer)
         fill(s, buffer, s->host + s->offsets[i] / 4, s->sizes[i] / 4, i);
     copy(s, s->staging, s->whole);
@@ -107,9 +134,22 @@ json_t *read_buffers(const scene *s) {
     return all;
 }
 
+void destroy_buffers_early(scene *s) {
+    size_t i;
+    json_t *buffer;
+    json_array_foreach (json_object_get(s->json, "buffers"), i, buffer) {
+        if (flag(buffer, "destroy")) {
+            vkDestroyBuffer(s->g->device, s->buffers[i], NULL); /* too early */
+            s->buffers[i] = VK_NULL_HANDLE;
+        }
+    }
+}
+
 void destroy_buffers(const scene *s) {
-    for (int i = 0; i < MOST; i++)
+    for (int i = 0; i < MOST; i++) {
+        vkDestroyBufferView(s->g->device, s->texel_views[i], NULL);
         vkDestroyBuffer(s->g->device, s->buffers[i], NULL);
+    }
     vkDestroyBuffer(s->g->device, s->whole, NULL);
     vkDestroyBuffer(s->g->device, s->staging, NULL);
     vkFreeMemory(s->g->device, s->memory, NULL);

@@ -13,6 +13,28 @@
 enum { UNSUPPORTED = 77, MOST = 16 };
 
 typedef struct {
+    VkImage image;
+    VkImageView view;
+    VkDeviceMemory memory;
+} picture;
+
+typedef union {
+    VkDescriptorBufferInfo buffer;
+    VkDescriptorImageInfo image;
+    VkBufferView texels;
+} descriptor_data;
+
+/* One set, with a write and a template entry for each element. */
+typedef struct {
+    uint32_t count, write_count, dynamic_count;
+    VkDescriptorSetLayoutBinding bindings[MOST];
+    VkWriteDescriptorSet writes[4 * MOST];
+    VkDescriptorUpdateTemplateEntry entries[4 * MOST];
+    descriptor_data data[4 * MOST];
+    uint32_t dynamic_offsets[MOST];
+} contents;
+
+typedef struct {
     gpu *g;
     const json_t *json;
     bool graphics;
@@ -24,6 +46,11 @@ typedef struct {
     VkDeviceSize offsets[MOST], sizes[MOST], size;
     VkDeviceMemory memory, staging_memory;
     uint32_t *host;
+    VkBufferView texel_views[MOST];
+
+    /* images.c */
+    picture images[MOST];
+    VkSampler sampler;
 
     /* descriptors.c */
     uint32_t set_count;
@@ -33,6 +60,8 @@ typedef struct {
     VkDescriptorPool pool;
     VkDescriptorSet sets[MOST];
     VkDescriptorUpdateTemplate templates[MOST];
+    VkBuffer descriptor_buffer;
+    VkDeviceMemory descriptor_memory;
 
     /* shaders.c */
     uint32_t stage_count;
@@ -41,9 +70,7 @@ typedef struct {
     void *objects[MOST];
 
     /* targets.c */
-    VkImage images[2];
-    VkImageView views[2];
-    VkDeviceMemory image_memory[2];
+    picture targets[2];
 } scene;
 
 static inline const char *text(const json_t *object, const char *key) {
@@ -77,7 +104,24 @@ gpu open_device(const json_t *features);
 
 void create_buffers(scene *s, bool addresses);
 json_t *read_buffers(const scene *s);
+void destroy_buffers_early(scene *s);
 void destroy_buffers(const scene *s);
+VkDeviceMemory back(const scene *s, VkBuffer buffer, VkMemoryPropertyFlags place, bool addresses);
+VkDeviceAddress address_of(const scene *s, VkBuffer buffer);
+/* Each value is a word, or {"address_of": buffer, "plus"} for two. Returns how many words that is.
+ */
+uint32_t read_words(const scene *s, const json_t *values, uint32_t *words, size_t room);
+
+picture create_picture(const gpu *g, VkCommandBuffer commands, VkExtent2D size, VkFormat format,
+                       VkImageUsageFlags usage);
+void destroy_picture(const gpu *g, const picture *p);
+void create_images(scene *s);
+void destroy_images_early(scene *s);
+void destroy_images(const scene *s);
+
+void read_set(const scene *s, uint32_t set, contents *c);
+void fill_descriptor_buffer(scene *s, const contents *c);
+void bind_descriptor_buffer(const scene *s, VkCommandBuffer commands);
 
 void create_descriptors(scene *s);
 void bind_descriptors(const scene *s, VkCommandBuffer commands);

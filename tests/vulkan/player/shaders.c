@@ -125,9 +125,11 @@ static void create_pipeline(scene *s, const VkShaderModuleCreateInfo *code) {
         .storageBuffers = flag(s->json, "robust")
                               ? VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_ROBUST_BUFFER_ACCESS_EXT
                               : VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT};
-    VkComputePipelineCreateInfo info = {VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-                                        json_object_get(s->json, "robust") ? &robustness : NULL, 0,
-                                        stages[0], s->layout};
+    VkComputePipelineCreateInfo info = {
+        VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        json_object_get(s->json, "robust") ? &robustness : NULL,
+        s->descriptor_buffer ? VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT : 0, stages[0],
+        s->layout};
     if (s->graphics)
         create_graphics(s, stages);
     else

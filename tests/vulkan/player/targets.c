@@ -4,7 +4,6 @@
 #include "player.h"
 
 const VkFormat target_formats[2] = {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_D32_SFLOAT};
-static const VkImageAspectFlags aspects[2] = {VK_IMAGE_ASPECT_COLOR_BIT, VK_IMAGE_ASPECT_DEPTH_BIT};
 
 VkRect2D target_area(const scene *s) {
     uint32_t side = (uint32_t)number(s->json, "side", 8);
@@ -12,42 +11,13 @@ VkRect2D target_area(const scene *s) {
 }
 
 void create_targets(scene *s) {
-    VkDevice device = s->g->device;
-    VkExtent2D size = target_area(s).extent;
+    VkImageUsageFlags usages[2] = {VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                                       VK_IMAGE_USAGE_TRANSFER_SRC_BIT,
+                                   VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT};
     VkCommandBuffer commands = gpu_begin(s->g, NULL);
-    for (int i = 0; i < 2; i++) {
-        VkImageCreateInfo image = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                                   NULL,
-                                   0,
-                                   VK_IMAGE_TYPE_2D,
-                                   target_formats[i],
-                                   {size.width, size.height, 1},
-                                   1,
-                                   1,
-                                   VK_SAMPLE_COUNT_1_BIT,
-                                   VK_IMAGE_TILING_OPTIMAL,
-                                   i ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
-                                     : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
-                                           VK_IMAGE_USAGE_TRANSFER_SRC_BIT};
-        MUST(vkCreateImage(device, &image, NULL, &s->images[i]));
-        VkMemoryRequirements needs;
-        vkGetImageMemoryRequirements(device, s->images[i], &needs);
-        s->image_memory[i] = gpu_memory(s->g, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, NULL);
-        MUST(vkBindImageMemory(device, s->images[i], s->image_memory[i], 0));
-        VkImageViewCreateInfo view = {VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-                                      NULL,
-                                      0,
-                                      s->images[i],
-                                      VK_IMAGE_VIEW_TYPE_2D,
-                                      target_formats[i],
-                                      .subresourceRange = {aspects[i], 0, 1, 0, 1}};
-        MUST(vkCreateImageView(device, &view, NULL, &s->views[i]));
-        VkImageMemoryBarrier layout = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                       .newLayout = VK_IMAGE_LAYOUT_GENERAL, .image = s->images[i],
-                                       .subresourceRange = view.subresourceRange};
-        vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                             VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1, &layout);
-    }
+    for (int i = 0; i < 2; i++)
+        s->targets[i] =
+            create_picture(s->g, commands, target_area(s).extent, target_formats[i], usages[i]);
     gpu_run(s->g, commands);
 }
 
@@ -56,7 +26,7 @@ void begin_drawing(const scene *s, VkCommandBuffer commands) {
     for (int i = 0; i < 2; i++)
         attachments[i] = (VkRenderingAttachmentInfo){VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
                                                      NULL,
-                                                     s->views[i],
+                                                     s->targets[i].view,
                                                      VK_IMAGE_LAYOUT_GENERAL,
                                                      .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR,
                                                      .clearValue.depthStencil.depth = (float)i};
@@ -74,18 +44,15 @@ void begin_drawing(const scene *s, VkCommandBuffer commands) {
 
 void copy_picture(const scene *s, VkCommandBuffer commands) {
     VkExtent2D size = target_area(s).extent;
-    VkBufferImageCopy region = {.imageSubresource = {aspects[0], 0, 0, 1},
+    VkBufferImageCopy region = {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
                                 .imageExtent = {size.width, size.height, 1}};
     barrier(commands);
-    vkCmdCopyImageToBuffer(commands, s->images[0], VK_IMAGE_LAYOUT_GENERAL,
+    vkCmdCopyImageToBuffer(commands, s->targets[0].image, VK_IMAGE_LAYOUT_GENERAL,
                            s->buffers[json_array_size(json_object_get(s->json, "buffers")) - 1], 1,
                            &region);
 }
 
 void destroy_targets(const scene *s) {
-    for (int i = 0; i < 2; i++) {
-        vkDestroyImageView(s->g->device, s->views[i], NULL);
-        vkDestroyImage(s->g->device, s->images[i], NULL);
-        vkFreeMemory(s->g->device, s->image_memory[i], NULL);
-    }
+    for (int i = 0; i < 2; i++)
+        destroy_picture(s->g, &s->targets[i]);
 }

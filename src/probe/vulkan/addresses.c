@@ -1,0 +1,237 @@
+/* addresses.c: tells shaders which device addresses lie in which buffer.
+ *
+ * The table is rebuilt at a submission if anything changed. Between submissions, a range that has
+ * stopped being true is corrected in place. */
+#include <stdlib.h>
+
+#include "probe/common/guest.h"
+#include "probe/vulkan/heap.h"
+#include "probe/vulkan/resources.h"
+#include "spirv/channel.h"
+
+enum { MOST_FREED = 4096, MOST_SHOWN = FL_CHANNEL_MOST_RANGES };
+
+typedef struct {
+    fl_vk_resource *buffer;
+    uint64_t serial;
+    uint64_t freed_at; /* the number of the rebuild that first saw it freed, or 0 */
+} entry;
+
+typedef struct fl_vk_addresses {
+    entry *entries;
+    size_t count, capacity;
+    uint64_t serials, rebuilds;
+    atomic_bool changed;
+    fl_vk_chunk *chunk;
+    fl_vk_span table;
+    uint32_t shown_count, padded_count;
+    fl_channel_range shown[MOST_SHOWN], draft[MOST_SHOWN];
+    const fl_vk_resource *owners[MOST_SHOWN]; /* NULL where several buffers share the range */
+} addresses;
+
+static const fl_channel_range padding = {UINT64_MAX};
+
+/* In one store, so that a shader sees the old range or the new one. */
+static void show(addresses *a, uint32_t index, fl_channel_range range) {
+    typedef uint64_t pair __attribute__((vector_size(sizeof range)));
+    pair whole;
+    memcpy(&whole, &range, sizeof whole);
+    *(volatile pair *)&((fl_channel_ranges *)a->table.host)->ranges[index] = whole;
+    a->shown[index] = range;
+}
+
+static addresses *open_table(fl_vk_device *device) {
+    addresses *a = device->addresses;
+    if (a || !(a = calloc(1, sizeof *a)))
+        return a;
+    a->table = fl_vk_take(device, &a->chunk, sizeof(fl_channel_ranges));
+    if (!a->table.host) {
+        free(a);
+        return NULL;
+    }
+    ((fl_channel_ranges *)a->table.host)->half = 0;
+    show(a, a->padded_count++, padding);
+    return device->addresses = a;
+}
+
+VkDeviceAddress fl_vk_ranges_address(fl_vk_device *device) {
+    const addresses *a = open_table(device);
+    return a ? a->table.address : 0;
+}
+
+static uint64_t end_of(const fl_vk_resource *buffer) {
+    return buffer->address + buffer->size;
+}
+
+static uint64_t range_end(const fl_channel_range *range) {
+    return range->start + range->size;
+}
+
+/* The first shown range that ends above an address. */
+static uint32_t first_above(const addresses *a, uint64_t address) {
+    uint32_t low = 0;
+    for (uint32_t high = a->shown_count; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (range_end(&a->shown[middle]) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int by_start(const void *a, const void *b) {
+    uint64_t first = ((const entry *)a)->buffer->address;
+    uint64_t second = ((const entry *)b)->buffer->address;
+    return (first > second) - (first < second);
+}
+
+/* A freed buffer goes when a live one or a newer one lies over it, or when it is among the oldest.
+ */
+static void drop_stale(addresses *a) {
+    uint64_t freed = 0;
+    uint64_t oldest = ++a->rebuilds;
+    for (entry *e = a->entries; e < a->entries + a->count; e++) {
+        if (!e->freed_at && fl_vk_flaw(e->buffer))
+            e->freed_at = a->rebuilds;
+        freed += e->freed_at != 0;
+        oldest = e->freed_at ? FL_MIN(oldest, e->freed_at) : oldest;
+    }
+    uint64_t too_old = freed > MOST_FREED ? (oldest + a->rebuilds) / 2 : 0;
+    size_t kept = 0;
+    uint64_t live_end = 0;
+    for (size_t i = 0; i < a->count; i++) {
+        entry e = a->entries[i];
+        bool stale = e.freed_at && (e.freed_at <= too_old || e.buffer->address < live_end);
+        while (!stale && kept && a->entries[kept - 1].freed_at &&
+               end_of(a->entries[kept - 1].buffer) > e.buffer->address) {
+            stale = e.freed_at && e.serial < a->entries[kept - 1].serial;
+            if (!stale)
+                fl_vk_drop(a->entries[--kept].buffer);
+        }
+        if (stale)
+            fl_vk_drop(e.buffer);
+        else
+            a->entries[kept++] = e;
+        live_end = e.freed_at ? live_end : FL_MAX(live_end, end_of(e.buffer));
+    }
+    a->count = kept;
+}
+
+/* Buffers that share memory become one range. Returns how many there are. */
+static uint32_t draft_ranges(addresses *a) {
+    uint32_t count = 0;
+    uint64_t end = 0;
+    for (const entry *e = a->entries; e < a->entries + a->count; e++) {
+        uint64_t start = e->buffer->address;
+        bool joins = count && start < end;
+        if (!joins && count == MOST_SHOWN) {
+            fl_record_unchecked(&(fl_unchecked){
+                {.api = FL_API_VULKAN},
+                "*",
+                .reason = "pointers into more than 32,768 buffers are not all checked"});
+            break;
+        }
+        if (!joins) {
+            fl_channel_range *range = &a->draft[count++];
+            *range = (fl_channel_range){start, .flags = e->freed_at ? FL_CHANNEL_FREED : 0};
+            if (count > 1 && start == end && !(range[-1].flags & FL_CHANNEL_FREED))
+                range->flags |= FL_CHANNEL_AFTER_NEIGHBOUR;
+            if (count > 1 && start - end < FL_CHANNEL_NEIGHBOURHOOD && !e->freed_at)
+                range[-1].flags |= FL_CHANNEL_BEFORE_NEIGHBOUR;
+        }
+        end = FL_MAX(end, end_of(e->buffer));
+        a->owners[count - 1] = joins ? NULL : e->buffer;
+        a->draft[count - 1].size =
+            (uint32_t)FL_MIN(end - a->draft[count - 1].start, FL_CHANNEL_ANY_SIZE);
+    }
+    return count;
+}
+
+static void rebuild(addresses *a) {
+    a->changed = false;
+    if (a->count)
+        qsort(a->entries, a->count, sizeof *a->entries, by_start);
+    drop_stale(a);
+    a->shown_count = draft_ranges(a);
+    uint32_t padded = a->padded_count;
+    while (padded < a->shown_count)
+        padded *= 2;
+    for (uint32_t i = 0; i < padded; i++) {
+        const fl_channel_range *range = i < a->shown_count ? &a->draft[i] : &padding;
+        if (memcmp(range, &a->shown[i], sizeof *range) != 0)
+            show(a, i, *range);
+    }
+    a->padded_count = padded;
+    atomic_thread_fence(memory_order_seq_cst);
+    ((volatile fl_channel_ranges *)a->table.host)->half = padded / 2;
+}
+
+static void make_room(addresses *a) {
+    rebuild(a);
+    entry *more = reallocarray(a->entries, 2 * a->count + 64, sizeof *more);
+    if (more) {
+        a->entries = more;
+        a->capacity = 2 * a->count + 64;
+    }
+}
+
+void fl_vk_address_added(fl_vk_resource *buffer) {
+    addresses *a = open_table(buffer->device);
+    if (!a)
+        return;
+    if (a->count == a->capacity)
+        make_room(a);
+    for (uint32_t i = first_above(a, buffer->address);
+         i < a->shown_count && a->shown[i].start < end_of(buffer); i++)
+        show(a, i, (fl_channel_range){a->shown[i].start});
+    if (a->count < a->capacity)
+        a->entries[a->count++] = (entry){fl_vk_hold(buffer), ++a->serials};
+    a->changed = true;
+}
+
+void fl_vk_address_freed(const fl_vk_resource *buffer) {
+    addresses *a = buffer->device->addresses;
+    if (!a)
+        return;
+    a->changed = true;
+    uint32_t i = first_above(a, buffer->address);
+    if (i < a->shown_count && a->owners[i] == buffer)
+        show(a, i,
+             (fl_channel_range){a->shown[i].start, a->shown[i].size,
+                                a->shown[i].flags | FL_CHANNEL_FREED});
+}
+
+const fl_vk_resource *fl_vk_buffer_at(const fl_vk_device *device, VkDeviceAddress address) {
+    const addresses *a = device->addresses;
+    const fl_vk_resource *best = NULL;
+    for (size_t i = 0; a && i < a->count; i++) {
+        const fl_vk_resource *buffer = a->entries[i].buffer;
+        if (address - buffer->address < buffer->size &&
+            (!best || fl_vk_flaw(best) || (!fl_vk_flaw(buffer) && end_of(buffer) > end_of(best))))
+            best = buffer;
+    }
+    return best;
+}
+
+void fl_vk_publish_addresses(fl_vk_device *device) {
+    addresses *a = device->addresses;
+    if (!a || !a->changed)
+        return;
+    pthread_mutex_lock(&device->lock);
+    rebuild(a);
+    pthread_mutex_unlock(&device->lock);
+}
+
+void fl_vk_release_addresses(fl_vk_device *device) {
+    addresses *a = device->addresses;
+    if (!a)
+        return;
+    pthread_mutex_lock(&device->lock);
+    device->addresses = NULL;
+    for (size_t i = 0; i < a->count; i++)
+        fl_vk_drop(a->entries[i].buffer);
+    pthread_mutex_unlock(&device->lock);
+    free(a->entries);
+    free(a);
+}

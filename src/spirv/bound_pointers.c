@@ -1,0 +1,243 @@
+/* bound_pointers.c: gives each access through a device address the bounds of its origin.
+ *
+ * The origin is the value that the pointer was computed from, so an overrun of one buffer into the
+ * next is still outside. An origin that is the same for the whole command is looked up once, at the
+ * top of the shader, and any other where it is made.
+ *   before:  p = push.items + n;  p.x = 1;
+ *   after:   (below, above) = lookup(push.items);  ...  bounded(p, room left above p).x = 1; */
+#include "base/hash.h"
+#include "spirv/channel_code.h"
+#include "spirv/passes.h"
+
+enum { LOW, HIGH, BELOW, ABOVE, WORD_COUNT };
+
+typedef struct fl_spv_bounds {
+    bool in_variables;
+    fl_id words[WORD_COUNT];
+} bounds;
+
+typedef struct {
+    fl_spv_insts accesses;
+    FL_ARRAY(struct shared_origin {
+        uint64_t key;
+        const bounds *found;
+    })
+    shared;
+} job;
+
+static bool is_offset(fl_spv_module *m, fl_id id, unsigned depth) {
+    const fl_spv_inst *def = fl_spv_def(m, id);
+    fl_spv_spend(m, 1);
+    if (def->op == SpvOpIAdd || def->op == SpvOpISub)
+        return depth < 8 && is_offset(m, def->args[0], depth + 1) &&
+               is_offset(m, def->args[1], depth + 1);
+    if (def->op == SpvOpCopyObject ||
+        (def->op == SpvOpBitcast && fl_spv_type_of(m, def->args[0])->op == SpvOpTypeInt))
+        return depth < 8 && is_offset(m, def->args[0], depth + 1);
+    return def->op == SpvOpConstant || def->op == SpvOpUConvert || def->op == SpvOpSConvert ||
+           def->op == SpvOpIMul || def->op == SpvOpSNegate;
+}
+
+static bool is_address(fl_spv_module *m, fl_id id) {
+    const fl_spv_inst *type = fl_spv_type_of(m, id);
+    fl_spv_shape shape = fl_spv_shape_of(m, (fl_spv_layout){type->result});
+    bool integer = type->op == SpvOpTypeInt ||
+                   (type->op == SpvOpTypeVector && fl_spv_is_int32(fl_spv_def(m, type->args[0])));
+    return shape.extent == 8 && (integer || type->op == SpvOpTypePointer);
+}
+
+/* The value that `def` is a cast of, or is at some offset from; 0 if there is none for certain. */
+static fl_id source_of(fl_spv_module *m, const fl_spv_inst *def, bool *moved) {
+    switch (def->op) {
+    case SpvOpIAdd:
+    case SpvOpISub:
+        if (fl_spv_def(m, def->type)->op != SpvOpTypeInt ||
+            is_offset(m, def->args[0], 0) == is_offset(m, def->args[1], 0))
+            return 0;
+        *moved = true;
+        return is_offset(m, def->args[1], 0) ? def->args[0]
+               : def->op == SpvOpIAdd        ? def->args[1]
+                                             : 0;
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain:
+    case SpvOpPtrAccessChain:
+    case SpvOpInBoundsPtrAccessChain:
+        *moved = true;
+        /* fall through */
+    case SpvOpCopyObject:
+    case SpvOpBitcast:
+    case SpvOpConvertUToPtr:
+    case SpvOpConvertPtrToU:
+        return is_address(m, def->args[0]) ? def->args[0] : 0;
+    default:
+        return 0;
+    }
+}
+
+static fl_spv_inst *find_origin(fl_spv_module *m, fl_spv_inst *def, bool *moved) {
+    for (unsigned depth = 0; depth < FL_SPV_DEEPEST; depth++) {
+        fl_id source = source_of(m, def, moved);
+        if (!source)
+            break;
+        def = fl_spv_def(m, source);
+    }
+    return def;
+}
+
+static void split_address(fl_spv_builder *b, fl_id address, fl_id *words) {
+    fl_id pair = fl_spv_vector(b->m, fl_spv_uint(b->m), 2);
+    fl_spv_split_words(b,
+                       fl_spv_def(b->m, address)->type == pair
+                           ? address
+                           : fl_spv_op(b, SpvOpBitcast, pair, address),
+                       2, words);
+}
+
+static bounds *look_up(fl_spv_builder *b, fl_id origin, uint32_t site) {
+    bounds *found = FL_NEW(b->m->arena, bounds, 1);
+    split_address(b, origin, found->words);
+    fl_spv_emit_lookup(b, site, found->words, found->words + BELOW);
+    return found;
+}
+
+/* Identifies a load that gives the same value throughout a command; 0 for anything else. */
+static uint64_t key_of_shared(fl_spv_module *m, const fl_spv_inst *origin, fl_spv_path *path) {
+    if (origin->op != SpvOpLoad || origin->count > 1)
+        return 0;
+    *path = fl_spv_path_of(m, origin->args[0]);
+    SpvStorageClass storage = fl_spv_storage_of(m, origin->args[0]);
+    if (path->root->op != SpvOpVariable || fl_spv_path_varies(m, path) ||
+        (storage != SpvStorageClassPushConstant &&
+         !(origin->site && fl_spv_is_buffer_storage(storage) && fl_spv_is_read_only(m, origin))))
+        return 0;
+    uint64_t key = fl_hash_word(0, path->root->result);
+    FL_EACH (index, path->indices) {
+        uint32_t value;
+        *index = fl_spv_origin(m, *index)->result;
+        fl_spv_constant(m, *index, &value);
+        key = fl_hash_word(key, value);
+    }
+    return key;
+}
+
+static const bounds *look_up_at_top(fl_spv_module *m, job *j, const fl_spv_inst *origin,
+                                    uint32_t site) {
+    fl_spv_path path;
+    uint64_t key = key_of_shared(m, origin, &path);
+    fl_spv_spend(m, j->shared.count);
+    FL_EACH (known, j->shared)
+        if (known->key == key)
+            return known->found;
+    if (!key)
+        return NULL;
+    fl_spv_builder b = fl_spv_at_start(m, m->entry);
+    fl_id pointer =
+        fl_spv_emit_path(&b, fl_spv_def(m, origin->args[0])->type, path.root->result, &path);
+    fl_spv_inst *load = fl_spv_emit_copy(&b, origin);
+    load->args[0] = pointer;
+    load->silent = true;
+    bounds *found = look_up(&b, load->result, site);
+    found->in_variables = true;
+    for (int i = 0; i < WORD_COUNT; i++) {
+        fl_id variable = fl_spv_fixed_variable(m, fl_spv_uint(m));
+        fl_spv_store(&b, variable, found->words[i]);
+        found->words[i] = variable;
+    }
+    FL_PUSH(m->arena, j->shared, (struct shared_origin){key, found});
+    return found;
+}
+
+static const bounds *bounds_of(fl_spv_module *m, job *j, const fl_spv_inst *origin,
+                               fl_spv_inst *access) {
+    fl_spv_id *info = fl_spv_info(m, origin->result);
+    if (!info->bounds)
+        info->bounds = look_up_at_top(m, j, origin, access->site - 1);
+    if (info->bounds)
+        return info->bounds;
+    fl_spv_builder b = fl_spv_before(m, access);
+    if (origin->block == &m->globals)
+        return look_up(&b, origin->result, access->site - 1);
+    if (origin->op == SpvOpFunctionParameter) {
+        b = fl_spv_at_start(m, access->block->function);
+    } else {
+        fl_spv_inst *next = origin->next;
+        while (next && next->op == SpvOpPhi)
+            next = next->next;
+        if (!next)
+            fl_spv_damaged(m);
+        b = fl_spv_before(m, next);
+    }
+    return info->bounds = look_up(&b, origin->result, access->site - 1);
+}
+
+/* The room above a pointer that lies `shift` from its origin. `reach` is how far below the buffer
+ * it may be and still lead into it. */
+static fl_id emit_room(fl_spv_builder *b, const fl_id *words, const fl_id *shift, uint32_t reach) {
+    fl_id zero = fl_spv_number(b->m, 0);
+    fl_id any = fl_spv_number(b->m, FL_CHANNEL_ANY_SIZE);
+    fl_id room = fl_spv_math(b, SpvOpISub, words[ABOVE], shift[0]);
+    fl_id up = fl_spv_math(b, SpvOpIEqual, shift[1], zero);
+    fl_spv_require(b, &up, SpvOpULessThanEqual, shift[0], words[ABOVE]);
+    fl_id back = fl_spv_math(b, SpvOpISub, zero, shift[0]);
+    fl_id down = fl_spv_math(b, SpvOpIEqual, shift[1], any);
+    fl_id below = fl_spv_math(b, SpvOpISub, back, fl_spv_min(b, back, fl_spv_number(b->m, reach)));
+    fl_spv_require(b, &down, SpvOpULessThanEqual, below, words[BELOW]);
+    fl_spv_require(b, &down, SpvOpINotEqual, words[ABOVE], zero);
+    room = fl_spv_select(b, fl_spv_math(b, SpvOpLogicalOr, up, down), room, zero);
+    fl_id side = fl_spv_select(b, fl_spv_math(b, SpvOpSLessThan, shift[1], zero), words[BELOW],
+                               words[ABOVE]);
+    fl_id open = fl_spv_math(b, SpvOpIEqual, side, any);
+    fl_spv_require(b, &down, SpvOpIEqual, words[ABOVE], any);
+    return fl_spv_select(b, fl_spv_math(b, SpvOpLogicalOr, open, down), any, room);
+}
+
+static void bound(fl_spv_module *m, job *j, fl_spv_inst *access) {
+    fl_spv_address address = fl_spv_address_of(m, access);
+    fl_spv_inst *root = address.path.root;
+    fl_spv_site *site = &m->result->sites.items[access->site - 1];
+    bool moved = false;
+    const fl_spv_inst *origin = find_origin(m, root, &moved);
+    /* A pointer that changes in a loop is its own origin, wherever it has got to. */
+    site->weak |= origin->op == SpvOpPhi ||
+                  (origin->op == SpvOpLoad &&
+                   fl_spv_storage_of(m, origin->args[0]) == SpvStorageClassFunction);
+    const bounds *found = bounds_of(m, j, origin, access);
+
+    fl_spv_builder b = fl_spv_before(m, access);
+    fl_id zero = fl_spv_number(m, 0);
+    fl_id words[WORD_COUNT];
+    for (int i = 0; i < WORD_COUNT; i++)
+        words[i] = found->in_variables ? fl_spv_load(&b, found->words[i]) : found->words[i];
+    fl_id here[2] = {words[LOW], words[HIGH]};
+    fl_id shift[2] = {zero, zero};
+    fl_id room = words[ABOVE];
+    if (moved) {
+        split_address(&b, root->result, here);
+        fl_spv_subtract_wide(&b, here, words, shift);
+        room = emit_room(&b, words, shift, address.terms.count ? INT32_MAX : address.base);
+        /* A shift that 32 bits cannot give is logged as the lowest. */
+        fl_id carry = fl_spv_math_n(&b, SpvOpShiftRightLogical, shift[0], 31);
+        fl_id near =
+            fl_spv_math(&b, SpvOpIEqual, fl_spv_math(&b, SpvOpIAdd, shift[1], carry), zero);
+        shift[0] = fl_spv_select(&b, near, shift[0], fl_spv_number(m, 1U << 31));
+    }
+    fl_id stray_bits = fl_spv_math_n(&b, SpvOpBitwiseAnd, here[0], site->alignment - 1);
+    room = fl_spv_select(&b, fl_spv_math(&b, SpvOpIEqual, stray_bits, zero), room, zero);
+    fl_id bounded = fl_spv_op(&b, SpvOpCopyObject, root->type, root->result, room, words[LOW],
+                              words[HIGH], shift[0]);
+    access->args[0] =
+        fl_spv_emit_path(&b, fl_spv_def(m, access->args[0])->type, bounded, &address.path);
+}
+
+static void collect(fl_spv_module *m, fl_spv_inst *inst, void *context) {
+    job *j = context;
+    if (inst->site && m->result->sites.items[inst->site - 1].check == FL_SPV_CHECK_POINTER)
+        FL_PUSH(m->arena, j->accesses, inst);
+}
+
+void fl_spv_bound_pointers(fl_spv_module *m) {
+    job j = {0};
+    fl_spv_visit(m, collect, &j);
+    FL_EACH (access, j.accesses)
+        bound(m, &j, *access);
+}

@@ -1,0 +1,38 @@
+/* pipeline.h: stands in for the pipeline that a shader would be part of. */
+#ifndef FL_TESTS_PIPELINE_H
+#define FL_TESTS_PIPELINE_H
+
+#include <spirv/unified1/spirv.h>
+
+#include "spirv/rewrite.h"
+
+static inline bool locate_binding(uint32_t set, uint32_t binding, uint32_t *word, void *context) {
+    (void)set, (void)context;
+    *word = 3 * binding;
+    return true;
+}
+
+/* Options for a module's first entry point. Unusual ones put the channel among the push constants,
+ * have no tables, and take the other side of each choice. */
+static inline fl_spv_options options_for(const uint32_t *words, size_t count, bool unusual) {
+    fl_spv_options options = {"main",
+                              SpvExecutionModelGLCompute,
+                              .columns = 1,
+                              .channel_offset = unusual ? 8 : 120,
+                              .channel_is_shared = unusual,
+                              .end_loops = unusual,
+                              .shared_limit = 1 << 15,
+                              .eager_loads = unusual,
+                              .allow_early_tests = true,
+                              .locate = unusual ? NULL : locate_binding};
+    for (size_t at = 5; at + 3 < count && words[at] >> 16; at += words[at] >> 16) {
+        if ((words[at] & 0xffff) == SpvOpEntryPoint) {
+            options.model = words[at + 1];
+            options.entry_point = (const char *)&words[at + 3];
+            break;
+        }
+    }
+    return options;
+}
+
+#endif

@@ -1,0 +1,177 @@
+"""Descriptors that were never written, or whose resources are gone, count where they are used."""
+
+from harness import main
+from scenes import FILL, TRIANGLE, Case, bound, wild
+
+HEADER = """
+    #extension GL_EXT_nonuniform_qualifier : require
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer Results { uint results[]; };
+    #define ID gl_LocalInvocationID.x
+"""
+READ = (
+    HEADER
+    + """layout(binding = 1) buffer In { uint data[]; };
+    void main() { results[ID] = data[ID] + 1; } // bug"""
+)
+SAMPLE = (
+    HEADER
+    + """layout(binding = 1) uniform usampler2D picture;
+    uint look(usampler2D from) {
+        return textureLod(from, vec2(0.5), 0).x; // bug
+    }
+    void main() { results[ID] = look(picture) + 1; }"""
+)
+BINDLESS = [
+    "runtimeDescriptorArray",
+    "descriptorBindingPartiallyBound",
+    "shaderSampledImageArrayNonUniformIndexing",
+    "shaderStorageBufferArrayNonUniformIndexing",
+]
+
+
+def sampled(*images):
+    return {"type": "sampled", "ranges": [None if i is None else {"image": i} for i in images]}
+
+
+class Descriptors(Case):
+    misuses = True
+
+    def buffers(self, which, **keys):
+        """Element 1 is unwritten, and element 2 is destroyed."""
+        shader = (
+            HEADER
+            + f"""layout(binding = 1) buffer In {{ uint data[]; }} inputs[];
+            void main() {{ results[ID] = inputs[nonuniformEXT({which})].data[1]; }} // bug"""
+        )
+        buffers = [256, {"size": 8, "fill": 3}, {"name": "old", "size": 8, "destroy": True}]
+        elements = [{"buffer": 1}, None, {"buffer": 2}, {"buffer": 1}]
+        return self.scene(shader, buffers, [bound(0), {"ranges": elements}], partial=True, **keys)
+
+    def images(self, which, **keys):
+        shader = (
+            HEADER
+            + f"""layout(binding = 1) uniform usampler2D pictures[];
+            void main() {{ results[ID] = texelFetch(pictures[nonuniformEXT({which})], ivec2(0), 0).x; }} // bug"""
+        )
+        images = [{"fill": 3}, {"name": "old", "destroy": "view"}]
+        return self.scene(
+            shader, [256], [bound(0), sampled(0, None, 1, 0)], images=images, partial=True, **keys
+        )
+
+    @wild
+    def test_guilty_buffer_never_written(self):
+        result = self.play(self.scene(READ, [256], [bound(0), {"ranges": [None]}]))
+        self.assert_has(
+            self.assert_found(result, "null-resource", 64)["resource"], set=0, binding=1
+        )
+        self.assertEqual(result.buffers[0]["words"], [1] * 64)
+
+    @wild
+    def test_guilty_uniform_buffer_never_pushed(self):
+        shader = READ.replace("buffer In { uint data[]; }", "uniform In { uint data[64]; }")
+        scene = self.scene(
+            shader, [256], [bound(0), {"uniform": True, "ranges": [None]}], update="push"
+        )
+        self.assert_found(self.play(scene, features=["pushDescriptor"]), "null-resource", 64)
+
+    @wild
+    def test_guilty_under_robust_access(self):
+        scene = self.scene(READ, [256], [bound(0), {"ranges": [None]}])
+        self.assert_found(self.play(scene, features=["robustBufferAccess"]), "null-resource", 64)
+
+    @wild
+    def test_guilty_image_never_written(self):
+        self.assert_found(
+            self.play(self.scene(SAMPLE, [256], [bound(0), sampled(None)])), "null-resource", 64
+        )
+
+    def test_guilty_buffer_destroyed(self):
+        result = self.play(
+            self.scene(READ, [256, {"name": "old", "size": 256, "fill": 5, "destroy": True}])
+        )
+        self.assert_has(self.assert_found(result, "use-after-free", 64)["resource"], name="old")
+        self.assertEqual(result.buffers[0]["words"], [1] * 64)
+
+    @wild
+    def test_guilty_image_destroyed_under_queued_work(self):
+        for part in "view", "image", "memory":
+            with self.subTest(part):
+                images = [{"name": "albedo", "size": [1024, 1024], "fill": 5, "destroy": part}]
+                buffers = [256, {"size": 12, "fill": 1}]
+                scene = self.scene(
+                    SAMPLE, buffers, [bound(0), sampled(0)], images=images, indirect=1, held=True
+                )
+                finding = self.assert_found(
+                    self.play(scene, features=["timelineSemaphore"]), "use-after-free", 64
+                )
+                self.assertEqual(finding["resource"]["name"], "albedo")
+                self.assertEqual(finding["resource"]["freed"][0]["function"], "destroy_picture")
+                self.assertEqual(finding["command"]["name"], "vkCmdDispatchIndirect")
+
+    @wild
+    def test_guilty_buffer_without_memory(self):
+        result = self.play(
+            self.scene(READ, [256, {"name": "hollow", "size": 256, "unbound": True}])
+        )
+        self.assert_has(self.assert_found(result, "non-resident", 64)["resource"], name="hollow")
+
+    @wild
+    def test_guilty_elements_of_bindless_arrays(self):
+        for make in self.buffers, self.images:
+            for element, kind in (
+                (1, "null-resource"),
+                (2, "use-after-free"),
+                (4, "oob-global"),
+                (1000000, "oob-global"),
+            ):
+                with self.subTest((make.__name__, element)):
+                    result = self.play(make(f"ID == 9 ? {element} : 0"), features=BINDLESS)
+                    self.assert_has(
+                        self.assert_found(result, kind, 1)["resource"], binding=1, element=element
+                    )
+                    self.assertEqual(result.buffers[0]["words"][8:11], [3, 0, 3])
+
+    @wild
+    def test_guilty_texture_in_a_fragment_shader(self):
+        fragment = """layout(binding = 0) uniform usampler2D picture;
+            layout(location = 0) out vec4 colour;
+            void main() { colour = vec4(texture(picture, gl_FragCoord.xy)); } // bug"""
+        scene = self.scene(
+            {"vert": TRIANGLE, "frag": fragment}, [], [sampled(0)], images=[{"destroy": "view"}]
+        )
+        self.assert_found(self.play(scene), "use-after-free", 64, name="shader.frag")
+
+    def test_guilty_overrun_in_a_descriptor_buffer(self):
+        scene = self.scene(FILL, [256], [bound(0, range=240)], update="buffer")
+        self.assert_overrun(
+            self.play(scene, features=["descriptorBuffer", "bufferDeviceAddress"]), 240, 240, 4
+        )
+
+    def test_correct_bindless_arrays_with_elements_that_are_not_reached(self):
+        self.misuses = False
+        for make in self.buffers, self.images:
+            for update in "write", "template", "copy":
+                with self.subTest((make.__name__, update)):
+                    result = self.assert_unchanged(
+                        make("ID % 2 * 3", update=update), features=BINDLESS
+                    )
+                    self.assertEqual(
+                        (result.buffers[0]["words"], result.report["unchecked"]), ([3] * 64, [])
+                    )
+
+    def test_correct_unwritten_binding_behind_a_branch(self):
+        self.misuses = False
+        shader = SAMPLE.replace("look(picture)", "(results[ID] > 0 ? look(picture) : 0)")
+        self.assert_unchanged(
+            self.scene(shader, [256], [bound(0), sampled(None)], partial=True), features=BINDLESS
+        )
+
+    def test_correct_null_image(self):
+        self.misuses = False
+        scene = self.scene(SAMPLE, [256], [bound(0), {"type": "sampled", "ranges": [{}]}])
+        self.assert_unchanged(scene, features=["nullDescriptor"])
+
+
+if __name__ == "__main__":
+    main()
