@@ -21,6 +21,7 @@ class Arrays(Case):
             self.assertEqual(finding["resource"]["variable"], name)
         return result.buffers[0]["words"]
 
+    @wild
     def test_guilty_shared_store_spares_the_next_array(self):
         body = """shared uint first[64], second[64];
             void main() {
@@ -32,6 +33,7 @@ class Arrays(Case):
             }"""
         self.assertEqual(self.guilty(body, "oob-shared", 1, "first", 64, 64), [8] * 64)
 
+    @wild
     def test_guilty_shared_load_before_the_start(self):
         body = """shared uint tile[64];
             void main() {
@@ -50,11 +52,13 @@ class Arrays(Case):
             }"""
         self.guilty(body, "oob-shared", 8, "tile", 8, 8)
 
+    @wild
     def test_guilty_shared_atomic(self):
         body = """shared uint bins[60];
             void main() { results[ID] = atomicExchange(bins[results[ID]], 1) * 0; } // bug"""
         self.guilty(body, "oob-shared", 4, "bins", 60, 60)
 
+    @wild
     def test_guilty_specialised_length(self):
         body = """layout(constant_id = 0) const uint SIZE = 64;
             shared uint tile[SIZE * 2];
@@ -65,6 +69,7 @@ class Arrays(Case):
             }"""
         self.guilty(body, "oob-shared", 2, "tile", 62, 62, constant=31)
 
+    @wild
     def test_guilty_function_array(self):
         body = """void main() {
                 uint stack[4] = uint[](1, 2, 3, 4);
@@ -73,6 +78,7 @@ class Arrays(Case):
             }"""
         self.guilty(body, "oob-local", 12, "stack", 4, 4)
 
+    @wild
     def test_guilty_private_array_in_a_loop(self):
         body = """uint history[8];
             void main() {
