@@ -11,7 +11,11 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-WAYS = {"bare": [], "faultline": [sys.argv[1]], "blocking": ["env", "CUDA_LAUNCH_BLOCKING=1"]}
+WAYS: dict[str, list[str]] = {
+    "bare": [],
+    "faultline": [sys.argv[1]],
+    "blocking": ["env", "CUDA_LAUNCH_BLOCKING=1"],
+}
 Samples = dict[str, list[float]]
 
 

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Callable
 
-import torch  # type: ignore[import-not-found]
+import torch  # type: ignore
 
 # Layers, width, batch and sequence. The GPU bounds the first, and the launches the second.
 MODELS = {"large": (8, 1024, 16, 1024), "small": (4, 128, 8, 64)}
