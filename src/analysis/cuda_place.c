@@ -220,12 +220,12 @@ json_t *fl_cuda_place_fault(fl_bytes dump) {
 typedef struct {
     struct {
         fl_cuda_culprit first;
-        int warps;
+        int threads;
     } places[MOST_PLACES];
     int count;
 } census;
 
-static void count_warp(const fl_cuda_culprit *warp, void *context) {
+static void count_threads(const fl_cuda_culprit *warp, void *context) {
     census *c = context;
     int i = 0;
     while (i < c->count &&
@@ -235,7 +235,7 @@ static void count_warp(const fl_cuda_culprit *warp, void *context) {
         return;
     if (i == c->count)
         c->places[c->count++].first = *warp;
-    c->places[i].warps++;
+    c->places[i].threads += (int)warp->threads;
 }
 
 static bool same_line(const json_t *a, const json_t *b) {
@@ -243,49 +243,58 @@ static bool same_line(const json_t *a, const json_t *b) {
            json_equal(json_object_get(a, "frames"), json_object_get(b, "frames"));
 }
 
-/* A warp at a barrier only waits for the one that spins. */
+/* A thread that waits for others is less likely to be the one that spins. */
+enum { WAITS_FOR_BLOCK, WAITS_FOR_WARP, RUNS };
+
 static long long suspicion(const json_t *place) {
-    return json_object_get(place, "at_barrier") ? 0 : fl_get_int(place, "warps");
+    return fl_get_int(place, "activity") * INT32_MAX + fl_get_int(place, "threads");
 }
 
-/* A warp may run a few instructions past a barrier, but none that branches or loads. From Volta on,
- * the low nine bits of an instruction say what it does. */
-static bool follows_barrier(fl_bytes dump, uint64_t pc) {
-    enum { REACH = 8, OPERATION = 0x1ff };
-    enum {
-        BARRIER = 0x11d,
-        BRANCH = 0x147,
-        LOAD = 0x180,
-        LOAD_GLOBAL = 0x181,
-        LOAD_SHARED = 0x184
-    };
-    uint16_t start;
-    for (uint64_t back = 1; back <= REACH && fl_cuda_dump_code(dump, pc - back * INSTRUCTION_SIZE,
-                                                               &start, sizeof start);
-         back++) {
-        int operation = start & OPERATION;
+/* From Volta on, the low nine bits of an instruction say what it does. */
+enum {
+    BARRIER = 0x11d,
+    RECONVERGE = 0x141,
+    BRANCH = 0x147,
+    WARP_BARRIER = 0x148,
+    LOAD = 0x180,
+    LOAD_GLOBAL = 0x181,
+    LOAD_SHARED = 0x184,
+};
+
+static int operation_at(fl_bytes dump, uint64_t pc) {
+    uint16_t start = 0;
+    fl_cuda_dump_code(dump, pc, &start, sizeof start);
+    return start & 0x1ff;
+}
+
+/* A warp may run a few instructions past a barrier, but none that branches or loads. */
+static int find_activity(fl_bytes dump, uint64_t pc) {
+    for (uint64_t back = 0; back <= 8; back++) {
+        int operation = operation_at(dump, pc - back * INSTRUCTION_SIZE);
         if (operation == BARRIER)
-            return true;
-        if (operation == BRANCH || operation == LOAD || operation == LOAD_GLOBAL ||
-            operation == LOAD_SHARED)
+            return WAITS_FOR_BLOCK;
+        if (back <= 1 && (operation == RECONVERGE || operation == WARP_BARRIER))
+            return WAITS_FOR_WARP;
+        if (back && (operation == BRANCH || operation == LOAD || operation == LOAD_GLOBAL ||
+                     operation == LOAD_SHARED))
             break;
     }
-    return false;
+    return RUNS;
 }
 
-static void add_to_line(json_t *lines, json_t *place, int warps) {
+static void add_to_line(json_t *lines, json_t *place, int threads) {
     size_t i;
     json_t *line;
     json_array_foreach (lines, i, line) {
         if (same_line(line, place)) {
-            fl_add_int(line, "warps", warps);
-            if (!json_object_get(place, "at_barrier"))
-                json_object_del(line, "at_barrier");
+            fl_add_int(line, "threads", threads);
+            fl_set_int(line, "activity",
+                       FL_MAX(fl_get_int(line, "activity"), fl_get_int(place, "activity")));
             json_decref(place);
             return;
         }
     }
-    fl_set_int(place, "warps", warps);
+    fl_set_int(place, "threads", threads);
     json_array_append_new(lines, place);
 }
 
@@ -294,22 +303,21 @@ json_t *fl_cuda_place_running(fl_bytes dump) {
     json_t *lines = json_array();
     json_t *by_kernel = json_object();
     if (c)
-        fl_cuda_dump_warps(dump, count_warp, c);
+        fl_cuda_dump_threads(dump, count_threads, c);
     for (int i = 0; c && i < c->count; i++) {
         json_t *place = describe(dump, &c->places[i].first);
-        if (follows_barrier(dump, c->places[i].first.pc))
-            fl_set(place, "at_barrier", json_true());
-        add_to_line(lines, place, c->places[i].warps);
+        fl_set_int(place, "activity", find_activity(dump, c->places[i].first.pc));
+        add_to_line(lines, place, c->places[i].threads);
     }
     size_t i;
     json_t *line;
     json_array_foreach (lines, i, line) {
         const char *kernel = fl_get_text(line, "kernel");
         json_t *best = json_object_get(by_kernel, kernel);
-        long long all = fl_get_int(best, "all_warps") + fl_get_int(line, "warps");
+        long long all = fl_get_int(best, "all_threads") + fl_get_int(line, "threads");
         if (!best || suspicion(line) > suspicion(best))
             json_object_set(by_kernel, kernel, best = line);
-        fl_set_int(best, "all_warps", all);
+        fl_set_int(best, "all_threads", all);
     }
     json_array_foreach (lines, i, line) {
         json_t *best = json_object_get(by_kernel, fl_get_text(line, "kernel"));

@@ -15,8 +15,9 @@ json_t *fl_cubin_frames(fl_bytes cubin, uint64_t address, json_t **kernel);
  * "trap", "grid", "block", "block_index", "thread", "call_depth"}. NULL if it shows none. */
 json_t *fl_cuda_place_fault(fl_bytes dump);
 
-/* By mangled name, the same for each kernel that was running: at the line that most of its warps
- * were on, with "warps" there of "all_warps", and the lines of the others as "elsewhere". */
+/* By mangled name, the same for each kernel that was running: at the line that most of its busy
+ * threads were on, with "threads" there of "all_threads", and the lines of the others as
+ * "elsewhere". */
 json_t *fl_cuda_place_running(fl_bytes dump);
 
 #endif

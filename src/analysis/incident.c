@@ -407,11 +407,11 @@ static void describe_hang(const incident *in, const char *culprit) {
                     "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=0");
     json_t *others = json_object_get(in->place, "elsewhere");
     if (json_object_get(json_object_get(in->finding, "shader"), "line"))
-        fl_finding_note(in->finding, "evidence",
-                        fl_textf("warps on this line: %lld of %lld%s",
-                                 fl_get_int(in->place, "warps"), fl_get_int(in->place, "all_warps"),
-                                 others ? "; the others were in" : ""),
-                        json_incref(others));
+        fl_finding_note(
+            in->finding, "evidence",
+            fl_textf("threads on this line: %lld of %lld%s", fl_get_int(in->place, "threads"),
+                     fl_get_int(in->place, "all_threads"), others ? "; the others were in" : ""),
+            json_incref(others));
 }
 
 static void add_limits(const incident *in) {

@@ -14,6 +14,8 @@
 #define GRIDS SECTION_TYPE(12)
 #define THREADS SECTION_TYPE(15)
 
+enum { WARP_SIZE = 32 };
+
 typedef struct {
     uint32_t id, padding, exception, error_pc_valid;
     uint64_t error_pc;
@@ -142,8 +144,13 @@ static void add_callers(const elf_file *elf, uint64_t threads, uint64_t row, fl_
     }
 }
 
-/* The warp's first thread that faulted, or else its first active one. */
-static bool describe_warp(const dump_file *dump, uint64_t index, fl_cuda_culprit *c) {
+typedef void visitor(const fl_cuda_culprit *, void *);
+
+static bool same_place(const thread_row *a, const thread_row *b) {
+    return a->pc == b->pc && a->exception == b->exception;
+}
+
+static void visit_warp(const dump_file *dump, uint64_t index, visitor *visit, void *context) {
     const elf_file *elf = &dump->elf;
     Elf64_Shdr threads = section(elf, index);
     Elf64_Shdr table = threads;
@@ -151,40 +158,44 @@ static bool describe_warp(const dump_file *dump, uint64_t index, fl_cuda_culprit
     block_row block;
     if (threads.sh_type != THREADS || !climb(elf, &table, &warp, sizeof warp) ||
         !climb(elf, &table, &block, sizeof block))
-        return false;
-    thread_row thread;
-    uint64_t chosen = UINT64_MAX;
-    for (uint64_t n = 0; read_row(elf, &threads, n, &thread, sizeof thread); n++) {
-        bool active = thread.lane < 32 && warp.active_lanes >> thread.lane & 1;
-        if (thread.exception || (active && chosen == UINT64_MAX))
-            chosen = n;
-        if (thread.exception)
-            break;
+        return;
+    thread_row rows[WARP_SIZE];
+    uint32_t count = 0;
+    uint32_t visited = 0;
+    while (count < WARP_SIZE && read_row(elf, &threads, count, &rows[count], sizeof *rows))
+        count++;
+    for (uint32_t n = 0; n < count; n++) {
+        const thread_row *thread = &rows[n];
+        if (visited >> n & 1)
+            continue;
+        bool active = thread->lane < WARP_SIZE && warp.active_lanes >> thread->lane & 1;
+        fl_cuda_culprit c = {.exception = thread->exception,
+                             .trap = warp.broken && active && !thread->exception,
+                             .has_thread = true,
+                             .pc = thread->pc,
+                             .call_depth = thread->call_depth};
+        /* A warp runs on after most faults, so its threads' own addresses would name a wrong line.
+         */
+        if (c.exception && (warp.error_pc_valid || c.exception != FL_CUDA_ASSERT))
+            c.pc = warp.error_pc_valid ? warp.error_pc : 0;
+        else
+            c.pc_is_next = c.trap || c.exception;
+        for (uint32_t other = n; other < count; other++) {
+            c.threads += same_place(thread, &rows[other]);
+            visited |= (uint32_t)same_place(thread, &rows[other]) << other;
+        }
+        memcpy(c.thread, thread->index, sizeof c.thread);
+        memcpy(c.block_index, block.index, sizeof c.block_index);
+        add_grid(dump, section(elf, table.sh_link).sh_info, block.grid, &c);
+        add_callers(elf, index, n, &c);
+        visit(&c, context);
     }
-    if (!read_row(elf, &threads, chosen, &thread, sizeof thread))
-        return false;
-    /* A warp runs on after most faults, so its threads' own addresses would name a wrong line. */
-    bool stopped = !thread.exception || thread.exception == FL_CUDA_ASSERT;
-    *c = (fl_cuda_culprit){.exception = thread.exception,
-                           .trap = warp.broken && !thread.exception,
-                           .has_thread = true,
-                           .pc = warp.error_pc_valid ? warp.error_pc : stopped * thread.pc,
-                           .call_depth = thread.call_depth};
-    c->pc_is_next = !warp.error_pc_valid && (c->trap || c->exception);
-    memcpy(c->thread, thread.index, sizeof c->thread);
-    memcpy(c->block_index, block.index, sizeof c->block_index);
-    add_grid(dump, section(elf, table.sh_link).sh_info, block.grid, c);
-    add_callers(elf, index, chosen, c);
-    return true;
 }
 
-void fl_cuda_dump_warps(fl_bytes bytes, void (*visit)(const fl_cuda_culprit *, void *),
-                        void *context) {
+void fl_cuda_dump_threads(fl_bytes bytes, visitor *visit, void *context) {
     dump_file dump = open_dump(bytes);
-    fl_cuda_culprit warp;
     for (uint64_t i = 0; i < dump.elf.count; i++)
-        if (describe_warp(&dump, i, &warp))
-            visit(&warp, context);
+        visit_warp(&dump, i, visit, context);
 }
 
 static int weight(const fl_cuda_culprit *c) {
@@ -199,7 +210,7 @@ static void keep_guiltiest(const fl_cuda_culprit *warp, void *context) {
 
 bool fl_cuda_dump_fault(fl_bytes bytes, fl_cuda_culprit *culprit) {
     *culprit = (fl_cuda_culprit){0};
-    fl_cuda_dump_warps(bytes, keep_guiltiest, culprit);
+    fl_cuda_dump_threads(bytes, keep_guiltiest, culprit);
     /* A warp may be gone before its store fails. Its multiprocessor still knows the place. */
     elf_file elf = open_elf(bytes);
     for (uint64_t i = 0; i < elf.count; i++) {

@@ -44,6 +44,7 @@ typedef struct {
     uint64_t pc;         /* 0 if it is not known */
     bool pc_is_next;     /* the guilty instruction is the one before it */
     uint64_t entry;      /* of the kernel */
+    uint32_t threads;    /* of its warp, that are at the same place */
     uint32_t call_depth; /* of the thread; `callers` has the innermost return addresses */
     uint64_t callers[FL_CUDA_DUMP_CALLERS];
     uint32_t thread[3], block_index[3], grid[3], block[3];
@@ -52,9 +53,9 @@ typedef struct {
 /* Finds a thread that faulted. False if there is none, or this is no whole dump. */
 bool fl_cuda_dump_fault(fl_bytes dump, fl_cuda_culprit *culprit);
 
-/* Calls `visit` with one running thread of each warp. */
-void fl_cuda_dump_warps(fl_bytes dump, void (*visit)(const fl_cuda_culprit *, void *context),
-                        void *context);
+/* Calls `visit` with one thread for each place that the threads of a warp are at. */
+void fl_cuda_dump_threads(fl_bytes dump, void (*visit)(const fl_cuda_culprit *, void *context),
+                          void *context);
 
 /* The loaded cubin whose code holds an address. Its size is 0 if there is none. */
 fl_bytes fl_cuda_dump_cubin(fl_bytes dump, uint64_t address);

@@ -145,6 +145,11 @@ class NewDriver(EitherDriver, StandInCase):
         again = run(FAULTLINE, "report", "--format=json", *moved.glob("*.flr"))
         self.assertEqual(json.loads(again.stdout)["findings"], [finding])
 
+    def test_a_crash_of_the_driver_at_exit_loses_no_output_or_status(self):
+        result = self.case("fault", STAND_IN_CRASH="1")
+        self.assertEqual(result.report["program_status"], 0)
+        self.assert_as_bare(result, "fault")
+
     def test_the_users_dump_settings_come_first(self):
         result = self.case("fault", "load", CUDA_ENABLE_COREDUMP_ON_EXCEPTION="0")
         self.assertEqual(states(self.only_finding(result)), AROUND)

@@ -37,7 +37,19 @@ TEST(a_running_kernel_is_no_fault) {
     assert_false(shows_fault(dump.data, dump.size));
     json_t *running = fl_cuda_place_running(dump);
     assert_int_equal(json_object_size(running), 1);
-    assert_int_equal(fl_get_int(json_object_get(running, "spin"), "all_warps"), 2);
+    assert_int_equal(fl_get_int(json_object_get(running, "spin"), "all_threads"), 64);
+    json_decref(running);
+}
+
+/* One thread spins; the rest of its warp, and three other warps, wait at the barrier after it. */
+TEST(the_line_of_a_hang_is_not_the_barrier) {
+    json_t *running = fl_cuda_place_running(load("barrier"));
+    const json_t *place = json_object_get(running, "_Z4spinPVil");
+    const json_t *others = json_object_get(place, "elsewhere");
+    long long line = fl_get_int(json_array_get(json_object_get(place, "frames"), 0), "line");
+    assert_int_equal(fl_get_int(place, "threads"), 1);
+    assert_int_equal(fl_get_int(place, "all_threads"), 128);
+    assert_true(line > 0 && line < fl_get_int(json_array_get(others, 0), "line"));
     json_decref(running);
 }
 
@@ -87,6 +99,7 @@ TEST(kernel_names) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_running_kernel_is_no_fault),
+        cmocka_unit_test(the_line_of_a_hang_is_not_the_barrier),
         cmocka_unit_test(a_cut_dump_gives_the_right_place_or_none),
         cmocka_unit_test(damage_never_crashes),
         cmocka_unit_test(kernel_names),

@@ -12,6 +12,7 @@
 
 #include "base/arena.h"
 #include "probe/common/guest.h"
+#include "probe/cuda/exit_guard.h"
 #include "probe/cuda/exposure.h"
 #include "probe/cuda/incident.h"
 #include "record/cuda_dump.h"
@@ -27,7 +28,7 @@ static char trigger_path[LONGEST_PATH];
 static pid_t owner;
 static _Atomic(CUresult) false_code, true_code;
 static _Atomic(fl_incident_event *) requested;
-static atomic_bool ever_armed, dumped, delivered;
+static atomic_bool ever_armed, delivered;
 
 CUresult fl_cuda_true_code(CUresult code) {
     return code == false_code && true_code ? true_code : code;
@@ -114,7 +115,6 @@ static void wait_for_loss(uint64_t incident) {
 
 static void take_dump(int fifo) {
     fl_incident_event *request = requested;
-    dumped = true;
     set_gates(1);
     if (!request)
         fl_cuda_hold_calls();
@@ -137,6 +137,7 @@ static void take_dump(int fifo) {
         return;
     }
     wait_for_loss(incident);
+    fl_cuda_guard_exit();
     set_gates(0);
     fl_cuda_release_calls();
 }
@@ -282,10 +283,6 @@ void fl_cuda_dump_context(fl_cuda_context *context) {
         FL_CU(cuCoredumpGetAttribute, CU_COREDUMP_ENABLE_ON_EXCEPTION, &context->armed, &size);
     if (!context->armed && !fl_cuda_no_dump && !fl_cuda_live_contexts())
         fl_cuda_no_dump = "the driver has switched its dump off";
-}
-
-bool fl_cuda_has_dumped(void) {
-    return dumped;
 }
 
 /* The program's own settings come first, and start from the driver's defaults. Once there is a

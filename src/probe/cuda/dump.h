@@ -9,7 +9,6 @@ extern _Atomic(const char *) fl_cuda_no_dump;
 
 /* Call once for a new context, while it is current. */
 void fl_cuda_dump_context(fl_cuda_context *context);
-bool fl_cuda_has_dumped(void);
 
 /* Dumps the running kernels, which kills their contexts, and records the incident. The program's
  * calls are held from then on: this is for a process that is about to end. */

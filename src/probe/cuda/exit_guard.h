@@ -2,7 +2,7 @@
 #ifndef FL_CUDA_EXIT_GUARD_H
 #define FL_CUDA_EXIT_GUARD_H
 
-/* Call from an exit handler, if a fault was dumped. */
-void fl_cuda_guard_exit(int status);
+/* Call once a fault has been dumped. */
+void fl_cuda_guard_exit(void);
 
 #endif

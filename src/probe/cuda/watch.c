@@ -12,7 +12,6 @@
 #include "probe/common/guest.h"
 #include "probe/common/last_words.h"
 #include "probe/cuda/dump.h"
-#include "probe/cuda/exit_guard.h"
 #include "probe/cuda/incident.h"
 #include "probe/cuda/profiler.h"
 #include "probe/cuda/queue.h"
@@ -220,15 +219,12 @@ void fl_cuda_drain(fl_cuda_context *context) {
 }
 
 /* This runs before the runtime's own exit handlers, which were registered earlier. */
-static void drain_at_exit(int status, void *unused) {
-    (void)unused;
+static void drain_at_exit(void) {
     if (owner != getpid())
         return;
     fl_cuda_mark_own_stream();
     for (fl_cuda_context *context = fl_cuda_contexts; context; context = context->next)
         fl_cuda_drain(context);
-    if (fl_cuda_has_dumped())
-        fl_cuda_guard_exit(status);
 }
 
 static void start(void) {
@@ -237,7 +233,7 @@ static void start(void) {
     fl_cuda_launches_block = blocking && *blocking == '1';
     owner = getpid();
     fl_start_thread(&thread, "faultline-watch", watch, NULL);
-    on_exit(drain_at_exit, NULL);
+    atexit(drain_at_exit);
 }
 
 void fl_cuda_watch_start(void) {

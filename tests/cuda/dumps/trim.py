@@ -2,7 +2,8 @@
 
 It empties the driver's own cubins and the threads' registers, and keeps every table in place. The
 dumps here are of ../programs/dumped.cu, built in /project with `nvcc -lineinfo -arch=sm_90` and run
-as `faultline --timeout 1 -o DIR dumped KERNEL` on an H100 with driver 580.
+as `faultline --timeout 1 -o DIR dumped KERNEL` on an H100 with driver 580. The exception is
+barrier.nvcudmp, which is of the `hang` case of ../programs/gpu_cases.cu.
 """
 
 import struct
@@ -20,7 +21,7 @@ headers = bytearray()
 for index in range(count):
     name, kind, flags, address, offset, size, *rest = HEADER.unpack_from(dump, start + 64 * index)
     data = dump[offset : offset + size]
-    if kind in (REGISTERS, UNIFORM_REGISTERS) or (kind == CUBIN and b"dumped.cu" not in data):
+    if kind in (REGISTERS, UNIFORM_REGISTERS) or (kind == CUBIN and b".debug_line" not in data):
         data = b""
     headers += HEADER.pack(name, kind, flags, address, len(output), len(data), *rest)
     output += data

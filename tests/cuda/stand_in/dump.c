@@ -1,6 +1,7 @@
 /* dump.c: the stand-in's faults and core dumps. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,9 +31,27 @@ static void write_dump(void) {
     close(to);
 }
 
+static atomic_bool exiting;
+
+static void wake_to_crash(void) {
+    exiting = true;
+    for (;;)
+        pause();
+}
+
+/* With STAND_IN_CRASH it crashes at exit, and the exit waits for it. */
 static void *die_later(void *code) {
     usleep(100000);
     sticky = (CUresult)(uintptr_t)code;
+    if (getenv("STAND_IN_CRASH")) {
+        sigset_t none;
+        sigemptyset(&none);
+        pthread_sigmask(SIG_SETMASK, &none, NULL);
+        pthread_setname_np(pthread_self(), "cuda-EvtHandlr");
+        while (!exiting)
+            usleep(1000);
+        raise(SIGSEGV);
+    }
     return NULL;
 }
 
@@ -43,6 +62,8 @@ bool fault(CUresult code) {
         return false;
     }
     write_dump();
+    if (getenv("STAND_IN_CRASH"))
+        atexit(wake_to_crash);
     code = code == CUDA_ERROR_ASSERT ? CUDA_ERROR_LAUNCH_FAILED : code;
     pthread_create(&thread, NULL, die_later, (void *)(uintptr_t)code);
     pthread_detach(thread);
