@@ -84,9 +84,12 @@ static __attribute__((noinline)) void descend(uint32_t path, int depth) {
     if (!depth) {
         const fl_stack *cached = fl_stack_cached(&cache, 0);
         const fl_stack *unwound = fl_stack_here();
-        assert_true(unwound->depth > 8);
-        assert_memory_equal(cached->frames + cached->depth - unwound->depth + 2,
-                            unwound->frames + 2, (unwound->depth - 2) * sizeof(uint64_t));
+        /* They differ only inside this call. */
+        const uint64_t *outer = memmem(unwound->frames, sizeof unwound->frames,
+                                       &(void *){__builtin_return_address(0)}, sizeof(void *));
+        size_t count = (size_t)(unwound->frames + unwound->depth - outer);
+        assert_in_range(count, 7, cached->depth);
+        assert_memory_equal(cached->frames + cached->depth - count, outer, count * sizeof *outer);
     } else if (path & 1) {
         descend(path >> 1, depth - 1);
         sink += 3;

@@ -23,7 +23,8 @@ static void release_in_child(void) {
 }
 
 static void activate(void) {
-    static const char *const plumbing[] = {"libcuda.so*", "libcudart*.so*", "libcupti*.so*", NULL};
+    static const char *const plumbing[] = {"libcuda.so*", "libcudart*.so*", "libcupti*.so*",
+                                           "libasan.so*", NULL};
     if (!fl_settings_get()->mode)
         return;
     fl_stack_setup(plumbing);
