@@ -93,10 +93,10 @@ static void split_address(fl_spv_builder *b, fl_id address, fl_id *words) {
                        2, words);
 }
 
-static bounds *look_up(fl_spv_builder *b, fl_id origin, uint32_t site) {
+static bounds *look_up(fl_spv_builder *b, fl_id origin) {
     bounds *found = FL_NEW(b->m->arena, bounds, 1);
     split_address(b, origin, found->words);
-    fl_spv_emit_lookup(b, site, found->words, found->words + BELOW);
+    fl_spv_emit_lookup(b, found->words, found->words + BELOW);
     return found;
 }
 
@@ -120,8 +120,7 @@ static uint64_t key_of_shared(fl_spv_module *m, const fl_spv_inst *origin, fl_sp
     return key;
 }
 
-static const bounds *look_up_at_top(fl_spv_module *m, job *j, const fl_spv_inst *origin,
-                                    uint32_t site) {
+static const bounds *look_up_at_top(fl_spv_module *m, job *j, const fl_spv_inst *origin) {
     fl_spv_path path;
     uint64_t key = key_of_shared(m, origin, &path);
     fl_spv_spend(m, j->shared.count);
@@ -136,7 +135,7 @@ static const bounds *look_up_at_top(fl_spv_module *m, job *j, const fl_spv_inst 
     fl_spv_inst *load = fl_spv_emit_copy(&b, origin);
     load->args[0] = pointer;
     load->silent = true;
-    bounds *found = look_up(&b, load->result, site);
+    bounds *found = look_up(&b, load->result);
     found->in_variables = true;
     for (int i = 0; i < WORD_COUNT; i++) {
         fl_id variable = fl_spv_fixed_variable(m, fl_spv_uint(m));
@@ -151,12 +150,12 @@ static const bounds *bounds_of(fl_spv_module *m, job *j, const fl_spv_inst *orig
                                fl_spv_inst *access) {
     fl_spv_id *info = fl_spv_info(m, origin->result);
     if (!info->bounds)
-        info->bounds = look_up_at_top(m, j, origin, access->site - 1);
+        info->bounds = look_up_at_top(m, j, origin);
     if (info->bounds)
         return info->bounds;
     fl_spv_builder b = fl_spv_before(m, access);
     if (origin->block == &m->globals)
-        return look_up(&b, origin->result, access->site - 1);
+        return look_up(&b, origin->result);
     if (origin->op == SpvOpFunctionParameter) {
         b = fl_spv_at_start(m, access->block->function);
     } else {
@@ -167,7 +166,7 @@ static const bounds *bounds_of(fl_spv_module *m, job *j, const fl_spv_inst *orig
             fl_spv_damaged(m);
         b = fl_spv_before(m, next);
     }
-    return info->bounds = look_up(&b, origin->result, access->site - 1);
+    return info->bounds = look_up(&b, origin->result);
 }
 
 /* The room above a pointer that lies `shift` from its origin. `reach` is how far below the buffer

@@ -1,9 +1,8 @@
 /* channel.h: the memory that a checked shader and the host share. It is all reached by device
  * address, so it needs no descriptor. See "The channel" in docs/architecture.md.
  *
- *   push constant -> record of one command -> table of each descriptor set
- *                                          -> slots of one shader -> log and ranges of the device
- */
+ *   push constant -> record of one command -> slots of one shader -> log of the device
+ *                                          -> table of each descriptor set, ranges of the device */
 #ifndef FL_SPIRV_CHANNEL_H
 #define FL_SPIRV_CHANNEL_H
 
@@ -11,7 +10,7 @@
 
 /* A record is a grid of addresses with a column for each stage, so that stages which are compiled
  * apart agree on it. A column holds, from the top, the shader's slots, its push constants if they
- * were moved, and the table of each set that it uses. */
+ * were moved, the ranges if it follows pointers, and the table of each set that it uses. */
 enum { FL_CHANNEL_GRAPHICS_COLUMNS = 5, FL_CHANNEL_SLOTS_ROW = 0, FL_CHANNEL_PUSH_ROW = 1 };
 
 /* A table is 32-bit words. For each binding it has a count, that many sizes, and a zero. The size
@@ -25,15 +24,13 @@ typedef struct {
     uint32_t farthest; /* the largest `beyond` */
     uint32_t nearest;  /* the complement of the smallest; a failure that lowers it is logged */
     uint32_t logged;
-    /* For a pointer, the range in which it was last found. For a loop, the low word of a record
-     * whose command has timed out in it. */
-    uint32_t memo;
+    uint32_t doomed; /* for a loop, the low word of a record whose command has timed out in it */
 } fl_channel_slot;
 #define FL_CHANNEL_FAR (UINT32_MAX - 1)
 enum { FL_CHANNEL_SAMPLES_A_SITE = 48 };
 
 typedef struct {
-    uint64_t log, ranges;
+    uint64_t log;
     uint32_t shader; /* the host's number for it */
     fl_channel_slot slots[];
 } fl_channel_slots;
@@ -90,9 +87,12 @@ typedef struct {
     uint32_t flags;
 } fl_channel_range;
 
+/* The directory says where to search: for each page, modulo their number, the first range that
+ * touches it in the low 16 bits, and how many follow it in the high ones. */
+enum { FL_CHANNEL_PAGE_BITS = 20, FL_CHANNEL_PAGES = 1 << 14 };
+
 typedef struct {
-    _Alignas(16) uint32_t
-        half; /* the ranges fill twice this power of two, padded with empty ones at the top */
+    uint32_t directory[FL_CHANNEL_PAGES];
     fl_channel_range ranges[FL_CHANNEL_MOST_RANGES]; /* by start */
 } fl_channel_ranges;
 

@@ -46,8 +46,10 @@ fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl
     if (!*type) {
         fl_id array = fl_spv_array_block(m, SpvDecorationBlock, element, 4 * views[view].words,
                                          views[view].read_only);
-        if (view == FL_SPV_VOLATILE_WORDS && m->memory_model.first->args[1] != SpvMemoryModelVulkan)
+        if (view == FL_SPV_VOLATILE_WORDS && !fl_spv_has_vulkan_model(m)) {
             fl_spv_decorate_member(m, array, 0, SpvDecorationVolatile);
+            fl_spv_decorate_member(m, array, 0, SpvDecorationCoherent);
+        }
         *type = fl_spv_pointer(m, SpvStorageClassPhysicalStorageBuffer, array);
     }
     fl_id block = fl_spv_op(b, SpvOpBitcast, *type, address);
@@ -59,10 +61,14 @@ fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl
 
 fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index) {
     fl_id pointer = fl_spv_emit_element(b, view, address, index);
-    uint32_t operands = SpvMemoryAccessAlignedMask |
-                        (view == FL_SPV_VOLATILE_WORDS ? SpvMemoryAccessVolatileMask : 0);
-    return fl_spv_op(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], pointer, operands,
-                     4 * views[view].words);
+    uint32_t args[] = {pointer, SpvMemoryAccessAlignedMask, 4 * views[view].words, 0};
+    if (view == FL_SPV_VOLATILE_WORDS)
+        args[1] |= SpvMemoryAccessVolatileMask;
+    if (view == FL_SPV_VOLATILE_WORDS && fl_spv_has_vulkan_model(b->m)) {
+        args[1] |= SpvMemoryAccessMakePointerVisibleMask | SpvMemoryAccessNonPrivatePointerMask;
+        args[3] = fl_spv_number(b->m, SpvScopeQueueFamily);
+    }
+    return fl_spv_emit(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], args, args[3] ? 4 : 3);
 }
 
 void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value) {

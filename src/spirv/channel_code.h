@@ -41,6 +41,9 @@ typedef struct fl_spv_channel {
 } fl_spv_channel;
 
 /* channel_code.c. Addresses are vectors of two words. */
+static inline bool fl_spv_has_vulkan_model(const fl_spv_module *m) {
+    return m->memory_model.first->args[1] == SpvMemoryModelVulkan;
+}
 void fl_spv_enable_addresses(fl_spv_module *m);
 fl_id fl_spv_emit_record(fl_spv_builder *b);
 /* A pointer to element `index` of the memory at `address`. */
@@ -72,7 +75,7 @@ void fl_spv_fetch_sizes(fl_spv_module *m);
 
 /* range_lookup.c: the bytes of its buffer below and above an address of two words. A side that is
  * not known is FL_CHANNEL_ANY_SIZE. */
-void fl_spv_emit_lookup(fl_spv_builder *b, uint32_t site, const fl_id *address, fl_id *sides);
+void fl_spv_emit_lookup(fl_spv_builder *b, const fl_id *address, fl_id *sides);
 
 /* report.c */
 typedef struct {

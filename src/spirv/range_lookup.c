@@ -2,15 +2,16 @@
 #include "spirv/branch.h"
 #include "spirv/channel_code.h"
 
-enum { SITE, LOW, HIGH, PARAMETER_COUNT };
+enum { LOW, HIGH, PARAMETER_COUNT };
 
 typedef struct {
     fl_id low, high, size, flags;
 } range;
 
 static range read_range(fl_spv_builder *b, fl_id table, fl_id index) {
-    fl_id quad =
-        fl_spv_emit_read(b, FL_SPV_READ_QUADS, table, fl_spv_math_n(b, SpvOpIAdd, index, 1));
+    fl_id quad = fl_spv_emit_read(
+        b, FL_SPV_READ_QUADS, table,
+        fl_spv_math_n(b, SpvOpIAdd, index, FL_SPV_WORD(fl_channel_ranges, ranges) / 4));
     fl_id words[4];
     fl_spv_split_words(b, quad, 4, words);
     return (range){words[0], words[1], words[2], words[3]};
@@ -26,17 +27,25 @@ static fl_id emit_holds(fl_spv_builder *b, const range *r, const fl_id *paramete
     return holds;
 }
 
-/* Leaves in `position` the last range that starts at or below the address. */
-static void emit_search(fl_spv_builder *b, fl_id table, fl_id position, const fl_id *parameters) {
+/* The last range that starts at or below the address, of those that the directory offers. */
+static fl_id emit_search(fl_spv_builder *b, fl_id table, const fl_id *parameters) {
     fl_spv_module *m = b->m;
-    fl_id zero = fl_spv_number(m, 0);
-    fl_id step = fl_spv_local_variable(m, b->block->function);
-    fl_spv_store(b, position, zero);
-    fl_spv_store(b, step, fl_spv_emit_read(b, FL_SPV_READ_WORDS, table, zero));
-    fl_spv_builder body = fl_spv_emit_loop_while_set(b, step);
+    fl_id position = fl_spv_local_variable(m, b->block->function);
+    fl_id others = fl_spv_local_variable(m, b->block->function);
+    fl_id page = fl_spv_math_n(b, SpvOpShiftRightLogical, parameters[LOW], FL_CHANNEL_PAGE_BITS);
+    page = fl_spv_math(
+        b, SpvOpBitwiseOr, page,
+        fl_spv_math_n(b, SpvOpShiftLeftLogical, parameters[HIGH], 32 - FL_CHANNEL_PAGE_BITS));
+    fl_id entry = fl_spv_emit_read(b, FL_SPV_READ_WORDS, table,
+                                   fl_spv_math_n(b, SpvOpBitwiseAnd, page, FL_CHANNEL_PAGES - 1));
+    fl_spv_store(b, position, fl_spv_math_n(b, SpvOpBitwiseAnd, entry, UINT16_MAX));
+    fl_spv_store(b, others, fl_spv_math_n(b, SpvOpShiftRightLogical, entry, 16));
+
+    fl_spv_builder body = fl_spv_emit_loop_while_set(b, others);
     fl_id here = fl_spv_load(&body, position);
-    fl_id stride = fl_spv_load(&body, step);
-    fl_id ahead = fl_spv_math(&body, SpvOpIAdd, here, stride);
+    fl_id left = fl_spv_load(&body, others);
+    fl_id half = fl_spv_math_n(&body, SpvOpShiftRightLogical, left, 1);
+    fl_id ahead = fl_spv_math(&body, SpvOpIAdd, here, fl_spv_math(&body, SpvOpISub, left, half));
     range r = read_range(&body, table, ahead);
     fl_id same_high = fl_spv_math(&body, SpvOpIEqual, r.high, parameters[HIGH]);
     fl_id start = fl_spv_select(&body, same_high, r.low, r.high);
@@ -44,7 +53,8 @@ static void emit_search(fl_spv_builder *b, fl_id table, fl_id position, const fl
     fl_spv_store(
         &body, position,
         fl_spv_select(&body, fl_spv_math(&body, SpvOpULessThanEqual, start, address), ahead, here));
-    fl_spv_store(&body, step, fl_spv_math_n(&body, SpvOpShiftRightLogical, stride, 1));
+    fl_spv_store(&body, others, half);
+    return fl_spv_load(b, position);
 }
 
 static fl_id has_flag(fl_spv_builder *b, const range *r, uint32_t flag) {
@@ -78,46 +88,27 @@ static fl_id emit_bounds(fl_spv_builder *b, const range *r, const fl_id *paramet
     return fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_vector(m, fl_spv_uint(m), 2), sides, 2);
 }
 
-/* A site's pointers mostly lie in one buffer, so its slot remembers the last range. */
 static fl_id make_function(fl_spv_module *m) {
     fl_id parameters[PARAMETER_COUNT];
     fl_spv_builder b =
         fl_spv_start_function(m, fl_spv_vector(m, fl_spv_uint(m), 2), parameters, PARAMETER_COUNT);
     fl_id function = b.block->function->header->result;
-    fl_id position = fl_spv_local_variable(m, b.block->function);
-    fl_id slots = fl_spv_emit_cell(&b, FL_CHANNEL_SLOTS_ROW);
-    fl_id table = fl_spv_emit_read(&b, FL_SPV_READ_CELLS, slots,
-                                   fl_spv_number(m, FL_SPV_WORD(fl_channel_slots, ranges) / 2));
-    fl_id memo = fl_spv_emit_slot_word(&b, parameters[SITE], FL_SPV_WORD(fl_channel_slot, memo));
-    fl_spv_store(&b, position, fl_spv_emit_read(&b, FL_SPV_WORDS, slots, memo));
+    fl_id table = fl_spv_emit_cell(&b, m->result->ranges_row);
+    range r = read_range(&b, table, emit_search(&b, table, parameters));
     fl_id null = fl_spv_math_n(&b, SpvOpIEqual, parameters[HIGH], 0);
     fl_spv_require(&b, &null, SpvOpULessThan, parameters[LOW],
                    fl_spv_number(m, FL_CHANNEL_NULL_PAGE));
-
-    fl_id offset;
-    range guess = read_range(&b, table, fl_spv_load(&b, position));
-    fl_id settled =
-        fl_spv_math(&b, SpvOpLogicalOr, null, emit_holds(&b, &guess, parameters, &offset));
-    fl_spv_if arms = fl_spv_emit_if(&b, settled);
-    emit_search(&arms.no, table, position, parameters);
-    fl_spv_emit_write(&arms.no, slots, memo, fl_spv_load(&arms.no, position));
-    range sought = read_range(&arms.no, table, fl_spv_load(&arms.no, position));
-    range r;
-    r.low = fl_spv_emit_join(&b, &arms, guess.low, sought.low);
-    r.high = fl_spv_emit_join(&b, &arms, guess.high, sought.high);
-    r.size = fl_spv_emit_join(&b, &arms, guess.size, sought.size);
-    r.flags = fl_spv_emit_join(&b, &arms, guess.flags, sought.flags);
     fl_id bounds = emit_bounds(&b, &r, parameters, null);
     fl_spv_op(&b, SpvOpReturnValue, 0, bounds);
     return function;
 }
 
-void fl_spv_emit_lookup(fl_spv_builder *b, uint32_t site, const fl_id *address, fl_id *sides) {
+void fl_spv_emit_lookup(fl_spv_builder *b, const fl_id *address, fl_id *sides) {
     fl_spv_module *m = b->m;
     if (!m->channel->lookup)
         m->channel->lookup = make_function(m);
-    fl_id number = fl_spv_number(m, site);
+
     fl_id bounds = fl_spv_op(b, SpvOpFunctionCall, fl_spv_vector(m, fl_spv_uint(m), 2),
-                             m->channel->lookup, number, address[0], address[1]);
+                             m->channel->lookup, address[0], address[1]);
     fl_spv_split_words(b, bounds, 2, sides);
 }

@@ -74,8 +74,9 @@ static fl_id atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint
                     fl_id value) {
     fl_spv_module *m = b->m;
     /* Under the Vulkan memory model, device scope needs a feature of its own. */
-    bool vulkan_model = m->memory_model.first->args[1] == SpvMemoryModelVulkan;
-    fl_id scope = fl_spv_number(m, vulkan_model ? SpvScopeQueueFamily : SpvScopeDevice);
+
+    fl_id scope =
+        fl_spv_number(m, fl_spv_has_vulkan_model(m) ? SpvScopeQueueFamily : SpvScopeDevice);
     fl_id relaxed = fl_spv_number(m, SpvMemorySemanticsMaskNone);
     fl_id pointer =
         fl_spv_emit_element(b, FL_SPV_WORDS, address, fl_spv_math_n(b, SpvOpIAdd, word, member));

@@ -86,6 +86,7 @@ typedef struct {
     bool unwanted, has_checks;
     bool moved_push_constants;
     bool names_invocation;
+    uint32_t ranges_row; /* of the record; 0 if it follows no pointer */
     uint32_t first_set_row;
     FL_ARRAY(uint32_t) sets; /* whose tables it reads, from that row of the record on */
 } fl_spv_result;

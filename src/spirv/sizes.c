@@ -60,6 +60,9 @@ void fl_spv_declare_sizes(fl_spv_module *m) {
     }
     result->first_set_row =
         1 + (result->moved_push_constants ? FL_CHANNEL_PUSH_ROW : FL_CHANNEL_SLOTS_ROW);
+    FL_EACH (site, result->sites)
+        if (site->check == FL_SPV_CHECK_POINTER && !result->ranges_row)
+            result->ranges_row = result->first_set_row++;
 }
 
 static fl_id ask_driver(fl_spv_builder *b, const fl_spv_bound *bound, fl_id element,

@@ -41,7 +41,7 @@ static fl_id make_function(fl_spv_module *m) {
     fl_id age = fl_spv_math(&b, SpvOpISub, now, since);
     fl_id level = emit_level(&b, log, age);
 
-    fl_id memo = fl_spv_emit_slot_word(&b, parameters[SITE], FL_SPV_WORD(fl_channel_slot, memo));
+    fl_id memo = fl_spv_emit_slot_word(&b, parameters[SITE], FL_SPV_WORD(fl_channel_slot, doomed));
     fl_id record = fl_spv_emit_record(&b);
     fl_id command = fl_spv_op(&b, SpvOpCompositeExtract, fl_spv_uint(m), record, 0);
     command = fl_spv_math_n(&b, SpvOpBitwiseOr, command, 1);

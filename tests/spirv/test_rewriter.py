@@ -64,11 +64,15 @@ class Rewriter(Case):
         self.assertEqual(text, golden.read_text())
 
     def test_one_copy_of_an_affine_loop_has_no_check(self):
-        for name in "matmul.comp", "reduce.comp", "nbody.comp":
+        for name in "matmul.comp", "reduce.comp", "nbody.comp", "pointer_matmul.comp":
             with self.subTest(name):
                 fast, checked = self.loops(name)[:2]
                 self.assertNotIn("OpSelectionMerge", fast)
                 self.assertIn("OpFunctionCall", checked)
+
+    def test_indices_are_followed_through_vectors(self):
+        _, fast, _ = self.loops("convolve.comp")
+        self.assertNotIn("OpSelectionMerge", fast)
 
     def test_a_counted_loop_reports_after_it_ends_and_another_at_once(self):
         counted = self.loops("sparse.comp")[0]

@@ -61,6 +61,7 @@ class Loops:
                 (f"int({g}) / {n}", f"int(signed({p}) / {n})"),
                 (f"{g} & {f}", f"{p} & {f}"),
                 (f"{g} % ({f} | 1)", f"{p} % ({f} | 1)"),
+                (f"(uvec2({g}, 1) * {f} + uvec2({h}, 2)).yx.y", f"{p} * {f} + {q}"),
                 (f"min({g}, {f})", f"min({p}, {f})"),
                 (f"clamp(int({g}), -{n - 1}, {62 + n})", f"clamp({p}, -{n - 1}, {62 + n})"),
             ]

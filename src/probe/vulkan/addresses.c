@@ -24,12 +24,12 @@ typedef struct fl_vk_addresses {
     atomic_bool changed;
     fl_vk_chunk *chunk;
     fl_vk_span table;
-    uint32_t shown_count, padded_count;
+    uint32_t shown_count;
+    uint32_t directory[FL_CHANNEL_PAGES];
+    uint16_t first_on_page[FL_CHANNEL_PAGES], last_on_page[FL_CHANNEL_PAGES];
     fl_channel_range shown[MOST_SHOWN], draft[MOST_SHOWN];
     const fl_vk_resource *owners[MOST_SHOWN]; /* NULL where several buffers share the range */
 } addresses;
-
-static const fl_channel_range padding = {UINT64_MAX};
 
 /* In one store, so that a shader sees the old range or the new one. */
 static void show(addresses *a, uint32_t index, fl_channel_range range) {
@@ -49,13 +49,14 @@ static addresses *open_table(fl_vk_device *device) {
         free(a);
         return NULL;
     }
-    ((fl_channel_ranges *)a->table.host)->half = 0;
-    show(a, a->padded_count++, padding);
+    memset(a->table.host, 0, sizeof(fl_channel_ranges));
     return device->addresses = a;
 }
 
 VkDeviceAddress fl_vk_ranges_address(fl_vk_device *device) {
+    pthread_mutex_lock(&device->lock);
     const addresses *a = open_table(device);
+    pthread_mutex_unlock(&device->lock);
     return a ? a->table.address : 0;
 }
 
@@ -148,23 +149,42 @@ static uint32_t draft_ranges(addresses *a) {
     return count;
 }
 
+static void show_directory(addresses *a) {
+    enum { UNUSED = UINT16_MAX };
+    uint16_t *first = a->first_on_page;
+    uint16_t *last = a->last_on_page;
+    memset(first, UNUSED & 0xff, sizeof a->first_on_page);
+    for (uint32_t i = 0; i < a->shown_count; i++) {
+        uint64_t end = range_end(&a->shown[i]) - 1;
+        for (uint64_t page = a->shown[i].start >> FL_CHANNEL_PAGE_BITS;
+             page <= end >> FL_CHANNEL_PAGE_BITS; page++) {
+            first[page % FL_CHANNEL_PAGES] = (uint16_t)FL_MIN(first[page % FL_CHANNEL_PAGES], i);
+            last[page % FL_CHANNEL_PAGES] = (uint16_t)i;
+        }
+    }
+    volatile uint32_t *directory = ((fl_channel_ranges *)a->table.host)->directory;
+    for (uint32_t page = 0; page < FL_CHANNEL_PAGES; page++) {
+        uint32_t span =
+            first[page] == UNUSED ? 0 : first[page] | (uint32_t)(last[page] - first[page]) << 16;
+        if (span != a->directory[page])
+            directory[page] = a->directory[page] = span;
+    }
+}
+
 static void rebuild(addresses *a) {
     a->changed = false;
     if (a->count)
         qsort(a->entries, a->count, sizeof *a->entries, by_start);
     drop_stale(a);
+    uint32_t before = a->shown_count;
     a->shown_count = draft_ranges(a);
-    uint32_t padded = a->padded_count;
-    while (padded < a->shown_count)
-        padded *= 2;
-    for (uint32_t i = 0; i < padded; i++) {
-        const fl_channel_range *range = i < a->shown_count ? &a->draft[i] : &padding;
-        if (memcmp(range, &a->shown[i], sizeof *range) != 0)
-            show(a, i, *range);
+    for (uint32_t i = 0; i < FL_MAX(before, a->shown_count); i++) {
+        fl_channel_range range = i < a->shown_count ? a->draft[i] : (fl_channel_range){0};
+        if (memcmp(&range, &a->shown[i], sizeof range) != 0)
+            show(a, i, range);
     }
-    a->padded_count = padded;
     atomic_thread_fence(memory_order_seq_cst);
-    ((volatile fl_channel_ranges *)a->table.host)->half = padded / 2;
+    show_directory(a);
 }
 
 static void make_room(addresses *a) {

@@ -131,7 +131,7 @@ void fl_vk_collect(fl_vk_device *device) {
     /* A command that timed out has finished by now, or will time out again. */
     for (const failing_site *site = c ? c->failing : NULL; site; site = site->next)
         if (site->check == FL_SPV_CHECK_LOOP)
-            site->slot->memo = 0;
+            site->slot->doomed = 0;
     bool failed = c && c->has_errors;
     pthread_mutex_unlock(&device->lock);
     if (failed)

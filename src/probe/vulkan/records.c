@@ -35,6 +35,8 @@ static void write_column(fl_vk_commands *commands, const fl_vk_point *point,
             memcpy(copy.host, point->push_values, point->push_end);
         cells[FL_CHANNEL_PUSH_ROW * columns] = copy.address;
     }
+    if (shader->ranges)
+        cells[shader->info.ranges_row * columns] = shader->ranges;
     size_t row = shader->info.first_set_row;
     FL_EACH (set, shader->info.sets)
         cells[row++ * columns] = table_for(commands, &point->sets[*set], shader->layout.sets[*set]);

@@ -28,12 +28,13 @@ fl_vk_resource *fl_vk_hold(fl_vk_resource *resource);
 void fl_vk_drop(fl_vk_resource *resource);
 
 /* addresses.c: the table of ranges that spirv/channel.h describes. */
-VkDeviceAddress fl_vk_ranges_address(fl_vk_device *device); /* 0 if memory ran out */
+
 void fl_vk_address_added(fl_vk_resource *buffer);
 void fl_vk_address_freed(const fl_vk_resource *buffer);
 /* The buffer that holds an address, or held it last; NULL if there is none. */
 const fl_vk_resource *fl_vk_buffer_at(const fl_vk_device *device, VkDeviceAddress address);
-/* These two take the lock themselves. Publishing comes before every submission. */
+/* These take the lock themselves. Publishing comes before every submission. */
+VkDeviceAddress fl_vk_ranges_address(fl_vk_device *device); /* 0 if memory ran out */
 void fl_vk_publish_addresses(fl_vk_device *device);
 void fl_vk_release_addresses(fl_vk_device *device);
 

@@ -149,18 +149,6 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
     fl_spv_rewrite(stage->code, stage->size, &options, &stage->result);
 }
 
-/* Only a shader that follows pointers makes the table of ranges exist. False if memory ran out. */
-static bool find_ranges(fl_vk_device *device, const fl_spv_result *result,
-                        VkDeviceAddress *ranges) {
-    bool needed = false;
-    FL_EACH (site, result->sites)
-        needed |= site->check == FL_SPV_CHECK_POINTER;
-    pthread_mutex_lock(&device->lock);
-    *ranges = needed ? fl_vk_ranges_address(device) : 0;
-    pthread_mutex_unlock(&device->lock);
-    return *ranges || !needed;
-}
-
 /* The new shader takes over the arena of the stage's result. */
 static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, uint64_t key) {
     shaders *all = device->shaders;
@@ -170,8 +158,8 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
     const char *name = fl_arena_string(&result->arena, stage->name);
     const char *entry_point = fl_arena_string(&result->arena, stage->entry_point);
     fl_vk_shader *shader = FL_NEW(&result->arena, fl_vk_shader, 1);
-    VkDeviceAddress ranges;
-    if (!slots.host || !shader || !find_ranges(device, result, &ranges))
+    VkDeviceAddress ranges = result->ranges_row ? fl_vk_ranges_address(device) : 0;
+    if (!slots.host || !shader || (result->ranges_row && !ranges))
         return NULL;
     fl_stage kind = fl_vk_stage_of(stage->stage);
     *shader = (fl_vk_shader){stage->hash,
@@ -183,15 +171,15 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
                              name,
                              entry_point,
                              *result,
-                             slots};
+                             slots,
+                             ranges};
     shader->info.words = NULL;
     if (!fl_map_put(&all->by_number, shader->number, shader))
         return NULL;
     result->arena = (fl_arena){0};
     fl_map_put(&all->by_content, key, shader);
     memset(slots.host, 0, size);
-    *(fl_channel_slots *)slots.host =
-        (fl_channel_slots){fl_vk_log_address(device), ranges, shader->number};
+    *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
     return shader;
 }
 

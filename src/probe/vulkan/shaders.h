@@ -18,6 +18,7 @@ typedef struct {
     const char *name, *entry_point;
     fl_spv_result info; /* without the words */
     fl_vk_span slots;
+    VkDeviceAddress ranges;
 } fl_vk_shader;
 
 /* What a pipeline or a shader object runs. A stage is NULL if it was left unchanged. */
