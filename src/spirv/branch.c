@@ -14,7 +14,7 @@ fl_spv_blocks fl_spv_successors(fl_spv_module *m, const fl_spv_block *block) {
     return found;
 }
 
-static void rename_predecessor(fl_spv_module *m, const fl_spv_block *block, fl_id from, fl_id to) {
+void fl_spv_rename_predecessor(fl_spv_module *m, const fl_spv_block *block, fl_id from, fl_id to) {
     for (fl_spv_inst *phi = block->first; phi && phi->op == SpvOpPhi; phi = phi->next) {
         fl_spv_spend(m, phi->count);
         for (uint32_t i = 1; i < phi->count; i += 2)
@@ -33,7 +33,7 @@ static fl_spv_block *move_tail(fl_spv_module *m, fl_spv_block *block, fl_spv_ins
     }
     fl_spv_blocks successors = fl_spv_successors(m, tail);
     FL_EACH (successor, successors)
-        rename_predecessor(m, *successor, block->label->result, tail->label->result);
+        fl_spv_rename_predecessor(m, *successor, block->label->result, tail->label->result);
     return tail;
 }
 
@@ -50,7 +50,7 @@ static void add_continue_block(fl_spv_module *m, fl_spv_block *header, fl_spv_bl
     FL_SPV_EACH_ID (target, body->last)
         if (*target == header->label->result)
             *target = latch->label->result;
-    rename_predecessor(m, header, body->label->result, latch->label->result);
+    fl_spv_rename_predecessor(m, header, body->label->result, latch->label->result);
 }
 
 /* A two-way branch that neither breaks nor continues needs a merge, now that it has left the

@@ -9,6 +9,9 @@ fl_spv_inst *fl_spv_merge_of(const fl_spv_block *block);
 /* The blocks that a block branches to. */
 fl_spv_blocks fl_spv_successors(fl_spv_module *m, const fl_spv_block *block);
 
+/* Changes the block's phis. */
+void fl_spv_rename_predecessor(fl_spv_module *m, const fl_spv_block *block, fl_id from, fl_id to);
+
 /* Moves what follows the cursor into a new block, and returns that. The cursor's block is left
  * without a last instruction, with the cursor at its end. The cost is that of what moves. */
 fl_spv_block *fl_spv_split(fl_spv_builder *b);

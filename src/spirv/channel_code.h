@@ -91,7 +91,7 @@ void fl_spv_report_access(fl_spv_builder *b, uint32_t site, const fl_spv_address
                           fl_id count);
 /* defer.c: in place of that. */
 void fl_spv_emit_deferral(fl_spv_builder *b, const struct fl_spv_deferred *d,
-                          fl_spv_address *address, fl_id ok);
+                          fl_spv_address *address);
 
 /* texels.c */
 typedef struct {

@@ -120,7 +120,7 @@ static void defer(fl_spv_module *m, fl_spv_inst *access) {
     }
 }
 
-void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, fl_spv_address *address, fl_id ok) {
+void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, fl_spv_address *address) {
     fl_id count = fl_spv_load(b, d->count);
     fl_id none = fl_spv_math_n(b, SpvOpIEqual, count, 0);
     for (uint32_t i = 0; i < d->kept.count; i++) {
@@ -131,7 +131,7 @@ void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, fl_spv_address *
         fl_id fresh = fl_spv_as_uint(b, *value);
         fl_spv_store(b, keeper, fl_spv_select(b, none, fresh, fl_spv_load(b, keeper)));
     }
-    fl_spv_store(b, d->count, fl_spv_select(b, ok, count, fl_spv_math_n(b, SpvOpIAdd, count, 1)));
+    fl_spv_store(b, d->count, fl_spv_math_n(b, SpvOpIAdd, count, 1));
 }
 
 static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access) {

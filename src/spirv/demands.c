@@ -46,8 +46,7 @@ static bool cover_loop(fl_spv_scope *scope, fl_spv_loop *loop) {
     return true;
 }
 
-/* Makes what the size depends on available before the stretch. */
-static bool fix_size(fl_spv_scope *scope, fl_spv_address *address) {
+bool fl_spv_fix_size(fl_spv_scope *scope, fl_spv_address *address) {
     fl_id *room = &address->bounds[FL_SPV_BOUND_ROOM];
     if (*room)
         return (*room = fl_spv_invariant(scope, *room));
@@ -64,7 +63,7 @@ bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access) {
                cover_loop(scope, access->block->loop);
     fl_spv_builder *b = &scope->b;
     fl_spv_address farthest = fl_spv_address_of(b->m, access);
-    if (!fix_size(scope, &farthest))
+    if (!fl_spv_fix_size(scope, &farthest))
         return false;
     fl_id ok = fl_spv_truth(b->m, true);
     FL_EACH (term, farthest.terms) {

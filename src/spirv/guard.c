@@ -71,12 +71,12 @@ static fl_spv_inst *guard_address(fl_spv_module *m, fl_spv_inst *access) {
         term->index = fl_spv_as_uint(&b, term->index);
     fl_id ok = fl_spv_emit_fits(&b, &address, fl_spv_emit_size(&b, &address));
 
-    bool reports = !access->deferred && !access->silent;
-    if (access->deferred)
-        fl_spv_emit_deferral(&b, access->deferred, &address, ok);
+    const struct fl_spv_deferred *deferred = access->deferred;
     fl_spv_builder blocked;
     access = run_only_if(&b, ok, access, &blocked);
-    if (reports)
+    if (deferred)
+        fl_spv_emit_deferral(&blocked, deferred, &address);
+    else if (!access->silent)
         fl_spv_report_access(&blocked, access->site - 1, &address, 0);
     return access;
 }

@@ -58,6 +58,8 @@ uint32_t fl_spv_positions_in_group(fl_spv_module *m, const fl_spv_inst *value);
  * test unchanged, if it cannot.
  */
 bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access);
+/* Makes what an address's size depends on available before the stretch. False if it cannot be. */
+bool fl_spv_fix_size(fl_spv_scope *scope, fl_spv_address *address);
 /* Emits the test. Where it holds, none of the covered accesses can fail. */
 fl_id fl_spv_emit_test(fl_spv_scope *scope);
 

@@ -64,7 +64,13 @@ class Rewriter(Case):
         self.assertEqual(text, golden.read_text())
 
     def test_one_copy_of_an_affine_loop_has_no_check(self):
-        for name in "matmul.comp", "reduce.comp", "nbody.comp", "pointer_matmul.comp":
+        for name in (
+            "matmul.comp",
+            "reduce.comp",
+            "nbody.comp",
+            "codebook.comp",
+            "pointer_matmul.comp",
+        ):
             with self.subTest(name):
                 fast, checked = self.loops(name)[:2]
                 self.assertNotIn("OpSelectionMerge", fast)
