@@ -65,3 +65,14 @@ def validation(environment):
     system = "/usr/share" in environment.get("VK_DRIVER_FILES", "") or not newer.exists()
     found = {} if system else {"VK_LAYER_PATH": str(newer), "LD_LIBRARY_PATH": str(CONDA / "lib")}
     return {**environment, **found, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
+
+
+def gpu_av(environment):
+    """`environment`, with that layer's GPU-assisted validation on and its other checks off."""
+    off = ("VALIDATE_CORE", "THREAD_SAFETY", "OBJECT_LIFETIME", "STATELESS_PARAM")
+    return {
+        **validation(environment),
+        **{f"VK_LAYER_{setting}": "0" for setting in off},
+        "VK_LAYER_GPUAV_ENABLE": "1",
+        "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT",
+    }

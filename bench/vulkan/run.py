@@ -27,15 +27,6 @@ FEATURES = [
     "shaderSampledImageArrayNonUniformIndexing",
 ]
 NO_CACHES = {"__GL_SHADER_DISK_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
-GPU_AV = {
-    "VK_LAYER_GPUAV_ENABLE": "1",
-    "VK_LAYER_VALIDATE_CORE": "0",
-    "VK_LAYER_THREAD_SAFETY": "0",
-    "VK_LAYER_OBJECT_LIFETIME": "0",
-    "VK_LAYER_STATELESS_PARAM": "0",
-    "VK_LAYER_DUPLICATE_MESSAGE_LIMIT": "0",
-    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT",
-}
 
 
 class Failed(Exception):
@@ -88,7 +79,7 @@ class Bench:
         launcher = [harness.FAULTLINE, "check", "--json", self.scratch / "report.json"]
         environment = self.environment
         if tool == "GPU-AV":
-            environment = {**khronos.validation(environment), **GPU_AV}
+            environment = khronos.gpu_av(environment)
         result = harness.run(
             *(launcher if tool == "faultline" else []), khronos.PLAYER, script, env=environment
         )

@@ -38,14 +38,16 @@ void gpu_open(gpu *g, VkDeviceCreateInfo info) {
     vkGetPhysicalDeviceQueueFamilyProperties(g->physical, &count, families);
     while (family + 1 < count && !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT))
         family++;
-    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                     .queueFamilyIndex = family, .queueCount = 1,
-                                     .pQueuePriorities = &(float){1}};
+    VkDeviceQueueCreateInfo queue = {
+        VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = family,
+        .queueCount = families[family].queueCount > 1 ? 2 : 1, .pQueuePriorities = (float[]){1, 1}};
     info.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO;
     info.queueCreateInfoCount = 1;
     info.pQueueCreateInfos = &queue;
     MUST(vkCreateDevice(g->physical, &info, NULL, &g->device));
     vkGetDeviceQueue(g->device, family, 0, &g->queue);
+    if (queue.queueCount > 1)
+        vkGetDeviceQueue(g->device, family, 1, &g->spare_queue);
     VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = family};

@@ -18,7 +18,7 @@ typedef struct {
     VkPhysicalDevice physical;
     VkPhysicalDeviceProperties properties;
     VkDevice device;
-    VkQueue queue;
+    VkQueue queue, spare_queue; /* the second is NULL if the family has only one */
     VkCommandPool pool;
 } gpu;
 

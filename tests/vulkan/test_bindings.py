@@ -69,6 +69,9 @@ class Descriptors(Case):
     def test_commands_that_are_repeated_resubmitted_and_recorded_again(self):
         self.both(repeat=700, barriers=True, submits=2, rounds=3)
 
+    def test_two_queues(self):
+        self.both(submits=4, alternate=True)
+
     def test_indirect_dispatch(self):
         buffers = [256, {"size": 12, "words": [3, 1, 1]}]
         result = self.play(self.scene(FILL, buffers, [bound(0)], indirect=1))

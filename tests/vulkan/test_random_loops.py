@@ -69,9 +69,12 @@ class Loops:
         return f"uint({glsl})", f"(({python}) & MASK)"
 
     def access(self, counters, depth):
+        """lavapipe miscompiles some loads from a uniform index in a loop, so each adds its own zero."""
         glsl, python = self.index(counters, self.rng.randrange(3))
         self.emit(
-            depth, f"sum = sum * 3 + data[{glsl}];", f"total = (total * 3 + load({python})) & MASK"
+            depth,
+            f"sum = sum * 3 + data[{glsl} + zero];",
+            f"total = (total * 3 + load({python})) & MASK",
         )
 
     def loop(self, outer, depth, levels):
@@ -131,7 +134,8 @@ class Loops:
                 "layout(binding = 0) buffer Results { uint results[]; };",
                 "layout(binding = 1) buffer Data { uint data[]; };",
                 "layout(binding = 2) buffer Parameters { uint parameters[]; };",
-                "void main() { uint id = gl_GlobalInvocationID.x, sum = 0, steps = 0;" + loads,
+                "void main() { uint id = gl_GlobalInvocationID.x, sum = 0, steps = 0, zero = results[id];"
+                + loads,
                 *self.glsl,
                 "results[id] = sum; }",
             ]

@@ -4,6 +4,7 @@
  * "repeat": commands in the command buffer     "barriers": between them     "secondary": bool
  * "then": a second compute scene, with its own "shaders", that runs after each command
  * "rounds": how often it is recorded and run     "submits": how often each recording is run
+ * "alternate": each submission goes to the other of two queues
  * "held": what is destroyed early goes while the work is queued, rather than before
  * "label", "queue_label"     "end": abort, kill, or unwaited to be killed without a wait */
 #include "player.h"
@@ -125,7 +126,14 @@ static void submit_held(scene *s, VkCommandBuffer commands) {
 }
 
 static double submit(scene *s, VkCommandBuffer commands, VkQueryPool clock) {
-    const gpu *g = s->g;
+    gpu *g = s->g;
+    if (flag(s->json, "alternate")) {
+        VkQueue other = g->spare_queue;
+        if (!other)
+            unsupported("a second queue");
+        g->spare_queue = g->queue;
+        g->queue = other;
+    }
     VkDebugUtilsLabelEXT label = {VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
                                   .pLabelName = text(s->json, "queue_label")};
     if (label.pLabelName)
