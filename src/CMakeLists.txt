@@ -20,6 +20,7 @@ fl_generate(faultline_vulkan probe/vulkan/generate.py
 configure_file(probe/vulkan/layer.json.in
   ${PROJECT_BINARY_DIR}/share/faultline/vulkan/implicit_layer.d/faultline.json)
 
+add_subdirectory(ptx)
 if(FL_HAS_CUDA)
   add_subdirectory(probe/cuda)
 endif()

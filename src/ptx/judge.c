@@ -1,0 +1,222 @@
+/* judge.c: the slow path. It decides an access that failed its quick test, and counts and samples
+ * it if it is bad; the host works out why. It is written in line, since a call would make the
+ * compiler spill registers on the quick path too. */
+#include <inttypes.h>
+
+#include "ptx/writer.h"
+
+typedef struct {
+    fl_writer *w;
+    const fl_access *access;
+    const char *address, *width, *site;
+    fl_shadow origin;
+    const char *allow, *block; /* labels */
+} trial;
+
+typedef struct {
+    const char *start, *end, *flags, *state;
+} range;
+
+static range write_search(fl_writer *w, const char *key) {
+    const char *again = fl_new_label(w);
+    const char *entry = fl_from_context(w, offsetof(fl_ptx_context, ranges));
+    const char *step = fl_compute(w, 32, "cvt.u32.u64", "%s",
+                                  fl_from_context(w, offsetof(fl_ptx_context, half_count)));
+    fl_put(w, "%s:\n\t.pragma \"nounroll\";\n", again);
+    const char *middle =
+        fl_compute(w, 64, "mad.wide.u32", "%s, %zu, %s", step, sizeof(fl_ptx_range), entry);
+    const char *start = fl_compute(w, 64, "ld.global.nc.u64", "[%s]", middle);
+    fl_emit(w, "@%s mov.b64 %s, %s", fl_also(w, NULL, "le.u64", start, key), entry, middle);
+    fl_emit(w, "shr.u32 %s, %s, 1", step, step);
+    fl_branch_if(w, "ne.u32", step, "0", again);
+    range r;
+    r.start = fl_compute(w, 64, "ld.global.nc.u64", "[%s]", entry);
+    r.end = fl_compute(w, 64, "ld.global.nc.u64", "[%s+%zu]", entry, sizeof(fl_ptx_range));
+    r.flags =
+        fl_compute(w, 32, "ld.global.nc.u32", "[%s+%zu]", entry, offsetof(fl_ptx_range, flags));
+    r.state = fl_compute(w, 32, "and.b32", "%s, %d", r.flags, FL_RANGE_STATES);
+    return r;
+}
+
+static const char *holds(const trial *t, const range *r, const char *ok) {
+    const char *last = fl_compute(t->w, 64, "mad.wide.s32", "%s, -1, %s", t->width, r->end);
+    ok = fl_also(t->w, ok, "ge.u64", t->address, r->start);
+    ok = fl_also(t->w, ok, "le.u64", t->address, last);
+    return fl_also(t->w, ok, "ne.u32", r->state, "0");
+}
+
+static void note_unsure(const trial *t, const char *when) {
+    fl_emit(t->w, "@%s st.global.u32 [%s+%zu], 1", when, fl_tally_of(t->w, t->site),
+            offsetof(fl_ptx_tally, unsure));
+}
+
+static bool has_cache(const trial *t) {
+    return !t->access->origin || t->access->origin->kind > FL_ORIGIN_VARIABLE;
+}
+
+static void keep(const trial *t, const char *when, const char *start, const char *end) {
+    if (!has_cache(t))
+        return;
+    fl_emit(t->w, "@%s mov.b64 %s, %s", when, t->origin.start, start);
+    fl_emit(t->w, "@%s mov.b64 %s, %s", when, t->origin.end, end);
+}
+
+static void look_up_handle(const trial *t) {
+    fl_writer *w = t->w;
+    uint64_t base = t->access->space == FL_IN_TEXTURE ? FL_TEXTURE_BASE : FL_SURFACE_BASE;
+    range r = write_search(w, fl_compute(w, 64, "xor.b64", "%s, 0x%" PRIx64, t->address, base));
+    const char *live = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_LIVE));
+    keep(t, live, t->address, fl_compute(w, 64, "add.s64", "%s, 1", t->address));
+    fl_emit(w, "@%s bra %s", live, t->allow);
+}
+
+/* For a pointer whose own range is settled already. Unknown memory is out of its reach, unless its
+ * offset is loose. */
+static void look_up_address(const trial *t, bool loose) {
+    fl_writer *w = t->w;
+    range r = write_search(w, t->address);
+    const char *unknown = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_UNKNOWN));
+    const char *ok = holds(t, &r, loose ? NULL : fl_format(w, "!%s", unknown));
+    note_unsure(t, loose ? unknown : ok);
+    keep(t, ok, r.start, r.end);
+    fl_emit(w, "@%s bra %s", ok, t->allow);
+}
+
+/* Bounds that came with a pointer into shared or local memory are an array's. */
+static void block_if_array(const trial *t) {
+    fl_writer *w = t->w;
+    const char *shared = fl_compute(w, 1, "isspacep.shared", "%s", t->origin.pointer);
+    const char *local = fl_compute(w, 1, "isspacep.local", "%s", t->origin.pointer);
+    const char *array = fl_compute(w, 1, "or.pred", "%s, %s", shared, local);
+    array = fl_also(w, array, "ge.u64", t->origin.pointer, t->origin.start);
+    array = fl_also(w, array, "lt.u64", t->origin.pointer, t->origin.end);
+    fl_emit(w, "@%s bra %s", array, t->block);
+}
+
+static const char *binds(const trial *t, const char *flags) {
+    fl_writer *w = t->w;
+    const char *below = fl_also(w, NULL, "lt.s64", t->address, t->origin.pointer);
+    const char *flag =
+        fl_compute(w, 32, "selp.b32", "%d, %d, %s", FL_RANGE_BINDS_DOWN, FL_RANGE_BINDS_UP, below);
+    return fl_also(w, NULL, "ne.u32", fl_compute(w, 32, "and.b32", "%s, %s", flags, flag), "0");
+}
+
+/* One search for the pointer and, unless that settles it, one more for the address. */
+static void look_up_pointer(const trial *t) {
+    fl_writer *w = t->w;
+    const char *again = fl_new_label(w);
+    const char *first = fl_compute(w, 1, "mov.pred", "1");
+    const char *placed = fl_compute(w, 1, "mov.pred", "0");
+    fl_put(w, "%s:\n\t.pragma \"nounroll\";\n", again);
+    range r = write_search(
+        w, fl_compute(w, 64, "selp.b64", "%s, %s, %s", t->origin.pointer, t->address, first));
+    const char *unknown = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_UNKNOWN));
+    const char *ok = holds(t, &r, fl_compute(w, 1, "or.pred", "!%s, !%s", placed, unknown));
+    keep(t, fl_compute(w, 1, "or.pred", "%s, %s", first, ok), r.start, r.end);
+    note_unsure(t, fl_compute(w, 1, "and.pred", "%s, %s", ok, unknown));
+    fl_emit(w, "@%s bra %s", ok, t->allow);
+    /* A bad range that was kept is there for the sample, and must let nothing pass. */
+    const char *bad = fl_also(w, first, "eq.u32", r.state, fl_number(w, FL_RANGE_BAD));
+    fl_emit(w, "@%s mov.b64 %s, %s", bad, t->origin.end, r.start);
+    fl_emit(w, "@!%s bra %s", first, t->block);
+    fl_emit(w, "@%s bra %s", fl_also(w, binds(t, r.flags), "eq.u64", t->origin.pointer, r.start),
+            t->block);
+    fl_emit(w, "not.pred %s, %s", placed, unknown);
+    fl_emit(w, "mov.pred %s, 0", first);
+    fl_emit(w, "bra %s", again);
+}
+
+/* Falls through if the access is bad. */
+static void look_up(const trial *t) {
+    fl_writer *w = t->w;
+    const fl_access *access = t->access;
+    const fl_origin *origin = access->origin;
+    if (access->exact)
+        return;
+    if (access->space == FL_IN_TEXTURE || access->space == FL_IN_SURFACE) {
+        look_up_handle(t);
+    } else if (!origin || access->loose) {
+        look_up_address(t, true);
+    } else if (origin->kind == FL_ORIGIN_PARAMETER) {
+        if (!(w->needs[access->site] & FL_NEED_SEARCH))
+            return;
+        size_t at = sizeof(fl_ptx_context) + origin->pointer * sizeof(fl_ptx_argument);
+        const char *flags = fl_from_context(w, at + offsetof(fl_ptx_argument, flags));
+        fl_emit(w, "@%s bra %s", binds(t, fl_compute(w, 32, "cvt.u32.u64", "%s", flags)), t->block);
+        look_up_address(t, false);
+    } else {
+        if (origin->kind != FL_ORIGIN_OPAQUE && access->space != FL_IN_GLOBAL)
+            block_if_array(t);
+        look_up_pointer(t);
+    }
+}
+
+static const char *space_of(const trial *t) {
+    fl_writer *w = t->w;
+    if (t->access->space != FL_IN_GENERIC)
+        return fl_number(w, t->access->space);
+    const char *space = fl_compute(w, 32, "mov.u32", "%d", FL_IN_GENERIC);
+    fl_emit(w, "@%s mov.u32 %s, %d", fl_compute(w, 1, "isspacep.shared", "%s", t->origin.pointer),
+            space, FL_IN_SHARED);
+    fl_emit(w, "@%s mov.u32 %s, %d", fl_compute(w, 1, "isspacep.local", "%s", t->origin.pointer),
+            space, FL_IN_LOCAL);
+    return space;
+}
+
+/* A copy may read less than its size, or nothing. */
+static const char *width_of(fl_writer *w, const fl_access *access) {
+    const fl_operand *size = access->size;
+    if (!size || !size->base)
+        return fl_number(w, size ? FL_MIN(size->offset, access->width) : access->width);
+    if (size->base->reg && size->base->reg->bits == 1)
+        return fl_compute(w, 32, "selp.b32", "%u, %u, %s", size->negated ? access->width : 0,
+                          size->negated ? 0 : access->width, fl_base_text(w, size));
+    return fl_compute(w, 32, "min.u32", "%s, %u", fl_base_text(w, size), access->width);
+}
+
+const char *fl_write_judge(fl_writer *w, const fl_access *const *accesses, uint32_t count) {
+    const fl_access *access = accesses[0];
+    unsigned bits = fl_is_narrow(access) ? 32 : 64;
+    const char *again = fl_new_label(w);
+    const char *next = fl_new_label(w);
+    trial t = {w, access, .width = width_of(w, access)};
+    t.allow = fl_new_label(w);
+    t.block = fl_new_label(w);
+    const char *allowed = fl_compute(w, 32, "mov.u32", "%u", (1U << count) - 1);
+    const char *turn = fl_compute(w, 32, "mov.u32", "1");
+    if (count > 1)
+        fl_put(w, "%s:\n\t.pragma \"nounroll\";\n", again);
+    const char *address = fl_address_at(w, access, access->address->offset);
+    t.site = fl_number(w, access->site);
+    for (uint32_t i = 1; i < count; i++) {
+        const char *chosen = fl_also(w, NULL, "eq.u32", turn, fl_number(w, 1 << i));
+        const char *other = fl_address_at(w, accesses[i], accesses[i]->address->offset);
+        address = fl_compute(w, bits, bits == 32 ? "selp.b32" : "selp.b64", "%s, %s, %s", other,
+                             address, chosen);
+        t.site = fl_compute(w, 32, "selp.b32", "%u, %s, %s", accesses[i]->site, t.site, chosen);
+    }
+    if (access->size)
+        fl_branch_if(w, "eq.u32", t.width, "0", next);
+    t.address = address;
+    t.origin = fl_bounds_of(w, access, &t.address);
+    if (w->needs[access->site] & FL_NEED_BOUNDS) {
+        fl_emit(w, "@%s bra %s", fl_test_bounds(w, access, address, t.width, false, NULL), t.allow);
+        look_up(&t);
+        fl_emit(w, "bra %s", t.block);
+    }
+    fl_put(w, "%s:\n", t.allow);
+    const char *aligned = fl_test_alignment(w, access, address, NULL);
+    fl_emit(w, "%s%s bra %s", aligned ? "@" : "", aligned ? aligned : "", next);
+    fl_put(w, "%s:\n", t.block);
+    fl_emit(w, "xor.b32 %s, %s, %s", allowed, allowed, turn);
+    if (w->defers_arguments && access->origin && access->origin->kind == FL_ORIGIN_PARAMETER)
+        fl_keep_failure(w, access->origin, t.site, t.address);
+    else
+        fl_write_report(w, t.site, t.address, t.width, t.origin, space_of(&t));
+    fl_put(w, "%s:\n", next);
+    if (count > 1) {
+        fl_emit(w, "shl.b32 %s, %s, 1", turn, turn);
+        fl_branch_if(w, "lt.u32", turn, fl_number(w, 1 << count), again);
+    }
+    return allowed;
+}

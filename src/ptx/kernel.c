@@ -1,0 +1,141 @@
+/* kernel.c: gathers a kernel with the functions and variables that it uses, and runs the passes. */
+#include <stdlib.h>
+
+#include "ptx/ir.h"
+
+enum { MOST_MEMORY = 1 << 30 };
+
+/* The compiler's own strings and tables never change, so a copy is as good as the original. */
+bool fl_ptx_is_bound(const fl_symbol *symbol) {
+    static const char *const private_names[] = {"$", "__unnamed_", "__cudart_", "__const_"};
+    if (symbol->function || (symbol->space != FL_IN_GLOBAL && symbol->space != FL_IN_CONST))
+        return false;
+    bool bytes = memmem(symbol->text.at, (size_t)symbol->text.size, ".b8 ", 4);
+    for (size_t i = 0; bytes && i < FL_COUNT(private_names); i++)
+        if (!strncmp(symbol->name, private_names[i], strlen(private_names[i])))
+            return false;
+    return true;
+}
+
+static fl_function *add_function(fl_ptx_kernel *k, const fl_symbol *symbol) {
+    fl_function *f = FL_NEW(&k->arena, fl_function, 1);
+    *f = (fl_function){symbol, k->functions.count};
+    FL_PUSH(&k->arena, k->functions, f);
+    return f;
+}
+
+/* Returns the function that the symbol is, if it has a body. */
+static fl_function *use(fl_ptx_kernel *k, const fl_symbol *symbol) {
+    void *known = fl_map_get(&k->names, (uintptr_t)symbol);
+    if (!known) {
+        known = symbol->body ? (void *)add_function(k, symbol) : k;
+        if (!fl_map_put(&k->names, (uintptr_t)symbol, known))
+            fl_ptx_refuse(k, "out of memory");
+        FL_PUSH(&k->arena, k->globals, symbol);
+        if (fl_ptx_is_bound(symbol))
+            FL_PUSH(&k->arena, k->info.variables, (fl_ptx_variable){symbol->name, symbol->size});
+    }
+    return symbol->body ? known : NULL;
+}
+
+static void link_inst(fl_ptx_kernel *k, fl_inst *inst) {
+    bool direct = false;
+    FL_EACH_TOKEN (token, inst) {
+        const fl_symbol *symbol = token->symbol;
+        if (!symbol || !symbol->module_scope)
+            continue;
+        if (!symbol->function) {
+            if (symbol->external && symbol->space != FL_IN_SHARED)
+                fl_ptx_refuse(k, "it uses a variable of another module");
+            use(k, symbol);
+        } else if (inst->op != FL_OP_CALL || symbol->entry) {
+            k->info.obstacle = "it takes the address of a function";
+        } else {
+            direct = true;
+            inst->callee = use(k, symbol);
+            k->info.uses_heap |= !strcmp(symbol->name, "malloc");
+            if (!symbol->body && !fl_span_in(token->text, "vprintf __assertfail malloc free "))
+                fl_ptx_refuse(k, "it calls a function of another module");
+        }
+    }
+    if (inst->op == FL_OP_CALL && !direct)
+        fl_ptx_refuse(k, "it calls through a function pointer");
+    k->has_fence |= fl_span_in(inst->name, "membar fence ");
+    if (fl_span_is(inst->name, "setmaxnreg"))
+        k->info.obstacle = "it sets its own register count";
+    if (fl_span_is(inst->name, "isspacep") && fl_ptx_has(inst, "const "))
+        k->info.obstacle = "it asks whether a pointer is to constant memory";
+}
+
+static void describe_parameters(fl_ptx_kernel *k) {
+    const fl_function *f = k->functions.items[0];
+    FL_EACH (each, f->parameters) {
+        fl_ptx_parameter parameter = {(*each)->offset, (uint32_t)(*each)->size};
+        FL_PUSH(&k->arena, k->info.parameters, parameter);
+        k->info.parameter_size = parameter.offset + parameter.size;
+    }
+    if (memmem(f->directives.at, (size_t)f->directives.size, ".blocksareclusters", 18))
+        fl_ptx_refuse(k, "its grid counts clusters");
+}
+
+static bool analyse(fl_ptx_kernel *k, const fl_symbol *entry) {
+    switch (setjmp(k->failed)) {
+    case 0:
+        break;
+    case 1:
+        return fl_fail(k->err, "its analysis needs more than 1 GiB");
+    default:
+        return false;
+    }
+    add_function(k, entry);
+    for (uint32_t i = 0; i < k->functions.count; i++) {
+        fl_function *f = k->functions.items[i];
+        fl_ptx_parse_body(k, f);
+        FL_EACH (inst, f->insts)
+            link_inst(k, inst);
+        k->info.instructions += f->insts.count;
+    }
+    describe_parameters(k);
+    FL_EACH (f, k->functions) {
+        fl_ptx_find_flow(k, *f);
+        fl_ptx_find_values(k, *f);
+        fl_ptx_find_sites(k, *f);
+        fl_ptx_find_origins(k, *f);
+    }
+    fl_ptx_find_inputs(k);
+    return true;
+}
+
+fl_ptx_kernel *fl_ptx_analyse(const fl_ptx_module *module, const char *name, fl_error *err) {
+    const fl_symbol *entry = fl_map_get((fl_map *)&module->symbols,
+                                        fl_ptx_name_key(0, (fl_span){name, (int)strlen(name)}));
+    if (!entry || !entry->entry || !entry->body) {
+        fl_error_set(err, "the module's PTX lacks this kernel");
+        return NULL;
+    }
+    fl_ptx_kernel *k = calloc(1, sizeof *k);
+    if (!k) {
+        fl_error_set(err, "out of memory");
+        return NULL;
+    }
+    k->arena = (fl_arena){.limit = MOST_MEMORY, .exhausted = &k->failed};
+    k->err = err;
+    k->module = module;
+    k->info.debug = module->debug;
+    bool analysed = analyse(k, entry);
+    fl_map_release(&k->names, NULL);
+    if (analysed)
+        return k;
+    fl_ptx_kernel_free(k);
+    return NULL;
+}
+
+const fl_ptx_info *fl_ptx_kernel_info(const fl_ptx_kernel *kernel) {
+    return &kernel->info;
+}
+
+void fl_ptx_kernel_free(fl_ptx_kernel *kernel) {
+    if (kernel)
+        fl_arena_release(&kernel->arena);
+    free(kernel);
+}

@@ -1,0 +1,428 @@
+/* origins.c: traces each address back to the parameter, variable or loaded pointer that it came
+ * from. PTX has no pointer type, so any 64-bit input may be an origin; where two meet in a sum,
+ * the one that is used as a pointer elsewhere wins. Needs sites. */
+#include "base/hash.h"
+#include "ptx/ir.h"
+
+typedef struct {
+    fl_ptx_kernel *kernel;
+    fl_function *f;
+    fl_origin **own; /* by value: the origin that starts at it */
+    uint8_t *visits; /* by value: how often its origin was set */
+    bool changed;
+} tracer;
+
+static fl_origin *new_origin(tracer *t, fl_origin origin) {
+    origin.index = t->f->origins.count;
+    origin.pointer = FL_PTX_NONE;
+    origin.open = origin.kind == FL_ORIGIN_OPAQUE || origin.kind == FL_ORIGIN_ARGUMENT;
+    origin.only_variables = origin.kind == FL_ORIGIN_VARIABLE || origin.kind == FL_ORIGIN_CHOICE;
+    return *FL_PUSH(&t->kernel->arena, t->f->origins,
+                    fl_arena_copy(&t->kernel->arena, &origin, 1, sizeof origin));
+}
+
+static fl_origin *named_origin(tracer *t, fl_origin origin) {
+    uint64_t key = fl_hash_word(fl_hash_word(t->f->index, (uintptr_t)origin.symbol),
+                                origin.offset << 32 ^ origin.size);
+    fl_origin *known = fl_map_get(&t->kernel->names, key);
+    if (!known && !fl_map_put(&t->kernel->names, key, known = new_origin(t, origin)))
+        fl_ptx_refuse(t->kernel, "out of memory");
+    return known;
+}
+
+static fl_origin *starts_at(tracer *t, const fl_value *value, fl_origin_kind kind) {
+    fl_origin **own = &t->own[value->index];
+    if (!*own)
+        *own = new_origin(t, (fl_origin){kind, .value = value});
+    return *own;
+}
+
+static bool is_sure(const fl_origin *origin) {
+    return origin && origin->sure;
+}
+
+fl_origin *fl_ptx_origin_of(const fl_function *f, const fl_operand *operand) {
+    if (!operand->simple || !operand->base)
+        return NULL;
+    if (operand->base->symbol)
+        FL_EACH (origin, f->variables)
+            if ((*origin)->symbol == operand->base->symbol)
+                return *origin;
+    return operand->base->value ? operand->base->value->origin : NULL;
+}
+
+/* The compiler packs local arrays into one frame, and names each as `add.u64 r, %SP, offset`. */
+static bool names_local_array(const fl_inst *inst) {
+    return inst->op == FL_OP_ADD && fl_span_is(inst->opcode, "add.u64") &&
+           inst->operand_count == 3 && inst->operands[1].base && inst->operands[1].base->reg &&
+           fl_span_in(inst->operands[1].base->reg->name, "%SP %SPL ") &&
+           fl_is_number(&inst->operands[2]);
+}
+
+static fl_origin *local_array(tracer *t, const fl_value *value, const fl_origin *frame) {
+    fl_origin **own = &t->own[value->index];
+    uint64_t offset = (uint64_t)value->inst->operands[2].offset;
+    uint64_t end = frame->size;
+    if (*own)
+        return *own;
+    FL_EACH (inst, t->f->insts)
+        if (names_local_array(inst) && (uint64_t)inst->operands[2].offset > offset)
+            end = FL_MIN(end, (uint64_t)inst->operands[2].offset);
+    return *own =
+               named_origin(t, (fl_origin){FL_ORIGIN_VARIABLE, .symbol = frame->symbol,
+                                           .offset = offset, .size = end - offset, .sure = true});
+}
+
+static fl_origin *opaque(tracer *t, const fl_value *value) {
+    return value->reg->bits == 64 ? starts_at(t, value, FL_ORIGIN_OPAQUE) : NULL;
+}
+
+static fl_origin *sum(tracer *t, const fl_value *value, fl_origin *a, fl_origin *b) {
+    if (!a || !b)
+        return a ? a : b;
+    if (a->sure != b->sure)
+        return a->sure ? a : b;
+    return opaque(t, value);
+}
+
+static fl_origin *choice(tracer *t, const fl_value *value, bool sure) {
+    fl_origin *origin = starts_at(t, value, FL_ORIGIN_CHOICE);
+    t->changed |= sure && !origin->sure;
+    origin->sure |= sure;
+    return origin;
+}
+
+bool fl_ptx_takes_bounds(const fl_function *f, const fl_symbol *parameter) {
+    return !f->symbol->entry && parameter->size == 8 &&
+           !memchr(parameter->text.at, '[', (size_t)parameter->text.size);
+}
+
+static fl_origin *loaded(tracer *t, const fl_value *value) {
+    int64_t offset;
+    const fl_symbol *parameter = fl_ptx_parameter_read(value, &offset);
+    if (value->inst->type.bits != 64 || value->inst->type.kind == 'f')
+        return NULL;
+    if (parameter && (t->f->symbol->entry || fl_ptx_takes_bounds(t->f, parameter)))
+        return named_origin(
+            t, (fl_origin){t->f->symbol->entry ? FL_ORIGIN_PARAMETER : FL_ORIGIN_ARGUMENT,
+                           .symbol = parameter, .offset = (uint64_t)offset});
+    return opaque(t, value);
+}
+
+static fl_origin *computed(tracer *t, const fl_value *value) {
+    const fl_inst *inst = value->inst;
+    if (inst->op == FL_OP_LD)
+        return loaded(t, value);
+    if (inst->type.kind == 'f' || inst->source_type.kind == 'f' || value->reg->bits < 32)
+        return NULL;
+    if (!fl_ptx_definition(value) || inst->op > FL_OP_SELP || inst->operand_count < 2 ||
+        !inst->operands[1].simple)
+        return opaque(t, value);
+    fl_origin *in[3] = {0};
+    for (uint32_t i = 1; i < FL_MIN(inst->operand_count, 4); i++)
+        in[i - 1] = fl_ptx_origin_of(t->f, &inst->operands[i]);
+    const fl_operand *last = &inst->operands[inst->operand_count - 1];
+    switch (inst->op) {
+    case FL_OP_MOV:
+    case FL_OP_CVTA:
+        return in[0];
+    case FL_OP_CVT: /* only addresses in shared and local memory fit in 32 bits */
+        return in[0] && in[0]->sure && in[0]->kind != FL_ORIGIN_PARAMETER &&
+                       in[0]->kind != FL_ORIGIN_OPAQUE
+                   ? in[0]
+                   : NULL;
+    case FL_OP_ADD:
+        if (names_local_array(inst) && in[0] && in[0]->kind == FL_ORIGIN_VARIABLE &&
+            (uint64_t)last->offset < in[0]->size)
+            return local_array(t, value, in[0]);
+        return sum(t, value, in[0], in[1]);
+    case FL_OP_MAD:
+        return in[2];
+    case FL_OP_SUB:
+        return !in[1] || (is_sure(in[0]) && !in[1]->sure) ? in[0] : NULL;
+    case FL_OP_AND: /* rounding down keeps the origin */
+        if (fl_is_number(last))
+            return (int32_t)last->offset < 0 && (int32_t)last->offset >= -4096 &&
+                           (value->reg->bits == 32 || last->offset < 0)
+                       ? in[0]
+                   : (uint64_t)last->offset >> 32 ? opaque(t, value)
+                                                  : NULL;
+        return in[0] || in[1] ? opaque(t, value) : NULL;
+    case FL_OP_OR:
+    case FL_OP_XOR:
+        if (fl_is_number(last) && (uint64_t)last->offset < 4096)
+            return in[0];
+        return in[0] || in[1] ? opaque(t, value) : NULL;
+    case FL_OP_MIN:
+    case FL_OP_MAX:
+        return in[0] == in[1] ? in[0] : is_sure(in[0]) || is_sure(in[1]) ? opaque(t, value) : NULL;
+    case FL_OP_SELP:
+        return in[0] == in[1] ? in[0] : choice(t, value, is_sure(in[0]) || is_sure(in[1]));
+    default:
+        return NULL;
+    }
+}
+
+/* Inputs that have not been seen yet are assumed to agree. */
+static fl_origin *joined(tracer *t, const fl_value *phi) {
+    fl_origin *first = NULL;
+    bool any = false;
+    bool differ = t->own[phi->index] || t->visits[phi->index] > 2;
+    bool undefined = false;
+    bool sure = false;
+    for (uint32_t i = 0; i < t->f->nodes[phi->block].predecessors.count; i++) {
+        const fl_value *in = phi->incoming[i];
+        undefined |= !in;
+        if (!in || !t->visits[in->index])
+            continue;
+        differ |= any && in->origin != first;
+        sure |= is_sure(in->origin);
+        first = in->origin;
+        any = true;
+    }
+    /* An origin that does not dominate the phi may have moved on since this value left it. */
+    return differ || (undefined && first && first->value) ? choice(t, phi, sure) : first;
+}
+
+static bool is_loose(const tracer *t, const fl_value *value) {
+    const fl_inst *inst = value->inst;
+    for (uint32_t i = 0; !inst && i < t->f->nodes[value->block].predecessors.count; i++)
+        if (value->incoming[i] && value->incoming[i]->loose)
+            return true;
+    if (!inst || inst->op > FL_OP_SELP || value->reg->bits == 1)
+        return false;
+    uint32_t origins = 0;
+    for (uint32_t i = 1; i < inst->operand_count; i++) {
+        const fl_value *in = fl_operand_value(&inst->operands[i]);
+        const fl_origin *origin = fl_ptx_origin_of(t->f, &inst->operands[i]);
+        bool masked = inst->op == FL_OP_AND || inst->op == FL_OP_REM;
+        origins += origin != NULL;
+        /* A pointer that turns into a number may turn another pointer into its own. */
+        if ((in && in->loose) || (is_sure(origin) && !value->origin && !masked))
+            return true;
+    }
+    return inst->op == FL_OP_SUB && origins == 2;
+}
+
+static void update(tracer *t, fl_value *value) {
+    fl_origin *origin = value->inst ? computed(t, value) : joined(t, value);
+    if (origin != value->origin || !t->visits[value->index]) {
+        value->origin = origin;
+        t->visits[value->index] += t->visits[value->index] < UINT8_MAX;
+        t->changed = true;
+    }
+}
+
+static void loosen(tracer *t, fl_value *value) {
+    if (!value->loose && is_loose(t, value))
+        value->loose = t->changed = true;
+}
+
+static void settle(tracer *t, void (*step)(tracer *t, fl_value *value)) {
+    fl_function *f = t->f;
+    int rounds = 0;
+    do {
+        if (++rounds > 256)
+            fl_ptx_refuse(t->kernel, "its pointers are too entangled to trace");
+        t->changed = false;
+        FL_EACH (block, f->order) {
+            FL_EACH (phi, f->blocks[*block].phis)
+                step(t, *phi);
+            for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++)
+                FL_EACH_TOKEN (token, &f->insts.items[i])
+                    if (token->written)
+                        step(t, token->value);
+        }
+    } while (t->changed);
+}
+
+static void find_variables(tracer *t) {
+    FL_EACH (inst, t->f->insts) {
+        FL_EACH_TOKEN (token, inst) {
+            const fl_symbol *symbol = token->symbol;
+            if (!symbol || symbol->function || symbol->space == FL_IN_PARAM)
+                continue;
+            uint32_t before = t->f->origins.count;
+            fl_origin *origin = named_origin(t, (fl_origin){FL_ORIGIN_VARIABLE, .symbol = symbol,
+                                                            .size = symbol->size, .sure = true});
+            if (t->f->origins.count > before)
+                FL_PUSH(&t->kernel->arena, t->f->variables, origin);
+        }
+    }
+}
+
+static void mark_sure(const fl_function *f, const fl_operand *operand) {
+    fl_origin *origin = fl_ptx_origin_of(f, operand);
+    if (origin)
+        origin->sure = true;
+}
+
+static void add_option(tracer *t, fl_origin *origin, fl_origin *option) {
+    FL_PUSH(&t->kernel->arena, origin->options, option);
+}
+
+static void describe_choices(tracer *t) {
+    fl_function *f = t->f;
+    FL_EACH (each, f->origins) {
+        const fl_value *value = (*each)->kind == FL_ORIGIN_CHOICE ? (*each)->value : NULL;
+        for (uint32_t i = 1; value && value->inst && i <= 2; i++)
+            add_option(t, *each, fl_ptx_origin_of(f, &value->inst->operands[i]));
+        for (uint32_t i = 0; value && !value->inst && i < f->nodes[value->block].predecessors.count;
+             i++)
+            if (value->incoming[i])
+                add_option(t, *each, value->incoming[i]->origin);
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        FL_EACH (each, f->origins) {
+            fl_origin *origin = *each;
+            FL_EACH (option, origin->options) {
+                bool open = origin->open || !*option || (*option)->open;
+                bool only_variables =
+                    origin->only_variables && *option && (*option)->only_variables;
+                changed |= open != origin->open || only_variables != origin->only_variables;
+                origin->open = open;
+                origin->only_variables = only_variables;
+            }
+        }
+    }
+}
+
+/* In a walk along links, each pointer is loaded through the one before, and they mostly lie in one
+ * allocation. Marks the origins on the way from `origin` back to `head`. */
+static bool leads_back(const fl_function *f, fl_origin *origin, const fl_origin *head,
+                       int *budget) {
+    if (!origin || origin == head || origin->walk || !origin->open || !origin->value ||
+        --*budget < 0)
+        return origin && (origin == head || origin->walk == head);
+    const fl_inst *load = origin->kind == FL_ORIGIN_OPAQUE ? origin->value->inst : NULL;
+    bool linked = load && load->access_count &&
+                  leads_back(f, fl_ptx_origin_of(f, f->accesses.items[load->first_access].address),
+                             head, budget);
+    FL_EACH (option, origin->options)
+        linked |= leads_back(f, *option, head, budget);
+    if (linked)
+        origin->walk = head;
+    return linked;
+}
+
+static void find_walks(const fl_function *f) {
+    FL_EACH (head, f->origins) {
+        int budget = 64;
+        FL_EACH (option, (*head)->options)
+            if (!(*head)->walk && (*head)->open && !(*head)->value->inst)
+                leads_back(f, *option, *head, &budget);
+    }
+}
+
+/* Asks the host for the bounds of each parameter that the origin may be. */
+static void enlist(tracer *t, fl_origin *root, fl_state_space space, bool direct, bool *seen) {
+    fl_ptx_info *info = &t->kernel->info;
+    FL_ARRAY(fl_origin *) work = {0};
+    for (fl_origin *origin = root; origin; origin = work.count ? work.items[--work.count] : NULL) {
+        if (seen[origin->index])
+            continue;
+        seen[origin->index] = true;
+        FL_EACH (option, origin->options)
+            if (*option)
+                FL_PUSH(&t->kernel->arena, work, *option);
+        if (origin->kind != FL_ORIGIN_PARAMETER)
+            continue;
+        origin->pointer = info->pointers.count;
+        FL_PUSH(&t->kernel->arena, info->pointers,
+                (fl_ptx_pointer){origin->symbol->offset + (uint32_t)origin->offset,
+                                 origin->symbol->position - 1, space, direct});
+    }
+}
+
+const fl_operand *fl_ptx_passed(const fl_function *f, const fl_inst *call, uint32_t position) {
+    const fl_operand *list = &call->operands[call->operand_count - 1];
+    if (list->tokens->kind != '(' || 2 * position >= list->count)
+        return NULL;
+    const fl_symbol *slot = list->tokens[2 * position - 1].symbol;
+    for (const fl_inst *inst = call - 1;
+         slot && inst >= f->insts.items + f->blocks[call->block].first; inst--)
+        if (inst->op == FL_OP_ST && inst->operand_count == 2 && inst->operands[0].base &&
+            inst->operands[0].base->symbol == slot)
+            return inst->type.bits == 64 && inst->type.kind != 'f' && inst->operands[1].simple &&
+                           !inst->guard.count
+                       ? &inst->operands[1]
+                       : NULL;
+    return NULL;
+}
+
+static bool is_window(fl_state_space space) {
+    return space == FL_IN_SHARED || space == FL_IN_LOCAL;
+}
+
+static void describe_access(tracer *t, fl_access *access, bool *seen) {
+    fl_ptx_site *site = &t->kernel->info.sites.items[access->site];
+    const fl_value *address = fl_operand_value(access->address);
+    fl_origin *origin = fl_ptx_origin_of(t->f, access->address);
+    access->loose = address && address->loose;
+    if (origin && is_window(access->space) &&
+        (access->loose || !(origin->only_variables || origin->kind == FL_ORIGIN_ARGUMENT)))
+        origin = NULL;
+    bool handle = access->space == FL_IN_TEXTURE || access->space == FL_IN_SURFACE;
+    access->origin = origin;
+    access->exact = origin ? origin->only_variables && !access->loose : is_window(access->space);
+    site->exact = access->exact;
+    site->align = access->align;
+    site->size = origin && origin->kind == FL_ORIGIN_VARIABLE ? origin->size : 0;
+    if (origin)
+        enlist(t, origin, handle ? access->space : FL_IN_GLOBAL, true, seen);
+    site->pointer = origin ? origin->pointer : FL_PTX_NONE;
+    if (origin && origin->kind == FL_ORIGIN_VARIABLE && origin->symbol->space != FL_IN_LOCAL) {
+        site->variable = origin->symbol->name;
+        site->space = origin->symbol->space;
+    }
+    /* A loop that polls memory may be waiting for another block, or for the host. */
+    const fl_loop *loop = t->f->blocks[access->inst->block].loop;
+    if (loop && !is_window(access->space) && site->access != FL_ACCESS_WRITE &&
+        (fl_ptx_has(access->inst, "volatile acquire relaxed cv cg cas exch ") ||
+         (access->inst->op == FL_OP_ATOM && access->inst->operands[0].base &&
+          access->inst->operands[0].base->value && access->inst->operands[0].base->value->used))) {
+        t->kernel->info.polls = true;
+        if (site->pointer != FL_PTX_NONE)
+            t->kernel->info.sites.items[loop->site].pointer = site->pointer;
+    }
+    const fl_inst *source = origin && origin->kind == FL_ORIGIN_OPAQUE ? origin->value->inst : NULL;
+    site->weak = !handle && (!origin || access->loose ||
+                             (source && source->op > FL_OP_MOV && source->op <= FL_OP_SELP));
+}
+
+void fl_ptx_find_origins(fl_ptx_kernel *kernel, fl_function *f) {
+    fl_arena *arena = &kernel->arena;
+    tracer t = {kernel, f, FL_NEW(arena, fl_origin *, f->values.count),
+                FL_NEW(arena, uint8_t, f->values.count)};
+    find_variables(&t);
+    settle(&t, update);
+    FL_EACH (access, f->accesses)
+        mark_sure(f, access->address);
+    FL_EACH (inst, f->insts)
+        if (inst->op == FL_OP_CVTA && inst->operand_count == 2)
+            mark_sure(f, &inst->operands[1]);
+    /* Start again with that knowledge. A choice is made anew only where it is still one. */
+    FL_EACH (value, f->values) {
+        t.visits[(*value)->index] = 0;
+        if (t.own[(*value)->index] && t.own[(*value)->index]->kind == FL_ORIGIN_CHOICE) {
+            t.own[(*value)->index]->kind = FL_ORIGIN_OPAQUE;
+            t.own[(*value)->index] = NULL;
+        }
+    }
+    settle(&t, update);
+    settle(&t, loosen);
+    describe_choices(&t);
+    find_walks(f);
+
+    bool *seen = FL_NEW(arena, bool, f->origins.count);
+    FL_EACH (access, f->accesses)
+        describe_access(&t, access, seen);
+    FL_EACH (inst, f->insts) {
+        for (uint32_t i = 1; inst->callee && i <= inst->callee->parameters.count; i++) {
+            const fl_operand *argument = fl_ptx_passed(f, inst, i);
+            if (argument)
+                enlist(&t, fl_ptx_origin_of(f, argument), FL_IN_GLOBAL, false, seen);
+        }
+    }
+}
