@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/access_kernel.h"
 #include "analysis/access_words.h"
+#include "analysis/cuda_stack.h"
 #include "base/hash.h"
 #include "report/finding.h"
 #include "report/value.h"
@@ -12,6 +14,8 @@ typedef struct {
     const fl_event *event;
     fl_access_event access;
     uint64_t count, farthest;
+    json_t *frames; /* on the device, inlined ones first */
+    const char *file;
 } sample;
 
 static const struct stage {
@@ -38,6 +42,8 @@ static const char *const access_names[] = {"read", "write", "atomic"};
 static bool tells_more(const fl_access_event *a, const fl_access_event *b) {
     if (a->order != b->order)
         return a->order < b->order;
+    if (a->offset < 0 && b->offset < 0)
+        return a->offset > b->offset;
     return (uint64_t)a->offset < (uint64_t)b->offset;
 }
 
@@ -45,9 +51,15 @@ static void add_shader(fl_process *process, json_t *finding, const sample *s) {
     const fl_access_event *a = &s->access;
     const char *const *parts = s->event->parts;
     json_t *shader = json_object();
-    fl_set(shader, "function", fl_demangle(parts[FL_ACCESS_FUNCTION]));
+    const char *function = parts[FL_ACCESS_FUNCTION];
+    fl_set(shader, "function",
+           a->api == FL_API_CUDA ? fl_kernel_name(function) : fl_demangle(function));
+    if (json_array_size(s->frames) > 1) {
+        json_object_set(shader, "frames", s->frames);
+        fl_finding_note(finding, "device", NULL, json_incref(s->frames));
+    }
     if (a->line) {
-        fl_set_text(shader, "file", parts[FL_ACCESS_FILE]);
+        fl_set_text(shader, "file", s->file);
         fl_set_int(shader, "line", a->line);
     }
     if (a->line && a->column)
@@ -68,10 +80,18 @@ static void add_shader(fl_process *process, json_t *finding, const sample *s) {
     fl_set(finding, "shader", shader);
 }
 
-static void add_history(fl_process *process, json_t *finding, const sample *s, const char *title,
-                        int part) {
-    json_t *stack = fl_process_stack(process, s->event, part);
-    fl_set(json_object_get(finding, "resource"), title, json_incref(stack));
+static json_t *stack_of(fl_process *process, const sample *s, int part) {
+    bool launch = part == FL_ACCESS_STACK || part == FL_ACCESS_CAPTURED;
+    if (s->access.api == FL_API_CUDA)
+        return fl_cuda_stack(process, s->event, part,
+                             launch ? s->event->parts[FL_ACCESS_FUNCTION] : "");
+    return fl_process_stack(process, s->event, part);
+}
+
+static void add_history(fl_process *process, json_t *finding, json_t *owner, const sample *s,
+                        const char *title, int part) {
+    json_t *stack = stack_of(process, s, part);
+    fl_set(owner, title, json_incref(stack));
     if (json_array_size(stack))
         fl_finding_note(finding, title, NULL, json_incref(stack));
     json_decref(stack);
@@ -100,13 +120,16 @@ static void add_resource(fl_process *process, json_t *finding, const sample *s) 
         fl_set_int(resource, "buffer_size", (int64_t)a->buffer_size);
         fl_set_int(resource, "buffer_offset", (int64_t)a->buffer_offset);
     }
-    fl_set(finding, "resource", resource);
     const char *title = a->subject == FL_SUBJECT_RANGE   ? "buffer"
                         : a->subject == FL_SUBJECT_ARRAY ? "array"
                                                          : "resource";
-    fl_finding_note(finding, title, fl_access_resource(a, s->event), NULL);
-    add_history(process, finding, s, "allocated", FL_ACCESS_MADE);
-    add_history(process, finding, s, "freed", FL_ACCESS_FREED);
+    if (a->object == FL_OBJECT_BUFFER)
+        fl_finding_note(finding, title, fl_access_resource(a, s->event), NULL);
+    else
+        fl_add_kernel_memory(finding, resource, a, s->event);
+    add_history(process, finding, resource, s, "allocated", FL_ACCESS_MADE);
+    add_history(process, finding, resource, s, "freed", FL_ACCESS_FREED);
+    fl_set(finding, "resource", resource);
 }
 
 static json_t *tuple(const uint32_t *values, int count, char (*text)[48]) {
@@ -122,17 +145,25 @@ static json_t *tuple(const uint32_t *values, int count, char (*text)[48]) {
 
 static void add_invocation(json_t *finding, const sample *s) {
     const fl_access_event *a = &s->access;
-    if (!(a->known & FL_KNOWN_INVOCATION))
-        return;
     char id[48] = "";
     char others[80] = "";
-    fl_set(finding, "invocation", tuple(a->invocation, stages[a->stage].dimensions, &id));
-    if (a->subject == FL_SUBJECT_RANGE && a->kind == FL_KIND_OOB_GLOBAL && a->offset >= 0 &&
+    if (a->known & FL_KNOWN_INVOCATION)
+        fl_set(finding, "invocation", tuple(a->invocation, stages[a->stage].dimensions, &id));
+    if (a->subject == FL_SUBJECT_RANGE && (a->known & FL_KNOWN_OFFSET) && a->offset >= 0 &&
+        a->kind >= FL_KIND_OOB_GLOBAL && a->kind <= FL_KIND_OOB_LOCAL &&
         s->farthest + a->size > (uint64_t)a->offset + a->width && s->farthest)
         snprintf(others, sizeof others, "; others reach up to %" PRIu64 " bytes past the end",
                  s->farthest);
-    fl_finding_note(finding, "invocation",
-                    fl_textf("%s %s%s", stages[a->stage].coordinates, id, others), NULL);
+    if (a->known & FL_KNOWN_THREAD) {
+        char block[48] = "";
+        fl_set(finding, "block", tuple(a->block, 3, &block));
+        fl_set(finding, "thread", tuple(a->thread, 3, &id));
+        fl_finding_note(finding, "thread", fl_textf("block %s, thread %s%s", block, id, others),
+                        NULL);
+    } else if (a->known & FL_KNOWN_INVOCATION) {
+        fl_finding_note(finding, "invocation",
+                        fl_textf("%s %s%s", stages[a->stage].coordinates, id, others), NULL);
+    }
 }
 
 static void add_command(json_t *finding, const sample *s) {
@@ -197,10 +228,24 @@ static void add_finding(fl_process *process, json_t *findings, const sample *s) 
     }
     add_invocation(finding, s);
     add_command(finding, s);
+    if (a->stage == FL_STAGE_KERNEL)
+        fl_add_kernel_launch(finding, a);
+    add_history(process, finding, finding, s, "captured", FL_ACCESS_CAPTURED);
     fl_set_text(finding, "label", s->event->parts[FL_ACCESS_LABEL]);
-    fl_set(finding, "host_stack", fl_process_stack(process, s->event, FL_ACCESS_STACK));
+    fl_set(finding, "host_stack", stack_of(process, s, FL_ACCESS_STACK));
     fl_set_text(finding, "hint", fl_access_hint(a));
     fl_process_add_finding(process, findings, finding, identity(finding, s), s->event->time_ns);
+}
+
+static void find_place(sample *s) {
+    s->frames = fl_access_frames(s->event);
+    s->file = s->event->parts[FL_ACCESS_FILE];
+    const json_t *own = fl_own_frame(s->frames);
+    if (own) {
+        s->file = fl_get_text(own, "file");
+        s->access.line = (uint32_t)fl_get_int(own, "line");
+        s->access.column = (uint32_t)fl_get_int(own, "column");
+    }
 }
 
 void fl_find_bad_accesses(fl_process *process, json_t *findings) {
@@ -214,7 +259,7 @@ void fl_find_bad_accesses(fl_process *process, json_t *findings) {
         sample s = {.event = event};
         fl_event_body(event, &s.access, sizeof s.access);
         if (s.access.access >= FL_COUNT(access_names) || s.access.stage >= FL_STAGE_COUNT ||
-            s.access.api >= FL_API_COUNT) {
+            s.access.api >= FL_API_COUNT || s.access.object >= FL_OBJECT_COUNT) {
             process->recording.damaged = true;
             continue;
         }
@@ -233,8 +278,11 @@ void fl_find_bad_accesses(fl_process *process, json_t *findings) {
             best->farthest = FL_MAX(best->farthest, tally.farthest);
         }
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        find_place(&samples[i]);
         add_finding(process, findings, &samples[i]);
+        json_decref(samples[i].frames);
+    }
     fl_map_release(&by_site, NULL);
     fl_arena_release(&scratch);
 }

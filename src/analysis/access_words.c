@@ -15,6 +15,13 @@ static const char *const line_hints[FL_API_COUNT] = {
 
 static const char *const verbs[] = {"read", "write", "atomic operation"};
 
+#define AS_OBJECT_NAME(id, name) name,
+static const char *const objects[] = {FL_OBJECTS(AS_OBJECT_NAME)};
+
+const char *fl_access_object(const fl_access_event *a) {
+    return objects[a->object];
+}
+
 /* An image has no bytes to count. */
 static void name_access(const fl_access_event *a, char (*text)[48]) {
     snprintf(*text, sizeof *text, a->width ? "%s of %u byte%s" : "%s", verbs[a->access], a->width,
@@ -33,6 +40,11 @@ static json_t *describe_overrun(const fl_access_event *a, const char *access) {
     bool part = (a->known & FL_KNOWN_BUFFER) && a->size != a->buffer_size;
     uint64_t offset = (uint64_t)a->offset;
     char where[96];
+    if (a->object != FL_OBJECT_BUFFER && !(a->known & FL_KNOWN_OFFSET))
+        return fl_textf("%s outside %s", access,
+                        a->object == FL_OBJECT_SHARED  ? "the block's shared memory"
+                        : a->object == FL_OBJECT_LOCAL ? "the thread's local memory"
+                                                       : "every allocation");
     if (!(a->known & FL_KNOWN_OFFSET))
         snprintf(where, sizeof where, "far outside");
     else if (a->offset < 0)
@@ -47,21 +59,26 @@ static json_t *describe_overrun(const fl_access_event *a, const char *access) {
     else
         snprintf(where, sizeof where, "through a negative array index, at offset %" PRIu64 " of",
                  offset);
-    return fl_textf("%s %s a %" PRIu64 "-byte %s", access, where, a->size,
-                    part ? "bound range" : "buffer");
+    return fl_textf("%s %s a %" PRIu64 "-byte %s%s", access, where, a->size,
+                    part ? "bound range" : objects[a->object],
+                    a->known & FL_KNOWN_NEIGHBOUR ? ", inside another one" : "");
 }
 
 static json_t *describe_range(const fl_access_event *a, const char *access) {
     switch (a->kind) {
     case FL_KIND_NULL_RESOURCE:
+        if (a->object == FL_OBJECT_TEXTURE || a->object == FL_OBJECT_SURFACE)
+            return fl_textf("%s through a %s that %s", access, objects[a->object],
+                            a->address ? "was destroyed or never made" : "is null");
         return fl_textf("%s through a null pointer", access);
     case FL_KIND_MISALIGNED:
         return fl_textf("%s at an address that is not a multiple of %u", access, a->alignment);
     case FL_KIND_USE_AFTER_FREE:
-        return fl_textf("%s at offset %" PRId64 " of a %" PRIu64 "-byte buffer that was freed",
-                        access, a->offset, a->size);
+        return fl_textf("%s at offset %" PRId64 " of a %" PRIu64 "-byte %s that was freed", access,
+                        a->offset, a->size, objects[a->object]);
     case FL_KIND_NON_RESIDENT:
-        return fl_textf("%s in memory that this device cannot reach", access);
+        return fl_textf("%s in %s that this device cannot reach", access,
+                        a->object == FL_OBJECT_HOST ? "plain host memory" : "memory");
     default:
         return describe_overrun(a, access);
     }
@@ -136,6 +153,8 @@ const char *fl_access_hint(const fl_access_event *a) {
                    : "can its step be zero, or its counter wrap before it reaches its bound?";
     if (a->kind == FL_KIND_USE_AFTER_FREE)
         return "free a resource only after all work that uses it has finished";
+    if (a->object == FL_OBJECT_HOST)
+        return "copy the data to the device, or allocate it as managed or pinned memory";
     if (a->kind == FL_KIND_NULL_RESOURCE || a->kind == FL_KIND_NON_RESIDENT ||
         a->kind == FL_KIND_MISALIGNED)
         return NULL;
@@ -147,5 +166,7 @@ const char *fl_access_hint(const fl_access_event *a) {
         a->buffer_offset + (uint64_t)a->offset + a->width <= a->buffer_size)
         return "the access is inside the buffer but outside the part that is bound; is the range "
                "too short?";
+    if (a->stage == FL_STAGE_KERNEL)
+        return "is a bounds check missing, or is the memory smaller than the kernel expects?";
     return "is a bounds check missing, or is the buffer smaller than the shader expects?";
 }

@@ -11,6 +11,7 @@ json_t *fl_access_headline(const fl_access_event *a, const char *where);
 json_t *fl_access_message(const fl_access_event *a);
 /* The resource's name, size and binding. NULL if nothing is known of it. */
 json_t *fl_access_resource(const fl_access_event *a, const fl_event *event);
+const char *fl_access_object(const fl_access_event *a);
 const char *fl_access_hint(const fl_access_event *a);
 
 #endif

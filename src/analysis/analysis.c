@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "analysis/access.h"
+#include "analysis/cuda_stack.h"
 #include "analysis/failure.h"
 #include "analysis/incident.h"
 #include "base/hash.h"
@@ -20,6 +21,7 @@ static void (*const finders[])(fl_process *process, json_t *findings) = {
 
 typedef struct member {
     fl_process process;
+    uint32_t progress_told;
     struct member *prev, *next;
 } member;
 
@@ -69,6 +71,24 @@ bool fl_analysis_read(fl_analysis *analysis) {
     for (member *m = analysis->members; m; m = m->next)
         news |= fl_process_read(&m->process);
     return news;
+}
+
+json_t *fl_analysis_progress(fl_analysis *analysis) {
+    for (member *m = analysis->members; m; m = m->next) {
+        const fl_events *events = &m->process.events[FL_EVENT_PROGRESS];
+        if (m->progress_told == events->count)
+            continue;
+        m->progress_told = events->count;
+        const fl_event *event = &events->items[events->count - 1];
+        fl_progress_event progress;
+        fl_event_body(event, &progress, sizeof progress);
+        json_t *name = fl_kernel_name(event->parts[FL_PROGRESS_KERNEL]);
+        json_t *line = fl_textf("compiling checks into `%.60s` (%u done); later runs reuse them",
+                                name ? json_string_value(name) : "", progress.finished);
+        json_decref(name);
+        return line;
+    }
+    return NULL;
 }
 
 /* Several processes may load the same shader; it counts once. */

@@ -18,6 +18,9 @@ bool fl_analysis_add(fl_analysis *analysis, const char *path, fl_error *err);
 /* Takes in what the recordings gained since the last call. True if any has a new event. */
 bool fl_analysis_read(fl_analysis *analysis);
 
+/* A line about slow compiling that the last call did not give, or NULL. The caller owns it. */
+json_t *fl_analysis_progress(fl_analysis *analysis);
+
 /* The report of all that was read, with the counts as they stand now. The caller owns it. */
 json_t *fl_analysis_report(fl_analysis *analysis);
 

@@ -20,9 +20,11 @@ static bool is_stub(const json_t *frame) {
 }
 
 bool fl_is_toolkit_header(const char *path) {
-    return !fnmatch("*/include/@(cuda_runtime*.h|cuda_@(fp|bf)*.h*|crt/*|sm_[0-9]*|device_*.h*|"
-                    "cooperative_groups*|@(surface|texture)_*.h)",
-                    path, FNM_EXTMATCH);
+    return !fnmatch(
+        "*/include/@(cuda_runtime*.h|cuda_@(fp|bf)*.h*|crt/*|sm_[0-9]*|device_*.h*|"
+        "cooperative_groups*|cuda_@(pipeline|awbarrier)*.h|mma.h*|cccl/cuda/*|cuda/@(__|std/)*|"
+        "@(surface|texture)_*.h)",
+        path, FNM_EXTMATCH);
 }
 
 static bool is_plumbing(const json_t *frame) {
@@ -115,4 +117,13 @@ bool fl_cuda_prepares_launch(fl_process *process, const fl_event *event, int par
     json_t *name = find_function(process, event, part, looks_up_kernel);
     json_decref(name);
     return name;
+}
+
+const json_t *fl_own_frame(const json_t *frames) {
+    size_t i;
+    json_t *frame;
+    json_array_foreach (frames, i, frame)
+        if (fl_get_int(frame, "line") && !fl_is_toolkit_header(fl_get_text(frame, "file")))
+            return frame;
+    return json_array_get(frames, 0);
 }

@@ -187,16 +187,6 @@ static void add_thread(const incident *in) {
     json_decref(thread);
 }
 
-/* The toolkit's own inline functions, such as atomicAdd, are not where the bug is. */
-static const json_t *own_frame(const json_t *frames) {
-    size_t i;
-    json_t *frame;
-    json_array_foreach (frames, i, frame)
-        if (fl_get_int(frame, "line") && !fl_is_toolkit_header(fl_get_text(frame, "file")))
-            return frame;
-    return json_array_get(frames, 0);
-}
-
 static const fl_event *guilty_node(const incident *in, bool *alone) {
     const fl_work_run *run = in->suspects.first;
     *alone = false;
@@ -223,7 +213,7 @@ static json_t *name_kernel(const incident *in) {
 static void add_shader(const incident *in) {
     json_t *frames = json_object_get(in->place, "frames");
     json_t *shader = json_object();
-    json_object_update(shader, (json_t *)own_frame(frames));
+    json_object_update(shader, (json_t *)fl_own_frame(frames));
     json_object_del(shader, "function");
     fl_set(shader, "function", name_kernel(in));
     fl_process_add_source(in->process, 0, shader);

@@ -31,6 +31,10 @@ static void print_news(fl_follower *follower, const json_t *report, bool last) {
 void fl_follow_poll(fl_follower *follower) {
     fl_run_gather(follower->run, follower->analysis, NULL);
     bool news = fl_analysis_read(follower->analysis);
+    for (json_t *line; (line = fl_analysis_progress(follower->analysis)); json_decref(line)) {
+        fl_print(&follower->printer, FL_PLAIN, "faultline: %s", json_string_value(line));
+        fl_newline(&follower->printer);
+    }
     follower->waited += news || follower->waited;
     /* Evidence for one finding comes in a burst. A quiet poll marks its end. */
     if (!follower->waited || (news && follower->waited < LONGEST_WAIT))

@@ -47,6 +47,7 @@ typedef enum {
     FL_EVENT_WORK,
     FL_EVENT_GRAPH_NODE,
     FL_EVENT_OUTCOME,
+    FL_EVENT_PROGRESS,
 } fl_event_type;
 
 #define FL_APIS(X) X(CUDA, "cuda") X(VULKAN, "vulkan") X(METAL, "metal")
@@ -136,6 +137,10 @@ enum {
     FL_KNOWN_ELEMENT = 8,
     FL_KNOWN_BUFFER = 16,
     FL_KNOWN_GRID = 32,
+    FL_KNOWN_THREAD = 64, /* `block` and `thread` */
+    FL_KNOWN_ARGUMENT = 128,
+    FL_KNOWN_ADDRESS = 256,
+    FL_KNOWN_NEIGHBOUR = 512, /* the access lands in another live allocation */
 };
 
 /* What a check looked at. */
@@ -147,6 +152,21 @@ typedef enum {
     FL_SUBJECT_TEXEL,       /* at `at` in `extent`, whose unused dimensions are 0 */
     FL_SUBJECT_LOOP,
 } fl_subject;
+
+/* What a range of bytes is. id, what reports call it */
+#define FL_OBJECTS(X)                \
+    X(BUFFER, "buffer")              \
+    X(ALLOCATION, "allocation")      \
+    X(VARIABLE, "device variable")   \
+    X(CONSTANT, "constant variable") \
+    X(SHARED, "shared array")        \
+    X(LOCAL, "local array")          \
+    X(TEXTURE, "texture object")     \
+    X(SURFACE, "surface object")     \
+    X(HOST, "host memory")           \
+    X(NONE, "memory")
+#define FL_AS_OBJECT(id, name) FL_OBJECT_##id,
+typedef enum { FL_OBJECTS(FL_AS_OBJECT) FL_OBJECT_COUNT } fl_object;
 
 typedef enum {
     FL_LOOP_ENDED,     /* by --timeout */
@@ -176,6 +196,12 @@ typedef struct {
     int32_t at[3];
     uint32_t extent[3];
     uint64_t elapsed_ns; /* of a loop */
+    uint64_t address;
+    uint64_t launch; /* counts from 1 among the launches of its kernel or graph */
+    uint32_t block[3], thread[3], block_size[3];
+    uint32_t argument; /* of the kernel, from 0, that the pointer came from */
+    uint32_t object;   /* an fl_object */
+    uint32_t memory;   /* the fl_space of an allocation */
 } fl_access_event;
 enum {
     FL_ACCESS_FUNCTION,
@@ -189,6 +215,9 @@ enum {
     FL_ACCESS_BATCH_NAME,
     FL_ACCESS_MADE, /* the stacks that made and freed the resource */
     FL_ACCESS_FREED,
+    FL_ACCESS_CAPTURED,    /* the stack that put its launch into a graph */
+    FL_ACCESS_FRAMES,      /* a uint32_t line and column for each inlined frame, innermost first */
+    FL_ACCESS_FRAME_NAMES, /* a function and a file for each, each ending in a zero byte */
 };
 
 /* How often a site failed. The probe updates it in place. */
@@ -197,6 +226,12 @@ typedef struct {
     _Atomic uint64_t count;
     _Atomic uint64_t farthest; /* bytes past the end that any access reached; 0 if not known */
 } fl_tally_event;
+
+/* Kernels are being compiled with checks, and that is taking a while. */
+typedef struct {
+    uint32_t finished;
+} fl_progress_event;
+enum { FL_PROGRESS_KERNEL };
 
 /* What a failed call means. */
 typedef enum {

@@ -17,7 +17,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *live;
 static fl_allocation freed[FREED_KEPT];
 static _Atomic uint64_t made_count;
-static uint64_t freed_count;
+static _Atomic uint64_t freed_count;
 
 static void unlock(void) {
     pthread_mutex_unlock(&lock);
@@ -79,6 +79,10 @@ void fl_allocations_add(const fl_allocation *allocation) {
 
 uint64_t fl_allocations_made(void) {
     return made_count;
+}
+
+uint64_t fl_allocations_changes(void) {
+    return made_count + freed_count;
 }
 
 void fl_allocations_free(uint64_t address, uint64_t size, uint64_t newest, const fl_stack *where) {

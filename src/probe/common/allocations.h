@@ -20,6 +20,8 @@ typedef struct {
 void fl_allocations_add(const fl_allocation *allocation);
 /* The serial of the newest allocation. */
 uint64_t fl_allocations_made(void);
+/* Rises with each allocation and each free. Takes no lock. */
+uint64_t fl_allocations_changes(void);
 /* Frees the allocations that overlap the range, up to serial `newest`. */
 void fl_allocations_free(uint64_t address, uint64_t size, uint64_t newest, const fl_stack *where);
 void fl_allocations_free_owned(const void *owner, const fl_stack *where);

@@ -41,7 +41,8 @@ void fl_record_unchecked(const fl_unchecked *unchecked) {
                                       [FL_UNCHECKED_REMEDY] = fl_text_part(unchecked->remedy)}});
 }
 
-void fl_record_coverage(const fl_coverage_event *coverage) {
-    if (fl_record_first_time(fl_hash_word(coverage->shader, FL_EVENT_COVERAGE)))
-        fl_record(&(fl_new_event){FL_EVENT_COVERAGE, FL_BODY(*coverage)});
+fl_coverage_event *fl_record_coverage(const fl_coverage_event *coverage) {
+    if (!fl_record_first_time(fl_hash_word(coverage->shader, FL_EVENT_COVERAGE)))
+        return NULL;
+    return fl_record(&(fl_new_event){FL_EVENT_COVERAGE, FL_BODY(*coverage)});
 }

@@ -19,6 +19,7 @@ typedef struct {
 
 /* These two record each distinct fact once, however often they are called. */
 void fl_record_unchecked(const fl_unchecked *unchecked);
-void fl_record_coverage(const fl_coverage_event *coverage);
+/* Returns the record, which may be updated in place, or NULL if it is not new. */
+fl_coverage_event *fl_record_coverage(const fl_coverage_event *coverage);
 
 #endif

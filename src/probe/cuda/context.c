@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "probe/common/allocations.h"
+#include "probe/cuda/check/device.h"
 #include "probe/cuda/dump.h"
 #include "probe/cuda/kernel.h"
 #include "probe/cuda/watch.h"
@@ -163,6 +164,7 @@ static fl_cuda_context *begin_end(CUcontext handle, bool certain) {
     if (context && certain)
         fl_cuda_drain(context);
     pthread_mutex_lock(&fl_cuda_lifetimes);
+    fl_check_before_end(handle);
     return context;
 }
 
@@ -174,6 +176,8 @@ static void finish_end(fl_cuda_context *context, CUcontext handle, bool ended) {
             lane->thread = lane->stream = NULL;
         }
     }
+    if (ended)
+        fl_check_after_end(handle);
     pthread_mutex_unlock(&fl_cuda_lifetimes);
     if (handle && ended) {
         fl_allocations_free_owned(handle, fl_stack_here());

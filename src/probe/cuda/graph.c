@@ -60,7 +60,11 @@ void fl_cuda_note_capture(CUstream stream, const fl_stack *stack) {
         fl_map_put(&capture_sites, (uintptr_t)*last, (void *)stack);
 }
 
-static CUgraphNode *list_nodes(fl_arena *arena, CUgraph graph, size_t *count) {
+const fl_stack *fl_cuda_capture_site(CUgraphNode node) {
+    return fl_map_get(&capture_sites, (uintptr_t)node);
+}
+
+CUgraphNode *fl_cuda_list_nodes(fl_arena *arena, CUgraph graph, size_t *count) {
     *count = 0;
     FL_CU(cuGraphGetNodes, graph, NULL, count);
     CUgraphNode *nodes = *count ? FL_NEW(arena, CUgraphNode, *count) : NULL;
@@ -81,7 +85,7 @@ static void survey_kernel(survey *s, CUgraphNode node) {
     fl_cuda_launch_is_visible(&launch, kernel);
     FL_PUSH(&s->arena, s->kernels,
             (kernel_node){kernel ? kernel->name : "",
-                          fl_map_get(&capture_sites, (uintptr_t)node),
+                          fl_cuda_capture_site(node),
                           {p.gridDimX, p.gridDimY, p.gridDimZ},
                           {p.blockDimX, p.blockDimY, p.blockDimZ}});
 }
@@ -106,7 +110,7 @@ static bool is_visible(CUgraphNode node, CUgraphNodeType type) {
 
 static void survey_graph(survey *s, CUgraph graph, int depth) {
     size_t count;
-    CUgraphNode *nodes = list_nodes(&s->arena, graph, &count);
+    CUgraphNode *nodes = fl_cuda_list_nodes(&s->arena, graph, &count);
     for (size_t i = 0; i < count; i++) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
         CUgraph child;
@@ -234,7 +238,7 @@ FL_CUDA_HOOK(graph, cuGraphExecDestroy) {
 FL_CUDA_HOOK(graph, cuGraphDestroy) {
     fl_arena scratch = {0};
     size_t count = 0;
-    const CUgraphNode *nodes = hGraph ? list_nodes(&scratch, hGraph, &count) : NULL;
+    const CUgraphNode *nodes = hGraph ? fl_cuda_list_nodes(&scratch, hGraph, &count) : NULL;
     for (size_t i = 0; i < count; i++)
         fl_map_take(&capture_sites, (uintptr_t)nodes[i]);
     fl_arena_release(&scratch);

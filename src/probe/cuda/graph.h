@@ -2,10 +2,16 @@
 #ifndef FL_CUDA_GRAPH_H
 #define FL_CUDA_GRAPH_H
 
+#include "base/arena.h"
 #include "probe/cuda/call.h"
 
 /* Notes where the launch that the stream has just captured came from. */
 void fl_cuda_note_capture(CUstream stream, const fl_stack *stack);
+
+/* NULL for a node that was not captured. */
+const fl_stack *fl_cuda_capture_site(CUgraphNode node);
+/* NULL, with a count of 0, on failure. */
+CUgraphNode *fl_cuda_list_nodes(fl_arena *arena, CUgraph graph, size_t *count);
 
 /* Records the kernels of a graph, which is the `detail` of its launches. */
 void fl_cuda_record_graph(uint64_t identity);

@@ -37,16 +37,7 @@ static CUresult end(fl_cuda_item *item, const fl_cuda_launch *launch, CUresult r
         begin(&item, call, &launch);                           \
         return end(&item, &launch, FL_CUDA_PASS(layer, name)); \
     }
-#define SHAPE(from)                                            \
-    .grid = {from gridDimX, from gridDimY, from gridDimZ},     \
-    .block = {from blockDimX, from blockDimY, from blockDimZ}, \
-    .shared_bytes = from sharedMemBytes, .stream = from hStream, .parameters = kernelParams
 
-static const CUlaunchConfig *or_empty(const CUlaunchConfig *config) {
-    static const CUlaunchConfig empty;
-    return config ? config : &empty;
-}
-
-LAUNCH_HOOK(launch, cuLaunchKernel, SHAPE(), .extra = extra)
-LAUNCH_HOOK(launch, cuLaunchCooperativeKernel, SHAPE(), .cooperative = true)
-LAUNCH_HOOK(launch, cuLaunchKernelEx, SHAPE(or_empty(config)->), .extra = extra)
+LAUNCH_HOOK(launch, cuLaunchKernel, FL_LAUNCH_SHAPE(), .extra = extra)
+LAUNCH_HOOK(launch, cuLaunchCooperativeKernel, FL_LAUNCH_SHAPE(), .cooperative = true)
+LAUNCH_HOOK(launch, cuLaunchKernelEx, FL_LAUNCH_SHAPE(fl_config_or_empty(config)->), .extra = extra)

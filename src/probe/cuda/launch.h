@@ -13,4 +13,15 @@ struct fl_cuda_launch {
     bool cooperative;
 };
 
+/* The fields that a launch hook's parameters give. */
+#define FL_LAUNCH_SHAPE(from)                                  \
+    .grid = {from gridDimX, from gridDimY, from gridDimZ},     \
+    .block = {from blockDimX, from blockDimY, from blockDimZ}, \
+    .shared_bytes = from sharedMemBytes, .stream = from hStream, .parameters = kernelParams
+
+static inline const CUlaunchConfig *fl_config_or_empty(const CUlaunchConfig *config) {
+    static const CUlaunchConfig empty;
+    return config ? config : &empty;
+}
+
 #endif

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "probe/common/guest.h"
 #include "probe/common/last_words.h"
+#include "probe/cuda/check/findings.h"
 #include "probe/cuda/dump.h"
 #include "probe/cuda/incident.h"
 #include "probe/cuda/profiler.h"
@@ -225,6 +226,7 @@ static void drain_at_exit(void) {
     fl_cuda_mark_own_stream();
     for (fl_cuda_context *context = fl_cuda_contexts; context; context = context->next)
         fl_cuda_drain(context);
+    fl_check_collect_at_exit();
 }
 
 static void start(void) {

@@ -1,0 +1,107 @@
+#include "probe/cuda/check/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+
+enum { KEPT_SECONDS = 30 * 24 * 3600, DAY = 24 * 3600, LARGEST_FILE = 1 << 30 };
+
+static bool find_directory(char *path) {
+    static const char *const places[][2] = {{"FAULTLINE_CACHE", "/cuda"},
+                                            {"XDG_CACHE_HOME", "/faultline/cuda"},
+                                            {"HOME", "/.cache/faultline/cuda"}};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        const char *root = secure_getenv(places[i][0]);
+        if (root && *root)
+            return snprintf(path, PATH_MAX, "%s%s", root, places[i][1]) < PATH_MAX - 64;
+    }
+    return false;
+}
+
+static void add_name(char *path, fl_cache_key key, const char *suffix) {
+    snprintf(path + strlen(path), 64, "/%016" PRIx64 "%016" PRIx64 ".cubin%s", key.halves[0],
+             key.halves[1], suffix);
+}
+
+void *fl_cache_get(fl_cache_key key) {
+    char path[PATH_MAX];
+    if (!find_directory(path))
+        return NULL;
+    add_name(path, key, "");
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    uint64_t hash;
+    char *data = NULL;
+    if (file >= 0 && !fstat(file, &status) && status.st_size > (off_t)sizeof hash &&
+        status.st_size < LARGEST_FILE) {
+        size_t size = (size_t)status.st_size - sizeof hash;
+        data = malloc(size);
+        if (data && (readv(file, (struct iovec[]){{data, size}, {&hash, sizeof hash}}, 2) !=
+                         status.st_size ||
+                     hash != fl_hash(key.halves[0], data, size))) {
+            free(data);
+            data = NULL;
+        }
+        if (data && time(NULL) - status.st_mtime > DAY)
+            futimens(file, NULL);
+    }
+    if (file >= 0)
+        close(file);
+    return data;
+}
+
+/* Removes what no run has used for a month. */
+static void prune(const char *path) {
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    int at = dirfd(directory);
+    struct stat status;
+    for (const struct dirent *entry; at >= 0 && (entry = readdir(directory));)
+        if (strstr(entry->d_name, ".cubin") &&
+            !fstatat(at, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+            time(NULL) - status.st_mtime > KEPT_SECONDS)
+            unlinkat(at, entry->d_name, 0);
+    closedir(directory);
+}
+
+static void make_directories(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = 0;
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    mkdir(path, 0700);
+}
+
+void fl_cache_put(fl_cache_key key, const void *data, size_t size) {
+    static atomic_flag pruned = ATOMIC_FLAG_INIT;
+    char path[PATH_MAX];
+    char draft[PATH_MAX];
+    if (!find_directory(path) || !find_directory(draft))
+        return;
+    make_directories(path);
+    if (!atomic_flag_test_and_set(&pruned))
+        prune(path);
+    add_name(path, key, "");
+    add_name(draft, key, ".XXXXXX");
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0)
+        return;
+    uint64_t hash = fl_hash(key.halves[0], data, size);
+    bool whole = writev(file, (struct iovec[]){{(void *)data, size}, {&hash, sizeof hash}}, 2) ==
+                 (ssize_t)(size + sizeof hash);
+    if (close(file) || !whole || rename(draft, path))
+        unlink(draft);
+}

@@ -1,0 +1,39 @@
+/* check.h: what all parts of `check` for CUDA share. See docs/cuda-check.md. */
+#ifndef FL_CHECK_CHECK_H
+#define FL_CHECK_CHECK_H
+
+#include <time.h>
+
+#include "probe/cuda/failure.h"
+#include "record/settings.h"
+
+static inline bool fl_checking(void) {
+    return fl_settings_get()->mode == FL_MODE_CHECK;
+}
+
+/* Between these two, the thread's calls are the probe's own: they may fail, and they disturb no
+ * stream capture. */
+typedef struct {
+    CUstreamCaptureMode mode;
+    bool was_asking;
+} fl_aside;
+
+static inline fl_aside fl_step_aside(void) {
+    fl_aside aside = {CU_STREAM_CAPTURE_MODE_RELAXED, fl_cuda_is_asking};
+    fl_cuda_is_asking = true;
+    FL_CU(cuThreadExchangeStreamCaptureMode, &aside.mode);
+    return aside;
+}
+
+static inline void fl_step_back(fl_aside aside) {
+    FL_CU(cuThreadExchangeStreamCaptureMode, &aside.mode);
+    fl_cuda_is_asking = aside.was_asking;
+}
+
+static inline uint64_t fl_check_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+#endif

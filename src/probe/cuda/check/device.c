@@ -1,0 +1,113 @@
+#include "probe/cuda/check/device.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "probe/cuda/check/findings.h"
+#include "probe/cuda/check/kernels.h"
+#include "probe/cuda/check/quarantine.h"
+#include "probe/cuda/check/regions.h"
+#include "probe/cuda/check/tables.h"
+
+enum { SAMPLES_SIZE = FL_SAMPLE_COUNT * sizeof(fl_ptx_sample) };
+
+_Atomic(fl_check_device *) fl_check_devices;
+pthread_mutex_t fl_check_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static fl_check_device *find(CUcontext handle) {
+    fl_check_device *device = fl_check_devices;
+    while (device && device->handle != handle)
+        device = device->next;
+    return device;
+}
+
+static uint32_t attribute(CUdevice ordinal, CUdevice_attribute which) {
+    int value = 0;
+    FL_CU(cuDeviceGetAttribute, &value, which, ordinal);
+    return (uint32_t)value;
+}
+
+static void describe(fl_check_device *device, CUcontext handle) {
+    if (!FL_CU(cuCtxPushCurrent_v2, handle)) {
+        FL_CU(cuCtxGetDevice, &device->ordinal);
+        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
+    }
+    device->architecture =
+        10 * attribute(device->ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+        attribute(device->ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    device->processors = attribute(device->ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    device->reaches_host = attribute(device->ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+    device->handle = handle;
+}
+
+fl_check_device *fl_check_device_of(CUcontext handle) {
+    fl_check_device *device = find(handle);
+    if (device)
+        return device;
+    pthread_mutex_lock(&fl_check_lock);
+    if (!(device = find(handle))) {
+        if (!(device = find(NULL)) && (device = calloc(1, sizeof *device))) {
+            device->next = fl_check_devices;
+            fl_check_devices = device;
+        }
+        if (device)
+            describe(device, handle);
+    }
+    pthread_mutex_unlock(&fl_check_lock);
+    return device;
+}
+
+void *fl_check_pin(size_t size, CUdeviceptr *address) {
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size, MADV_DONTFORK);
+    if (!FL_CU(cuMemHostRegister_v2, memory, size, CU_MEMHOSTREGISTER_DEVICEMAP)) {
+        if (!FL_CU(cuMemHostGetDevicePointer_v2, address, memory, 0))
+            return memory;
+        FL_CU(cuMemHostUnregister, memory);
+    }
+    munmap(memory, size);
+    return NULL;
+}
+
+bool fl_check_open_channel(fl_check_device *device) {
+    pthread_mutex_lock(&device->tables_lock);
+    if (!device->stream)
+        FL_CU(cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING);
+    if (device->stream && !device->channel)
+        device->channel = fl_reserve_for_tables(device, sizeof(fl_ptx_channel));
+    if (device->channel && !device->samples &&
+        !FL_CU(cuMemsetD8Async, device->channel, 0, sizeof(fl_ptx_channel), device->stream))
+        device->samples = fl_check_pin(SAMPLES_SIZE, &device->samples_address);
+    pthread_mutex_unlock(&device->tables_lock);
+    fl_check_start_collecting();
+    return device->samples;
+}
+
+void fl_check_before_end(CUcontext handle) {
+    fl_check_device *device = handle ? find(handle) : NULL;
+    if (device)
+        fl_check_collect_from(device, NULL);
+}
+
+void fl_check_after_end(CUcontext handle) {
+    if (!handle || !fl_checking())
+        return;
+    fl_quarantine_drop_owned(handle);
+    fl_regions_drop_owned(handle);
+    fl_check_device *device = find(handle);
+    if (!device)
+        return;
+    fl_drop_kernels(device, NULL);
+    fl_drop_tables(device);
+    pthread_mutex_lock(&fl_check_lock);
+    if (device->samples)
+        munmap(device->samples, SAMPLES_SIZE);
+    device->samples = NULL;
+    device->stream = NULL;
+    device->channel = device->samples_read = 0;
+    device->counting = false;
+    device->handle = NULL;
+    pthread_mutex_unlock(&fl_check_lock);
+}

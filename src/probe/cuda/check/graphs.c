@@ -1,0 +1,444 @@
+/* graphs.c: checks the kernels of a graph as it is launched, since memory may have been freed
+ * since it was built. The program's graph is never changed: only the executable one gets variants,
+ * anew whenever the regions have changed. */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/hash.h"
+#include "probe/common/guest.h"
+#include "probe/cuda/check/findings.h"
+#include "probe/cuda/check/launches.h"
+#include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/tables.h"
+#include "probe/cuda/graph.h"
+
+enum { DEEPEST_CHILD = 16 };
+
+typedef struct {
+    CUgraphNode handle;             /* in the graph that was instantiated */
+    CUDA_KERNEL_NODE_PARAMS params; /* the program's, without its arguments */
+    char *flat;                     /* those; NULL if the node is not checked */
+    const fl_stack *captured;
+    uint64_t id; /* of its launch, while it runs a variant */
+    bool cooperative;
+} node;
+
+typedef FL_ARRAY(node) nodes;
+
+typedef struct executable {
+    struct executable *prev, *next;
+    CUgraphExec handle;
+    CUgraph graph;
+    bool graph_destroyed; /* by the program: its nodes are needed, so that has been put off */
+    fl_arena arena;
+    nodes nodes;
+    uint64_t shape;        /* a hash of the types and edges of all its nodes */
+    uint64_t version;      /* of the regions, plus one, when it was last planned */
+    fl_ptx_context *table; /* that its nodes were given */
+    bool searches;
+    fl_launch_note last_launch;
+} executable;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static executable *executables;
+static fl_map by_handle;
+
+static void note_gap(const char *reason) {
+    fl_record_unchecked(&(fl_unchecked){{.api = FL_API_CUDA}, .reason = reason});
+}
+
+static fl_cuda_launch launch_of(const CUDA_KERNEL_NODE_PARAMS *p, bool cooperative) {
+    return (fl_cuda_launch){p->func ? p->func : (CUfunction)p->kern,
+                            {p->gridDimX, p->gridDimY, p->gridDimZ},
+                            {p->blockDimX, p->blockDimY, p->blockDimZ},
+                            p->sharedMemBytes,
+                            .parameters = p->kernelParams,
+                            .extra = p->extra,
+                            .cooperative = cooperative};
+}
+
+static fl_check_kernel *kernel_of(const node *n) {
+    CUcontext context = n->params.ctx;
+    if (!context && fl_cuda_live_contexts() <= 1)
+        FL_CU(cuCtxGetCurrent, &context);
+    fl_check_device *device = context ? fl_check_device_of(context) : NULL;
+    if (!device)
+        note_gap("a graph's kernel runs in a context that is not known");
+    return device ? fl_check_kernel_of(device, launch_of(&n->params, false).function) : NULL;
+}
+
+/* The node now runs the original, with these parameters. */
+static void set_params(node *n, const CUDA_KERNEL_NODE_PARAMS *params) {
+    fl_cuda_launch launch = launch_of(params, false);
+    CUcontext context = params->ctx && !params->func ? params->ctx : n->params.ctx;
+    n->params = *params;
+    n->params.ctx = context;
+    n->params.kernelParams = n->params.extra = NULL;
+    n->id = 0;
+    free(n->flat);
+    const fl_check_kernel *kernel = kernel_of(n);
+    n->flat = kernel ? malloc(kernel->info->parameter_size + 1) : NULL;
+    if (n->flat && !fl_flatten_arguments(kernel->info, &launch, n->flat)) {
+        free(n->flat);
+        n->flat = NULL;
+    }
+}
+
+static void add_kernel(executable *e, CUgraphNode handle) {
+    CUDA_KERNEL_NODE_PARAMS params = {0};
+    CUkernelNodeAttrValue cooperative = {0};
+    CUkernelNodeAttrValue updatable = {0};
+    node *n =
+        FL_PUSH(&e->arena, e->nodes, (node){handle, .captured = fl_cuda_capture_site(handle)});
+    FL_CU(cuGraphKernelNodeGetAttribute, handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
+    FL_CU(cuGraphKernelNodeGetAttribute, handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+          &updatable);
+    n->cooperative = cooperative.cooperative;
+    if (updatable.deviceUpdatableKernelNode.deviceUpdatable) {
+        note_gap("a graph's kernel can be updated from the device");
+    } else if (!FL_CU(cuGraphKernelNodeGetParams_v2, handle, &params) ||
+               !FL_CU(cuGraphKernelNodeGetParams, handle, (CUDA_KERNEL_NODE_PARAMS_v1 *)&params)) {
+        n->params.ctx = params.ctx;
+        set_params(n, &params);
+    }
+}
+
+/* Each edge counts by the places of its ends in the list of nodes. */
+static void hash_edges(executable *e, CUgraph graph, CUgraphNode *list, size_t count) {
+    size_t edges = 0;
+    FL_CU(cuGraphGetEdges_v2, graph, NULL, NULL, NULL, &edges);
+    CUgraphNode *ends = FL_NEW(&e->arena, CUgraphNode, 2 * edges);
+    CUgraphEdgeData *data = FL_NEW(&e->arena, CUgraphEdgeData, edges);
+    fl_map places = {0};
+    if (count > 1 && FL_CU(cuGraphGetEdges_v2, graph, edges ? ends : NULL,
+                           edges ? ends + edges : NULL, edges ? data : NULL, &edges))
+        e->shape = fl_hash_word(e->shape, fl_new_launch_id());
+    for (size_t i = 0; i < count; i++)
+        fl_map_put(&places, (uintptr_t)list[i], (void *)(i + 1));
+    for (size_t i = 0; i < 2 * edges; i++)
+        e->shape = fl_hash_word(e->shape, (uintptr_t)fl_map_get(&places, (uintptr_t)ends[i]));
+    fl_map_release(&places, NULL);
+}
+
+static void add_graph(executable *e, CUgraph graph, int depth) {
+    size_t count;
+    CUgraphNode *list = fl_cuda_list_nodes(&e->arena, graph, &count);
+    hash_edges(e, graph, list, count);
+    for (size_t i = 0; i < count; i++) {
+        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+        CUgraph child;
+        FL_CU(cuGraphNodeGetType, list[i], &type);
+        e->shape = fl_hash_word(e->shape, type);
+        if (type == CU_GRAPH_NODE_TYPE_KERNEL)
+            add_kernel(e, list[i]);
+        else if (type == CU_GRAPH_NODE_TYPE_GRAPH && depth < DEEPEST_CHILD &&
+                 !FL_CU(cuGraphChildGraphNodeGetGraph, list[i], &child))
+            add_graph(e, child, depth + 1);
+        else if (type == CU_GRAPH_NODE_TYPE_GRAPH || type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+            note_gap("the kernels inside a graph's conditional node are not checked");
+    }
+}
+
+static void drop_nodes(executable *e) {
+    FL_EACH (n, e->nodes)
+        free(n->flat);
+    e->nodes = (nodes){0};
+    fl_arena_release(&e->arena);
+}
+
+static void survey(executable *e, CUgraph graph) {
+    jmp_buf exhausted;
+    fl_aside aside = fl_step_aside();
+    e->arena.exhausted = &exhausted;
+    if (setjmp(exhausted))
+        drop_nodes(e);
+    else
+        add_graph(e, graph, 0);
+    e->arena.exhausted = NULL;
+    fl_step_back(aside);
+}
+
+static void forget(executable *e) {
+    bool shared = false;
+    DL_DELETE(executables, e);
+    fl_map_take(&by_handle, (uintptr_t)e->handle);
+    for (const executable *other = executables; other; other = other->next)
+        shared |= other->graph == e->graph;
+    if (e->graph_destroyed && !shared)
+        FL_CU(cuGraphDestroy, e->graph);
+    drop_nodes(e);
+    free(e->table);
+    free(e);
+}
+
+static void follow(CUgraphExec handle, CUgraph graph, unsigned long long flags) {
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) {
+        note_gap("a graph that can be launched from the device is not checked");
+        return;
+    }
+    executable *e = calloc(1, sizeof *e);
+    if (!e || !(e->table = calloc(1, sizeof *e->table))) {
+        free(e);
+        return;
+    }
+    e->handle = handle;
+    e->graph = graph;
+    survey(e, graph);
+    pthread_mutex_lock(&lock);
+    executable *stale = fl_map_get(&by_handle, (uintptr_t)handle);
+    if (stale) {
+        stale->graph_destroyed = false;
+        forget(stale);
+    }
+    DL_APPEND(executables, e);
+    fl_map_put(&by_handle, (uintptr_t)handle, e);
+    pthread_mutex_unlock(&lock);
+}
+
+#define INSTANTIATE_HOOK(layer, name, flags)         \
+    FL_CUDA_HOOK(layer, name) {                      \
+        CUresult result = FL_CUDA_PASS(layer, name); \
+        if (!result && fl_checking())                \
+            follow(*phGraphExec, hGraph, flags);     \
+        return result;                               \
+    }
+INSTANTIATE_HOOK(check_graphs, cuGraphInstantiate, 0)
+INSTANTIATE_HOOK(check_graphs, cuGraphInstantiate_v2, 0)
+INSTANTIATE_HOOK(check_graphs, cuGraphInstantiateWithFlags, flags)
+INSTANTIATE_HOOK(check_graphs, cuGraphInstantiateWithParams, instantiateParams->flags)
+
+/* Gives a node a variant with its context, or else the original. */
+static bool update_node(const executable *e, const node *n, const fl_ptx_info *info,
+                        const fl_variant *variant, fl_ptx_context *context) {
+    void *list[info->parameters.count + 1];
+    CUDA_KERNEL_NODE_PARAMS params = n->params;
+    fl_list_arguments(info, n->flat, context, list);
+    params.kernelParams = list;
+    if (variant) {
+        params.func = variant->function;
+        params.kern = NULL;
+    }
+    return !(fl_cuda_driver.cuGraphExecKernelNodeSetParams_v2
+                 ? FL_CU(cuGraphExecKernelNodeSetParams_v2, e->handle, n->handle, &params)
+                 : FL_CU(cuGraphExecKernelNodeSetParams, e->handle, n->handle,
+                         (CUDA_KERNEL_NODE_PARAMS_v1 *)&params));
+}
+
+static void abandon_node(const executable *e, node *n, const char *reason) {
+    const fl_check_kernel *kernel = n->flat ? kernel_of(n) : NULL;
+    if (kernel && n->id)
+        update_node(e, n, kernel->info, NULL, NULL);
+    if (kernel)
+        fl_note_weakness(kernel, reason);
+    free(n->flat);
+    n->flat = NULL;
+    n->id = 0;
+}
+
+static void plan_node(executable *e, node *n, fl_check_device *device, CUstream stream,
+                      fl_cuda_lane *lane) {
+    fl_check_kernel *kernel = n->flat ? kernel_of(n) : NULL;
+    if (!kernel)
+        return;
+    uint64_t room[fl_context_size(kernel->info) / sizeof(uint64_t)];
+    fl_ptx_context *context = (fl_ptx_context *)room;
+    fl_cuda_launch launch = launch_of(&n->params, n->cooperative);
+    const fl_variant *variant = fl_plan_launch(kernel, &launch, n->flat, true, context);
+    if (!variant && !n->id)
+        return;
+    bool ready = true;
+    if (variant && variant->searches) {
+        ready = kernel->device == device &&
+                (e->searches || fl_use_table(device, stream, lane, e->table));
+        e->searches |= ready;
+        *context = *e->table;
+    }
+    context->launch = variant ? fl_new_launch_id() : 0;
+    if (ready && update_node(e, n, kernel->info, variant, context))
+        n->id = context->launch;
+    else
+        abandon_node(e, n, "the driver cannot put its checked code into a graph");
+}
+
+static void prepare(executable *e, CUstream stream) {
+    fl_cuda_lane *lane;
+    fl_check_device *device = fl_device_for_stream(stream, &lane);
+    if (!device)
+        return;
+    uint64_t version = fl_regions_version() + 1;
+    uint64_t table = e->table->ranges;
+    fl_describe_launch(&e->last_launch, lane);
+    if (e->version == version && (!e->searches || (fl_use_table(device, stream, lane, e->table) &&
+                                                   e->table->ranges == table)))
+        return;
+    fl_aside aside = fl_step_aside();
+    e->version = version;
+    e->searches = false;
+    FL_EACH (n, e->nodes)
+        plan_node(e, n, device, stream, lane);
+    fl_step_back(aside);
+}
+
+/* Takes the lock, and returns what is known of an executable graph, or NULL. */
+static executable *enter(CUgraphExec handle) {
+    pthread_mutex_lock(&lock);
+    return fl_map_get(&by_handle, (uintptr_t)handle);
+}
+
+static CUresult leave(CUresult result) {
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphLaunch) {
+    if (fl_checking()) {
+        executable *e = enter(hGraph);
+        if (e)
+            prepare(e, fl_cuda_stream(call, hStream));
+        leave(CUDA_SUCCESS);
+    }
+    return FL_CUDA_PASS(check_graphs, cuGraphLaunch);
+}
+
+bool fl_find_graph_launch(uint64_t id, fl_launch_note *note) {
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (const executable *e = executables; e && !found; e = e->next) {
+        FL_EACH (n, e->nodes) {
+            if (n->id != id)
+                continue;
+            fl_cuda_launch launch = launch_of(&n->params, false);
+            memcpy(note, &e->last_launch, sizeof *note);
+            memcpy(note->grid, launch.grid, sizeof note->grid);
+            memcpy(note->block, launch.block, sizeof note->block);
+            note->captured = n->captured;
+            note->node = (uint32_t)(n - e->nodes.items) + 1;
+            found = true;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+static CUresult node_was_set(CUresult result, CUgraphExec executable_handle, CUgraphNode handle,
+                             const void *params, size_t size) {
+    if (result || !params || !fl_checking())
+        return result;
+    executable *e = enter(executable_handle);
+    CUDA_KERNEL_NODE_PARAMS whole = {0};
+    memcpy(&whole, params, size);
+    for (uint32_t i = 0; e && i < e->nodes.count; i++) {
+        if (e->nodes.items[i].handle == handle) {
+            set_params(&e->nodes.items[i], &whole);
+            e->version = 0;
+        }
+    }
+    return leave(result);
+}
+
+#define SET_HOOK(layer, name)                                                         \
+    FL_CUDA_HOOK(layer, name) {                                                       \
+        return node_was_set(FL_CUDA_PASS(layer, name), hGraphExec, hNode, nodeParams, \
+                            sizeof *nodeParams);                                      \
+    }
+SET_HOOK(check_graphs, cuGraphExecKernelNodeSetParams)
+SET_HOOK(check_graphs, cuGraphExecKernelNodeSetParams_v2)
+
+/* A child graph's update would leave its nodes with parameters that are not known. */
+static void abandon(CUgraphExec handle, const char *reason) {
+    executable *e = enter(handle);
+    for (uint32_t i = 0; e && i < e->nodes.count; i++)
+        abandon_node(e, &e->nodes.items[i], reason);
+    leave(CUDA_SUCCESS);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphExecChildGraphNodeSetParams) {
+    abandon(hGraphExec, "a child of its graph was replaced");
+    return FL_CUDA_PASS(check_graphs, cuGraphExecChildGraphNodeSetParams);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphExecNodeSetParams) {
+    if (nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        abandon(hGraphExec, "a child of its graph was replaced");
+    bool kernel = nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL;
+    return node_was_set(FL_CUDA_PASS(check_graphs, cuGraphExecNodeSetParams), hGraphExec, hNode,
+                        kernel ? &nodeParams->kernel : NULL, sizeof(CUDA_KERNEL_NODE_PARAMS));
+}
+
+/* Every node now runs an original. They can be matched to the old ones only if the new graph was
+ * built the same way. */
+static CUresult was_updated(CUresult result, CUgraphExec handle, CUgraph graph) {
+    if (result || !fl_checking())
+        return result;
+    executable newer = {0};
+    survey(&newer, graph);
+    executable *e = enter(handle);
+    bool same = e && e->shape == newer.shape && e->nodes.count == newer.nodes.count;
+    for (uint32_t i = 0; e && i < e->nodes.count; i++) {
+        node *n = &e->nodes.items[i];
+        n->id = 0;
+        e->version = 0;
+        if (!same || !n->handle) {
+            abandon_node(e, n, "its graph was updated from one that was built differently");
+            continue;
+        }
+        node old = *n;
+        *n = newer.nodes.items[i];
+        n->handle = old.handle;
+        newer.nodes.items[i].flat = old.flat;
+    }
+    drop_nodes(&newer);
+    return leave(result);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphExecUpdate) {
+    return was_updated(FL_CUDA_PASS(check_graphs, cuGraphExecUpdate), hGraphExec, hGraph);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphExecUpdate_v2) {
+    return was_updated(FL_CUDA_PASS(check_graphs, cuGraphExecUpdate_v2), hGraphExec, hGraph);
+}
+
+/* Nodes that go, also with a child graph, can no longer be named in an update. */
+static void abandon_all_with(CUgraphNode handle) {
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    pthread_mutex_lock(&lock);
+    if (executables && handle)
+        FL_CU(cuGraphNodeGetType, handle, &type);
+    for (executable *e = executables; e; e = e->next) {
+        FL_EACH (n, e->nodes) {
+            if (n->handle == handle || type == CU_GRAPH_NODE_TYPE_GRAPH) {
+                abandon_node(e, n, "a node was removed from its graph");
+                n->handle = NULL;
+            }
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphDestroyNode) {
+    abandon_all_with(hNode);
+    return FL_CUDA_PASS(check_graphs, cuGraphDestroyNode);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphDestroy) {
+    bool needed = false;
+    pthread_mutex_lock(&lock);
+    for (executable *e = executables; e; e = e->next) {
+        if (e->graph == hGraph && e->nodes.count)
+            needed = e->graph_destroyed = true;
+        else if (e->graph == hGraph)
+            e->graph = NULL;
+    }
+    leave(CUDA_SUCCESS);
+    return needed ? CUDA_SUCCESS : FL_CUDA_PASS(check_graphs, cuGraphDestroy);
+}
+
+FL_CUDA_HOOK(check_graphs, cuGraphExecDestroy) {
+    fl_check_collect();
+    executable *e = enter(hGraphExec);
+    CUresult result = FL_CUDA_PASS(check_graphs, cuGraphExecDestroy);
+    if (e && !result)
+        forget(e);
+    return leave(result);
+}

@@ -1,0 +1,215 @@
+#include "probe/cuda/check/kernels.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "probe/common/guest.h"
+#include "probe/cuda/check/findings.h"
+#include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/variants.h"
+#include "probe/cuda/kernel.h"
+
+fl_check_kernel *fl_check_kernels;
+atomic_uint fl_attribute_changes;
+
+static void record_gap(const fl_check_kernel *kernel, uint32_t sites, const char *reason,
+                       const char *remedy) {
+    fl_record_unchecked(&(fl_unchecked){
+        {kernel->identity, FL_API_CUDA, sites}, kernel->name, NULL, reason, remedy});
+}
+
+void fl_note_weakness(const fl_check_kernel *kernel, const char *reason) {
+    record_gap(kernel, 0, reason, NULL);
+}
+
+void fl_note_unchecked(fl_check_kernel *kernel, const char *reason, const char *remedy) {
+    fl_coverage_event *coverage = kernel->coverage;
+    record_gap(kernel, coverage ? coverage->checked + coverage->weak : 0, reason, remedy);
+    if (coverage)
+        coverage->checked = coverage->weak = 0;
+}
+
+void fl_note_needs(fl_check_kernel *kernel, const uint8_t *needs) {
+    fl_coverage_event *coverage = kernel->coverage;
+    for (uint32_t i = 0; coverage && i < kernel->info->sites.count; i++) {
+        const fl_ptx_site *site = &kernel->info->sites.items[i];
+        if (needs[i] && !kernel->needed[i] && !site->loop) {
+            coverage->proved--;
+            ++*(site->weak ? &coverage->weak : &coverage->checked);
+        }
+        kernel->needed[i] |= needs[i];
+    }
+}
+
+/* Each site counts as proved until a launch needs its check. */
+static void start_coverage(fl_check_kernel *kernel) {
+    fl_coverage_event coverage = {kernel->identity};
+    FL_EACH (site, kernel->info->sites)
+        coverage.proved += !site->loop;
+    kernel->coverage = fl_record_coverage(&coverage);
+    FL_EACH (gap, kernel->info->gaps)
+        record_gap(kernel, gap->count, gap->reason, NULL);
+}
+
+static bool is_selected(const char *name) {
+    /* A mangled name starts with the function's own, or with those of its scopes and then that. */
+    char plain[256] = "";
+    char *rest;
+    const char *at = !strncmp(name, "_Z", 2) ? name + 2 + strspn(name + 2, "NL") : "";
+    for (unsigned long size;
+         (size = strtoul(at, &rest, 10)) && size < sizeof plain && strnlen(rest, size) == size;
+         at = rest + size) {
+        memcpy(plain, rest, size);
+        plain[size] = 0;
+        if (name[2] != 'N')
+            break;
+    }
+    return fl_settings_select(fl_settings_get(), (const char *[]){name, *plain ? plain : NULL}, 2);
+}
+
+uint32_t fl_function_attribute(CUfunction function, CUfunction_attribute which) {
+    int value = 0;
+    FL_CU(cuFuncGetAttribute, &value, which, function);
+    return (uint32_t)value;
+}
+
+static bool analyse(fl_check_kernel *kernel, bool in_library, fl_error *why, const char **remedy) {
+    uint64_t hash;
+    kernel->source = fl_source_of(kernel->handle, kernel->name, in_library);
+    if (!is_selected(kernel->name))
+        return fl_fail(why, "left out by --only or --skip");
+    if (!kernel->source)
+        return fl_fail(why, "its module was not seen being loaded");
+    const fl_ptx_module *module =
+        fl_source_module(kernel->source, kernel->device->architecture, &hash, why);
+    if (!module) {
+        *remedy = "build it with PTX for this GPU, such as with nvcc -arch=sm_90";
+        return false;
+    }
+    kernel->identity = fl_hash_string(hash, kernel->name);
+    if (in_library && FL_CU(cuKernelGetFunction, &kernel->function, (CUkernel)kernel->handle))
+        return fl_fail(why, "the driver cannot load it");
+    kernel->registers = fl_function_attribute(kernel->function, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    kernel->most_threads =
+        fl_function_attribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    if (!(kernel->analysis = fl_ptx_analyse(module, kernel->name, why)))
+        return false;
+    kernel->info = fl_ptx_kernel_info(kernel->analysis);
+    if (kernel->info->uses_heap)
+        fl_regions_expect_heap();
+    kernel->needed = calloc(kernel->info->sites.count + 1, 1);
+    kernel->plans = fl_new_plans(kernel->info);
+    return (kernel->needed && kernel->plans) || fl_fail(why, "out of memory");
+}
+
+static void free_kernel(fl_check_kernel *kernel) {
+    fl_free_variants(kernel);
+    fl_free_plans(kernel->plans);
+    fl_ptx_kernel_free(kernel->analysis);
+    free(kernel->needed);
+    free(kernel);
+}
+
+static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
+    const fl_cuda_kernel *known = fl_cuda_kernel_of(handle);
+    fl_check_kernel *kernel = known && *known->name ? calloc(1, sizeof *kernel) : NULL;
+    if (!kernel)
+        return NULL;
+    *kernel = (fl_check_kernel){.device = device,
+                                .handle = handle,
+                                .function = handle,
+                                .name = known->name,
+                                .identity = fl_hash_string(0, known->name),
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
+    fl_error why;
+    const char *remedy = NULL;
+    fl_aside aside = fl_step_aside();
+    bool pushed = !FL_CU(cuCtxPushCurrent_v2, device->handle);
+    if (analyse(kernel, known->in_library, &why, &remedy)) {
+        start_coverage(kernel);
+    } else {
+        kernel->info = NULL;
+        record_gap(kernel, 0, why.text, remedy);
+    }
+    if (pushed)
+        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
+    fl_step_back(aside);
+    return kernel;
+}
+
+fl_check_kernel *fl_check_kernel_of(fl_check_device *device, CUfunction handle) {
+    static pthread_mutex_t learning = PTHREAD_MUTEX_INITIALIZER;
+    fl_check_kernel *kernel = fl_map_get(&device->kernels, (uintptr_t)handle);
+    if (!kernel && handle) {
+        pthread_mutex_lock(&learning);
+        if (!(kernel = fl_map_get(&device->kernels, (uintptr_t)handle)) &&
+            (kernel = learn(device, handle))) {
+            pthread_mutex_lock(&fl_check_lock);
+            kernel->next = fl_check_kernels;
+            fl_check_kernels = kernel;
+            pthread_mutex_unlock(&fl_check_lock);
+            fl_map_put(&device->kernels, (uintptr_t)handle, kernel);
+        }
+        pthread_mutex_unlock(&learning);
+    }
+    return kernel && kernel->info ? kernel : NULL;
+}
+
+/* A kernel with no source may be of any module, so its handle may die too. */
+static bool is_doomed(const fl_check_kernel *kernel, const fl_check_device *device,
+                      const fl_source *source) {
+    return kernel->device == device && (!source || !kernel->source || kernel->source == source);
+}
+
+static bool has_variants(const fl_check_device *device, const fl_source *source) {
+    bool any = false;
+    pthread_mutex_lock(&fl_check_lock);
+    for (const fl_check_kernel *kernel = fl_check_kernels; kernel; kernel = kernel->next)
+        any |= is_doomed(kernel, device, source) && kernel->variants;
+    pthread_mutex_unlock(&fl_check_lock);
+    return any;
+}
+
+void fl_drop_kernels(fl_check_device *device, const fl_source *source) {
+    fl_aside aside = fl_step_aside();
+    /* Unloading a module waits for the device anyway. */
+    bool alive =
+        source && has_variants(device, source) && !FL_CU(cuCtxPushCurrent_v2, device->handle);
+    if (alive)
+        FL_CU(cuCtxSynchronize);
+    if (source)
+        fl_check_collect_from(device, source);
+    fl_check_kernel *doomed = NULL;
+    pthread_mutex_lock(&fl_check_lock);
+    for (fl_check_kernel **link = &fl_check_kernels, *kernel; (kernel = *link);) {
+        if (!is_doomed(kernel, device, source)) {
+            link = &kernel->next;
+            continue;
+        }
+        *link = kernel->next;
+        kernel->next = doomed;
+        doomed = kernel;
+        fl_map_take(&device->kernels, (uintptr_t)kernel->handle);
+    }
+    pthread_mutex_unlock(&fl_check_lock);
+    for (fl_check_kernel *kernel; (kernel = doomed); free_kernel(kernel)) {
+        doomed = kernel->next;
+        for (const fl_variant *variant = kernel->variants; alive && variant;
+             variant = variant->next)
+            if (variant->module)
+                FL_CU(cuModuleUnload, variant->module);
+    }
+    if (alive)
+        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
+    fl_step_back(aside);
+    fl_regions_changed();
+}
+
+#define ATTRIBUTE_HOOK(layer, name)                  \
+    FL_CUDA_HOOK(layer, name) {                      \
+        CUresult result = FL_CUDA_PASS(layer, name); \
+        fl_attribute_changes++;                      \
+        return result;                               \
+    }
+ATTRIBUTE_HOOK(check_kernels, cuFuncSetAttribute)
+ATTRIBUTE_HOOK(check_kernels, cuKernelSetAttribute)

@@ -1,0 +1,138 @@
+#include "probe/cuda/check/launches.h"
+
+#include <alloca.h>
+
+#include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/tables.h"
+#include "probe/cuda/incident.h"
+#include "probe/cuda/queue.h"
+
+enum { NOTES_KEPT = 16384 };
+
+static fl_launch_note notes[NOTES_KEPT];
+static _Atomic uint64_t last_id;
+
+uint64_t fl_new_launch_id(void) {
+    return ++last_id;
+}
+
+uint64_t fl_last_launch_id(void) {
+    return last_id;
+}
+
+void fl_describe_launch(fl_launch_note *note, fl_cuda_lane *lane) {
+    const fl_cuda_thread *thread = fl_cuda_this_thread();
+    const fl_work *item = lane ? fl_lane_item(&lane->lane, lane->lane.begun) : NULL;
+    note->nth = item ? item->nth : 0;
+    note->stack = item ? item->stack : fl_stack_here();
+    fl_label_set(&note->label, fl_labels_top(thread ? &thread->labels : NULL));
+}
+
+bool fl_find_launch(uint64_t id, fl_launch_note *note) {
+    const fl_launch_note *kept = &notes[id % NOTES_KEPT];
+    memcpy(note, kept, sizeof *note);
+    atomic_thread_fence(memory_order_acquire);
+    return (note->id == id && kept->id == id) || fl_find_graph_launch(id, note);
+}
+
+static uint64_t note_launch(const fl_cuda_launch *launch, fl_cuda_lane *lane) {
+    uint64_t id = fl_new_launch_id();
+    fl_launch_note *note = &notes[id % NOTES_KEPT];
+    atomic_store_explicit(&note->id, 0, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    fl_describe_launch(note, lane);
+    memcpy(note->grid, launch->grid, sizeof note->grid);
+    memcpy(note->block, launch->block, sizeof note->block);
+    atomic_store_explicit(&note->id, id, memory_order_release);
+    return id;
+}
+
+fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane) {
+    fl_cuda_thread *thread = fl_cuda_this_thread();
+    *lane = thread ? fl_cuda_find_lane(thread, stream) : NULL;
+    const fl_cuda_context *context = *lane ? (*lane)->context : fl_cuda_context_of(stream);
+    return context && context->handle && !context->loss ? fl_check_device_of(context->handle)
+                                                        : NULL;
+}
+
+typedef struct {
+    fl_check_kernel *kernel;
+    fl_cuda_lane *lane;
+    CUstream stream;
+    CUfunction function; /* the variant's */
+    void **arguments;
+} swap;
+
+/* Returns the bytes of stack that `prepare` needs, or 0 to launch the original. A launch that is
+ * being captured goes into the graph as it is. */
+static size_t begin(swap *s, const fl_cuda_call *call, const fl_cuda_launch *launch) {
+    s->stream = fl_cuda_stream(call, launch->stream);
+    fl_check_device *device =
+        fl_cuda_is_capturing(s->stream) ? NULL : fl_device_for_stream(s->stream, &s->lane);
+    if (!device || !(s->kernel = fl_check_kernel_of(device, launch->function)))
+        return 0;
+    const fl_ptx_info *info = s->kernel->info;
+    return fl_context_size(info) + (info->parameters.count + 1) * sizeof(void *) +
+           info->parameter_size;
+}
+
+static bool prepare(swap *s, const fl_cuda_launch *launch, void *room) {
+    const fl_ptx_info *info = s->kernel->info;
+    fl_ptx_context *context = room;
+    s->arguments = (void **)((char *)room + fl_context_size(info));
+    char *flat = (char *)(s->arguments + info->parameters.count + 1);
+    const fl_variant *variant = fl_flatten_arguments(info, launch, flat)
+                                    ? fl_plan_launch(s->kernel, launch, flat, false, context)
+                                    : NULL;
+    if (!variant)
+        return false;
+    if (variant->searches && !fl_use_table(s->kernel->device, s->stream, s->lane, context)) {
+        fl_note_weakness(s->kernel, "a launch ran unchecked, for lack of memory");
+        return false;
+    }
+    context->launch = note_launch(launch, s->lane);
+    fl_list_arguments(info, flat, context, s->arguments);
+    s->function = variant->function;
+    return true;
+}
+
+/* If the variant is refused, the original gets to give its own error. */
+#define LAUNCH_HOOK(layer, name, ...)                                                       \
+    FL_CUDA_HOOK(layer, name) {                                                             \
+        if (!fl_checking())                                                                 \
+            return FL_CUDA_PASS(layer, name);                                               \
+        fl_cuda_launch launch = {.function = f, __VA_ARGS__};                               \
+        swap s;                                                                             \
+        size_t room = begin(&s, call, &launch);                                             \
+        if (!room || !prepare(&s, &launch, alloca(room)))                                   \
+            return FL_CUDA_PASS(layer, name);                                               \
+        f = s.function;                                                                     \
+        kernelParams = s.arguments;                                                         \
+        SET_EXTRA(NULL);                                                                    \
+        CUresult result = FL_CUDA_PASS(layer, name);                                        \
+        if (!result || fl_cuda_is_loss(result))                                             \
+            return result;                                                                  \
+        f = launch.function;                                                                \
+        kernelParams = launch.parameters;                                                   \
+        SET_EXTRA(launch.extra);                                                            \
+        if (!(result = FL_CUDA_PASS(layer, name)))                                          \
+            fl_note_weakness(s.kernel,                                                      \
+                             "the driver refused a launch with checks, so it ran without"); \
+        return result;                                                                      \
+    }
+
+static bool is_cooperative(const CUlaunchConfig *config) {
+    for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+            config->attrs[i].value.cooperative)
+            return true;
+    return false;
+}
+
+#define SET_EXTRA(value) extra = (value)
+LAUNCH_HOOK(check_launches, cuLaunchKernel, FL_LAUNCH_SHAPE(), .extra = extra)
+LAUNCH_HOOK(check_launches, cuLaunchKernelEx, FL_LAUNCH_SHAPE(fl_config_or_empty(config)->),
+            .extra = extra, .cooperative = is_cooperative(config))
+#undef SET_EXTRA
+#define SET_EXTRA(value) (void)(value)
+LAUNCH_HOOK(check_launches, cuLaunchCooperativeKernel, FL_LAUNCH_SHAPE(), .cooperative = true)

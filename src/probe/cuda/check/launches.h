@@ -1,0 +1,30 @@
+/* launches.h: swaps a checked variant in for the program's kernel, and remembers the launch until
+ * its samples have been read. */
+#ifndef FL_CHECK_LAUNCHES_H
+#define FL_CHECK_LAUNCHES_H
+
+#include "probe/cuda/check/device.h"
+#include "probe/cuda/launch.h"
+
+typedef struct {
+    _Atomic uint64_t id;
+    uint64_t nth; /* among the launches of its kernel or graph */
+    const fl_stack *stack, *captured;
+    uint32_t grid[3], block[3];
+    uint32_t node; /* among its graph's kernels, from 1; else 0 */
+    fl_label label;
+} fl_launch_note;
+
+uint64_t fl_new_launch_id(void);
+uint64_t fl_last_launch_id(void);
+/* Fills in what the lane's current item says. `lane` may be NULL. */
+void fl_describe_launch(fl_launch_note *note, fl_cuda_lane *lane);
+/* False if it is too old. */
+bool fl_find_launch(uint64_t id, fl_launch_note *note);
+/* The calling thread's lane for a stream that is not capturing, and that stream's device. */
+fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane);
+
+/* graphs.c */
+bool fl_find_graph_launch(uint64_t id, fl_launch_note *note);
+
+#endif

@@ -1,0 +1,173 @@
+/* memory.c: pads allocations, so that a pointer just outside one is not in the next, and follows
+ * frees, mappings and handles. */
+#include "probe/cuda/check/findings.h"
+#include "probe/cuda/check/quarantine.h"
+#include "probe/cuda/check/regions.h"
+#include "probe/cuda/queue.h"
+
+enum { MOST_HOLDS_A_CALL = 8 };
+
+typedef struct {
+    uint64_t wanted, padding;
+    fl_space space;
+    CUstream stream;
+    int holds;
+} request;
+
+static request ask_for(uint64_t size, fl_space space, CUstream stream, bool pad) {
+    return (request){size, pad && size && size < FL_TEXTURE_BASE ? FL_PADDING : 0, space, stream};
+}
+
+/* False if the driver is to be asked again. */
+static bool settle(request *r, CUresult result, uint64_t address) {
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        bool padded = r->padding;
+        r->holds = MOST_HOLDS_A_CALL;
+        if (fl_quarantine_release(UINT64_MAX, false))
+            return false;
+        r->padding = 0;
+        return !padded;
+    }
+    if (result || !r->wanted)
+        return true;
+    if (r->holds++ < MOST_HOLDS_A_CALL &&
+        fl_quarantine_hold(address, r->wanted + r->padding, r->space, r->stream))
+        return false;
+    fl_regions_note(address, r->wanted, r->padding);
+    return true;
+}
+
+#define ALLOCATE_HOOK(layer, name, out, space, stream)                              \
+    FL_CUDA_HOOK(layer, name) {                                                     \
+        if (!fl_checking() || !(out) || ((stream) && fl_cuda_is_capturing(stream))) \
+            return FL_CUDA_PASS(layer, name);                                       \
+        request r = ask_for(bytesize, FL_SPACE_##space, stream, true);              \
+        CUresult result;                                                            \
+        do {                                                                        \
+            bytesize = r.wanted + r.padding;                                        \
+            result = FL_CUDA_PASS(layer, name);                                     \
+        } while (!settle(&r, result, result ? 0 : (uint64_t)*(out)));               \
+        return result;                                                              \
+    }
+ALLOCATE_HOOK(check_memory, cuMemAlloc_v2, dptr, DEVICE, NULL)
+ALLOCATE_HOOK(check_memory, cuMemAllocManaged, dptr, MANAGED, NULL)
+ALLOCATE_HOOK(check_memory, cuMemAllocHost_v2, pp, PINNED, NULL)
+ALLOCATE_HOOK(check_memory, cuMemHostAlloc, pp, PINNED, NULL)
+ALLOCATE_HOOK(check_memory, cuMemAllocAsync, dptr, POOL, fl_cuda_stream(call, hStream))
+ALLOCATE_HOOK(check_memory, cuMemAllocFromPoolAsync, dptr, POOL, fl_cuda_stream(call, hStream))
+
+FL_CUDA_HOOK(check_memory, cuMemAllocPitch_v2) {
+    request r = ask_for(0, FL_SPACE_DEVICE, NULL, false);
+    CUresult result;
+    do {
+        result = FL_CUDA_PASS(check_memory, cuMemAllocPitch_v2);
+        r.wanted = result ? 0 : *pPitch * Height;
+    } while (fl_checking() && !settle(&r, result, result ? 0 : *dptr));
+    return result;
+}
+
+FL_CUDA_HOOK(check_memory, cuMemCreate) {
+    CUresult result = FL_CUDA_PASS(check_memory, cuMemCreate);
+    bool again = result == CUDA_ERROR_OUT_OF_MEMORY && fl_quarantine_release(UINT64_MAX, false);
+    return again ? FL_CUDA_PASS(check_memory, cuMemCreate) : result;
+}
+
+static void after_free(const fl_cuda_call *call, const fl_region *region, bool waited) {
+    fl_check_collect();
+    fl_regions_retire(region, fl_cuda_stack(call->id));
+    fl_quarantine_release(region->allocation.size + FL_PADDING, !waited);
+}
+
+/* A second free of an address that is held would free the probe's allocation. */
+#define FREE_HOOK(layer, name, address, waits, captured)                                         \
+    FL_CUDA_HOOK(layer, name) {                                                                  \
+        fl_region region;                                                                        \
+        if (fl_checking() && fl_quarantine_has((uint64_t)(address)))                             \
+            return CUDA_ERROR_INVALID_VALUE;                                                     \
+        bool known = fl_checking() && !(captured) && fl_find_live((uint64_t)(address), &region); \
+        CUresult result = FL_CUDA_PASS(layer, name);                                             \
+        if (known && !result)                                                                    \
+            after_free(call, &region, (waits) && region.allocation.space != FL_SPACE_POOL);      \
+        return result;                                                                           \
+    }
+FREE_HOOK(check_memory, cuMemFree_v2, dptr, true, false)
+FREE_HOOK(check_memory, cuMemFreeHost, p, true, false)
+FREE_HOOK(check_memory, cuMemFreeAsync, dptr, false,
+          fl_cuda_is_capturing(fl_cuda_stream(call, hStream)))
+
+FL_CUDA_HOOK(check_memory, cuMemUnmap) {
+    CUresult result = FL_CUDA_PASS(check_memory, cuMemUnmap);
+    fl_region region;
+    for (uint64_t at = ptr;
+         fl_checking() && !result && at < ptr + size && fl_find_live(at, &region);
+         at += region.allocation.size)
+        after_free(call, &region, false);
+    return result;
+}
+
+/* The addresses may now go to anything in the process. */
+FL_CUDA_HOOK(check_memory, cuMemAddressFree) {
+    if (fl_checking())
+        fl_regions_forget_freed(ptr, size);
+    return FL_CUDA_PASS(check_memory, cuMemAddressFree);
+}
+
+#define CHANGE_HOOK(layer, name)                     \
+    FL_CUDA_HOOK(layer, name) {                      \
+        CUresult result = FL_CUDA_PASS(layer, name); \
+        fl_regions_changed();                        \
+        return result;                               \
+    }
+CHANGE_HOOK(check_memory, cuMemSetAccess)
+CHANGE_HOOK(check_memory, cuCtxEnablePeerAccess)
+CHANGE_HOOK(check_memory, cuCtxDisablePeerAccess)
+
+#define POOL_HOOK(layer, name)                   \
+    FL_CUDA_HOOK(layer, name) {                  \
+        fl_quarantine_release(UINT64_MAX, true); \
+        return FL_CUDA_PASS(layer, name);        \
+    }
+POOL_HOOK(check_memory, cuMemPoolTrimTo)
+POOL_HOOK(check_memory, cuMemPoolDestroy)
+
+FL_CUDA_HOOK(check_memory, cuMemGetInfo_v2) {
+    CUresult result = FL_CUDA_PASS(check_memory, cuMemGetInfo_v2);
+    if (!result && free && total)
+        *free = FL_MIN(*free + fl_quarantine_size(), *total);
+    return result;
+}
+
+static CUresult handle_made(const fl_cuda_call *call, CUresult result, fl_object object,
+                            const unsigned long long *handle) {
+    uint64_t base = object == FL_OBJECT_TEXTURE ? FL_TEXTURE_BASE : FL_SURFACE_BASE;
+    if (!result && fl_checking())
+        fl_regions_add_object(object, base ^ *handle, 1, fl_cuda_stack(call->id));
+    return result;
+}
+
+static CUresult handle_destroyed(const fl_cuda_call *call, CUresult result, uint64_t address) {
+    fl_region region;
+    if (!result && fl_checking() && fl_find_live(address, &region))
+        after_free(call, &region, false);
+    return result;
+}
+
+FL_CUDA_HOOK(check_memory, cuTexObjectCreate) {
+    return handle_made(call, FL_CUDA_PASS(check_memory, cuTexObjectCreate), FL_OBJECT_TEXTURE,
+                       pTexObject);
+}
+
+FL_CUDA_HOOK(check_memory, cuSurfObjectCreate) {
+    return handle_made(call, FL_CUDA_PASS(check_memory, cuSurfObjectCreate), FL_OBJECT_SURFACE,
+                       pSurfObject);
+}
+
+FL_CUDA_HOOK(check_memory, cuTexObjectDestroy) {
+    return handle_destroyed(call, FL_CUDA_PASS(check_memory, cuTexObjectDestroy),
+                            FL_TEXTURE_BASE ^ texObject);
+}
+
+FL_CUDA_HOOK(check_memory, cuSurfObjectDestroy) {
+    return handle_destroyed(call, FL_CUDA_PASS(check_memory, cuSurfObjectDestroy),
+                            FL_SURFACE_BASE ^ surfObject);
+}

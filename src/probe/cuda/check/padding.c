@@ -1,0 +1,119 @@
+/* padding.c: hides padding and held addresses from the calls that would notice them. A copy that
+ * the driver would have refused is still refused. */
+#include "probe/cuda/check/findings.h"
+#include "probe/cuda/check/quarantine.h"
+#include "probe/cuda/check/regions.h"
+
+static bool strays(uint64_t address, uint64_t size) {
+    fl_region region;
+    if (!size || !fl_checking())
+        return false;
+    if (fl_find_live(address, &region))
+        return region.padded && size > region.allocation.address + region.allocation.size - address;
+    /* A pointer in the padding, or to freed memory that only the probe holds. */
+    return (fl_find_live(address - 1, &region) && region.padded) ||
+           (fl_find_live(address - FL_PADDING, &region) && region.padded) ||
+           fl_quarantine_has(address);
+}
+
+/* A copy may have waited for a kernel, and the program may end on what it finds. */
+#define BOUND_HOOK(layer, name, refused)             \
+    FL_CUDA_HOOK(layer, name) {                      \
+        if (refused)                                 \
+            return CUDA_ERROR_INVALID_VALUE;         \
+        CUresult result = FL_CUDA_PASS(layer, name); \
+        fl_check_collect();                          \
+        return result;                               \
+    }
+#define COPY_HOOK(layer, name, to, from) \
+    BOUND_HOOK(layer, name,              \
+               strays((uint64_t)(to), ByteCount) || strays((uint64_t)(from), ByteCount))
+COPY_HOOK(check_padding, cuMemcpy, dst, src)
+COPY_HOOK(check_padding, cuMemcpyAsync, dst, src)
+COPY_HOOK(check_padding, cuMemcpyHtoD_v2, dstDevice, srcHost)
+COPY_HOOK(check_padding, cuMemcpyHtoDAsync_v2, dstDevice, srcHost)
+COPY_HOOK(check_padding, cuMemcpyDtoH_v2, dstHost, srcDevice)
+COPY_HOOK(check_padding, cuMemcpyDtoHAsync_v2, dstHost, srcDevice)
+COPY_HOOK(check_padding, cuMemcpyDtoD_v2, dstDevice, srcDevice)
+COPY_HOOK(check_padding, cuMemcpyDtoDAsync_v2, dstDevice, srcDevice)
+COPY_HOOK(check_padding, cuMemcpyPeer, dstDevice, srcDevice)
+COPY_HOOK(check_padding, cuMemcpyPeerAsync, dstDevice, srcDevice)
+
+BOUND_HOOK(check_padding, cuMemsetD8_v2, strays(dstDevice, N))
+BOUND_HOOK(check_padding, cuMemsetD8Async, strays(dstDevice, N))
+BOUND_HOOK(check_padding, cuMemsetD16_v2, strays(dstDevice, 2 * N))
+BOUND_HOOK(check_padding, cuMemsetD16Async, strays(dstDevice, 2 * N))
+BOUND_HOOK(check_padding, cuMemsetD32_v2, strays(dstDevice, 4 * N))
+BOUND_HOOK(check_padding, cuMemsetD32Async, strays(dstDevice, 4 * N))
+
+static uint64_t extent(uint64_t pitch, uint64_t width, uint64_t rows) {
+    return width && rows ? pitch * (rows - 1) + width : 0;
+}
+
+BOUND_HOOK(check_padding, cuMemsetD2D8_v2, strays(dstDevice, extent(dstPitch, Width, Height)))
+BOUND_HOOK(check_padding, cuMemsetD2D8Async, strays(dstDevice, extent(dstPitch, Width, Height)))
+
+#define SIDE_STRAYS(c, side, first_row, rows)                                        \
+    ((c)->side##MemoryType != CU_MEMORYTYPE_ARRAY &&                                 \
+     strays(((c)->side##MemoryType == CU_MEMORYTYPE_HOST ? (uint64_t)(c)->side##Host \
+                                                         : (c)->side##Device) +      \
+                (first_row) * (c)->side##Pitch + (c)->side##XInBytes,                \
+            extent((c)->side##Pitch, (c)->WidthInBytes, rows)))
+
+static bool plane_strays(const CUDA_MEMCPY2D *c) {
+    return c &&
+           (SIDE_STRAYS(c, src, c->srcY, c->Height) || SIDE_STRAYS(c, dst, c->dstY, c->Height));
+}
+
+static bool box_strays(const CUDA_MEMCPY3D *c) {
+    return c && (SIDE_STRAYS(c, src, c->srcZ * c->srcHeight + c->srcY,
+                             extent(c->srcHeight, c->Height, c->Depth)) ||
+                 SIDE_STRAYS(c, dst, c->dstZ * c->dstHeight + c->dstY,
+                             extent(c->dstHeight, c->Height, c->Depth)));
+}
+
+BOUND_HOOK(check_padding, cuMemcpy2D_v2, plane_strays(pCopy))
+BOUND_HOOK(check_padding, cuMemcpy2DUnaligned_v2, plane_strays(pCopy))
+BOUND_HOOK(check_padding, cuMemcpy2DAsync_v2, plane_strays(pCopy))
+BOUND_HOOK(check_padding, cuMemcpy3D_v2, box_strays(pCopy))
+BOUND_HOOK(check_padding, cuMemcpy3DAsync_v2, box_strays(pCopy))
+
+/* The size that the program asked for, if the allocation is padded; else 0. */
+static size_t unpadded_size(uint64_t address) {
+    fl_region region;
+    return fl_checking() && fl_find_live(address, &region) && region.padded ? region.allocation.size
+                                                                            : 0;
+}
+
+FL_CUDA_HOOK(check_padding, cuMemGetAddressRange_v2) {
+    CUresult result = FL_CUDA_PASS(check_padding, cuMemGetAddressRange_v2);
+    if (!result && psize && unpadded_size(dptr))
+        *psize = unpadded_size(dptr);
+    return result;
+}
+
+static void hide_padding(CUpointer_attribute attribute, void *data, CUdeviceptr pointer) {
+    if (attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE && unpadded_size(pointer))
+        *(size_t *)data = unpadded_size(pointer);
+}
+
+FL_CUDA_HOOK(check_padding, cuPointerGetAttribute) {
+    CUresult result = FL_CUDA_PASS(check_padding, cuPointerGetAttribute);
+    if (!result)
+        hide_padding(attribute, data, ptr);
+    return result;
+}
+
+FL_CUDA_HOOK(check_padding, cuPointerGetAttributes) {
+    CUresult result = FL_CUDA_PASS(check_padding, cuPointerGetAttributes);
+    for (unsigned i = 0; !result && i < numAttributes; i++)
+        hide_padding(attributes[i], data[i], ptr);
+    return result;
+}
+
+/* It takes only whole allocations. */
+FL_CUDA_HOOK(check_padding, cuStreamAttachMemAsync) {
+    if (length && length == unpadded_size(dptr))
+        length += FL_PADDING;
+    return FL_CUDA_PASS(check_padding, cuStreamAttachMemAsync);
+}

@@ -1,0 +1,308 @@
+/* A proof takes microseconds, so its result is kept for each set of inputs. A short kernel whose
+ * inputs keep changing runs with every check instead, which then costs less than proving it. */
+#include "probe/cuda/check/plan.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "probe/cuda/check/variants.h"
+
+enum {
+    PLAN_SLOTS = 256,
+    FREE_PROOFS = 64,
+    CREDIT_NS = 300,        /* that each launch may spend on proofs */
+    INSTRUCTIONS_A_NS = 25, /* that one multiprocessor runs, roughly */
+    ROUND_NS = 200,         /* that a round of a loop takes, with its loads */
+};
+
+typedef struct {
+    uint64_t key;
+    uint64_t version; /* of the regions */
+    fl_variant *variant;
+    bool proved;  /* or else it has every check */
+    bool rebound; /* its arguments are not what the pointers alone give */
+    fl_ptx_argument arguments[];
+} plan;
+
+typedef struct {
+    uint64_t pointer, version;
+    fl_pointer_facts facts;
+} judged;
+
+typedef struct fl_plans {
+    fl_arena arena;
+    plan *slots[PLAN_SLOTS];
+    judged *pointers;
+    fl_bounds *bounds;
+    fl_ptx_proof proof;
+    uint64_t proofs, proof_ns;
+    int64_t credit_ns;
+    fl_variant *full; /* with every check, for launches of the shape and binding in `full_shape` */
+    uint64_t full_shape;
+} plans;
+
+plans *fl_new_plans(const fl_ptx_info *info) {
+    plans *p = calloc(1, sizeof *p);
+    if (p && (p->pointers = FL_NEW(&p->arena, judged, info->pointers.count)) &&
+        (p->bounds = FL_NEW(&p->arena, fl_bounds, info->pointers.count)) &&
+        (p->proof.needs = FL_NEW(&p->arena, uint8_t, info->sites.count)) &&
+        (p->proof.lowest = FL_NEW(&p->arena, uint64_t, info->pointers.count)))
+        return p;
+    fl_free_plans(p);
+    return NULL;
+}
+
+void fl_free_plans(plans *p) {
+    if (p)
+        fl_arena_release(&p->arena);
+    free(p);
+}
+
+bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch, char *flat) {
+    if (launch->parameters) {
+        for (uint32_t i = 0; i < info->parameters.count; i++) {
+            if (!launch->parameters[i])
+                return false;
+            memcpy(flat + info->parameters.items[i].offset, launch->parameters[i],
+                   info->parameters.items[i].size);
+        }
+        return !launch->extra;
+    }
+    const void *buffer = NULL;
+    const size_t *size = NULL;
+    for (void **extra = launch->extra; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            size = extra[1];
+        else
+            return false;
+    }
+    if (!buffer || !size || *size < info->parameter_size)
+        return !info->parameter_size;
+    memcpy(flat, buffer, info->parameter_size);
+    return true;
+}
+
+void fl_list_arguments(const fl_ptx_info *info, char *flat, fl_ptx_context *context, void **list) {
+    FL_EACH (parameter, info->parameters)
+        *list++ = flat + parameter->offset;
+    *list = context;
+}
+
+typedef struct {
+    fl_check_kernel *kernel;
+    const fl_cuda_launch *launch;
+    const char *flat;
+    plan *plan;
+} planner;
+
+static fl_pointer_facts judge_handle(uint64_t handle, uint64_t base) {
+    fl_region region;
+    bool live = fl_find_live(base ^ handle, &region) && region.object != FL_OBJECT_ALLOCATION;
+    return (fl_pointer_facts){{live ? (fl_bounds){handle, handle + 1} : FL_NO_BOUNDS}};
+}
+
+static const fl_pointer_facts *facts_of(const planner *pl, uint32_t index) {
+    const fl_ptx_pointer *pointer = &pl->kernel->info->pointers.items[index];
+    judged *known = &pl->kernel->plans->pointers[index];
+    uint64_t value;
+    memcpy(&value, pl->flat + pointer->offset, sizeof value);
+    if (known->pointer != value || known->version != pl->plan->version)
+        *known =
+            (judged){value, pl->plan->version,
+                     pointer->space == FL_IN_GLOBAL
+                         ? fl_judge_pointer(pl->kernel->device, value)
+                         : judge_handle(value, pointer->space == FL_IN_TEXTURE ? FL_TEXTURE_BASE
+                                                                               : FL_SURFACE_BASE)};
+    known->facts.argument.pointer = value;
+    return &known->facts;
+}
+
+/* Returns whether any differ from what the plan had. */
+static bool find_arguments(const planner *pl) {
+    bool changed = false;
+    for (uint32_t i = 0; i < pl->kernel->info->pointers.count; i++) {
+        const fl_ptx_argument *argument = &facts_of(pl, i)->argument;
+        changed |= memcmp(&pl->plan->arguments[i], argument, sizeof *argument) != 0;
+        pl->plan->arguments[i] = *argument;
+    }
+    return changed;
+}
+
+/* An unknown pointer gets no bounds here, so that the proof tells where it leads. */
+static void prove(const planner *pl, bool probing) {
+    const fl_cuda_launch *launch = pl->launch;
+    plans *p = pl->kernel->plans;
+    fl_ptx_launch known = {.dynamic_shared = (uint32_t)launch->shared_bytes, pl->flat, p->bounds};
+    memcpy(known.grid, launch->grid, sizeof known.grid);
+    memcpy(known.block, launch->block, sizeof known.block);
+    for (uint32_t i = 0; i < pl->kernel->info->pointers.count; i++)
+        p->bounds[i] =
+            probing && facts_of(pl, i)->unknown ? FL_NO_BOUNDS : pl->plan->arguments[i].bounds;
+    fl_ptx_prove(pl->kernel->analysis, &known, &p->proof);
+}
+
+/* A pointer that was moved far outside its allocation is given the one that its accesses reach. */
+static bool rebind(const planner *pl) {
+    const fl_ptx_info *info = pl->kernel->info;
+    bool again = false;
+    for (uint32_t i = 0; i < info->pointers.count; i++) {
+        fl_ptx_argument *argument = &pl->plan->arguments[i];
+        uint64_t lowest = pl->kernel->plans->proof.lowest[i];
+        bool unknown = facts_of(pl, i)->unknown;
+        again |= unknown;
+        if (argument->flags || lowest == UINT64_MAX ||
+            info->pointers.items[i].space != FL_IN_GLOBAL ||
+            (!unknown && lowest >= argument->bounds.start && lowest < argument->bounds.end))
+            continue;
+        fl_region region;
+        if (!fl_find_live(lowest, &region))
+            continue;
+        fl_pointer_facts reached = fl_judge_pointer(pl->kernel->device, lowest);
+        if (reached.placed) {
+            argument->bounds = reached.argument.bounds;
+            again = pl->plan->rebound = true;
+        }
+    }
+    return again;
+}
+
+static void find_needs(const planner *pl) {
+    plans *p = pl->kernel->plans;
+    uint64_t start = fl_check_now_ns();
+    prove(pl, true);
+    if (rebind(pl))
+        prove(pl, false);
+    uint64_t took = fl_check_now_ns() - start;
+    p->proof_ns = p->proofs++ ? FL_MIN(took, 2 * p->proof_ns) : took;
+    p->credit_ns -= p->proofs > FREE_PROOFS ? (int64_t)p->proof_ns : 0;
+}
+
+/* A proof is free if the device will be busy for longer. */
+static bool can_afford_proof(const planner *pl) {
+    const plans *p = pl->kernel->plans;
+    const fl_cuda_launch *launch = pl->launch;
+    if (p->proofs < FREE_PROOFS || p->credit_ns >= 0)
+        return true;
+    double threads = 1;
+    for (int i = 0; i < 3; i++)
+        threads *= (double)launch->grid[i] * launch->block[i];
+    double rounds = (double)p->proof.iterations;
+    double work = threads * rounds * pl->kernel->info->instructions / INSTRUCTIONS_A_NS /
+                  FL_MAX(pl->kernel->device->processors, 1);
+    return work + rounds * ROUND_NS > (double)p->proof_ns;
+}
+
+/* Work that waits on the host is not hung. Returns whether any check is left. */
+static bool settle_needs(const planner *pl, uint8_t *needs) {
+    const fl_ptx_info *info = pl->kernel->info;
+    bool any = false;
+    for (uint32_t i = 0; i < info->sites.count; i++) {
+        const fl_ptx_site *site = &info->sites.items[i];
+        if (site->loop && site->pointer != FL_PTX_NONE && facts_of(pl, site->pointer)->host_side)
+            needs[i] = 0;
+        if (!site->loop && site->pointer != FL_PTX_NONE && (needs[i] & FL_NEED_BOUNDS) &&
+            pl->plan->arguments[site->pointer].flags != (FL_RANGE_BINDS_UP | FL_RANGE_BINDS_DOWN))
+            needs[i] |= FL_NEED_SEARCH;
+        any |= needs[i];
+    }
+    return any;
+}
+
+static uint64_t shape_of(const fl_cuda_launch *launch, bool with_grid) {
+    uint64_t key = fl_hash(launch->shared_bytes << 1 | launch->cooperative, launch->block,
+                           sizeof launch->block);
+    return with_grid ? fl_hash(key, launch->grid, sizeof launch->grid) : key;
+}
+
+static fl_variant *find_variant(const planner *pl) {
+    fl_check_kernel *kernel = pl->kernel;
+    plans *p = kernel->plans;
+    bool full = !pl->plan->proved;
+    uint64_t shape = shape_of(pl->launch, pl->launch->cooperative || kernel->info->polls);
+    for (uint32_t i = 0; i < kernel->info->pointers.count; i++)
+        shape = fl_hash_word(shape, pl->plan->arguments[i].flags);
+    if (full && p->full && p->full_shape == shape && !kernel->info->polls)
+        return p->full;
+    if (full)
+        memset(p->proof.needs, FL_NEED_BOTH, kernel->info->sites.count);
+    if (!settle_needs(pl, p->proof.needs))
+        return NULL;
+    fl_note_needs(kernel, p->proof.needs);
+    fl_variant *variant = fl_variant_for(kernel, p->proof.needs, pl->launch);
+    if (full) {
+        p->full = variant;
+        p->full_shape = shape;
+    }
+    return variant;
+}
+
+static void make_plan(const planner *pl, bool thorough) {
+    const fl_ptx_info *info = pl->kernel->info;
+    plan *made = pl->plan;
+    made->rebound = false;
+    made->proved = thorough || can_afford_proof(pl);
+    if (made->proved)
+        find_needs(pl);
+    made->variant = find_variant(pl);
+    for (uint32_t i = 0; i < info->pointers.count; i++) {
+        const fl_ptx_argument *argument = &made->arguments[i];
+        if (!argument->bounds.start && info->pointers.items[i].direct &&
+            info->pointers.items[i].space == FL_IN_GLOBAL)
+            fl_note_weakness(pl->kernel,
+                             "an argument points to memory that was not seen being allocated");
+    }
+}
+
+/* The driver refuses these, and must refuse the original. */
+static bool is_bad_shape(const fl_check_kernel *kernel, const fl_cuda_launch *launch) {
+    uint64_t threads = 1;
+    for (int i = 0; i < 3; i++) {
+        if (!launch->grid[i] || !launch->block[i] || launch->block[i] > kernel->most_threads)
+            return true;
+        threads *= launch->block[i];
+    }
+    return threads > kernel->most_threads;
+}
+
+static const plan *find_plan(planner *pl, bool thorough) {
+    const fl_ptx_info *info = pl->kernel->info;
+    plans *p = pl->kernel->plans;
+    uint64_t key = shape_of(pl->launch, true);
+    FL_EACH (input, info->inputs)
+        key = fl_hash(key, pl->flat + input->offset, input->size);
+    plan **slot = &p->slots[key % PLAN_SLOTS];
+    if (!*slot &&
+        !(*slot = fl_arena_alloc(&p->arena, 1,
+                                 sizeof(plan) + info->pointers.count * sizeof(fl_ptx_argument))))
+        return NULL;
+    plan *known = pl->plan = *slot;
+    p->credit_ns = FL_MIN(p->credit_ns + CREDIT_NS, 1000000);
+    uint64_t version = fl_regions_version() + 1;
+    bool usable = known->key == key && (known->proved || !(thorough || p->credit_ns >= 0));
+    if (usable && known->version == version)
+        return known;
+    if (is_bad_shape(pl->kernel, pl->launch))
+        return NULL;
+    known->key = key;
+    known->version = version;
+    if (find_arguments(pl) || !usable || known->rebound)
+        make_plan(pl, thorough);
+    return known;
+}
+
+fl_variant *fl_plan_launch(fl_check_kernel *kernel, const fl_cuda_launch *launch, const char *flat,
+                           bool thorough, fl_ptx_context *context) {
+    pthread_mutex_lock(&kernel->lock);
+    const plan *chosen = find_plan(&(planner){kernel, launch, flat}, thorough);
+    fl_variant *variant = chosen ? chosen->variant : NULL;
+    if (variant) {
+        fl_copy_attributes(variant);
+        *context = (fl_ptx_context){0};
+        memcpy(context->arguments, chosen->arguments,
+               kernel->info->pointers.count * sizeof(fl_ptx_argument));
+    }
+    pthread_mutex_unlock(&kernel->lock);
+    return variant;
+}

@@ -1,0 +1,26 @@
+/* plan.h: decides what runs for one launch: the original, if every access is proved, or a variant.
+ */
+#ifndef FL_CHECK_PLAN_H
+#define FL_CHECK_PLAN_H
+
+#include "probe/cuda/check/kernels.h"
+#include "probe/cuda/launch.h"
+
+struct fl_plans *fl_new_plans(const fl_ptx_info *info);
+void fl_free_plans(struct fl_plans *plans);
+
+/* Copies a launch's arguments into `parameter_size` bytes. False if they are malformed. */
+bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch, char *flat);
+/* Fills `list` for a variant: a pointer to each argument, then to the context. */
+void fl_list_arguments(const fl_ptx_info *info, char *flat, fl_ptx_context *context, void **list);
+
+static inline size_t fl_context_size(const fl_ptx_info *info) {
+    return sizeof(fl_ptx_context) + info->pointers.count * sizeof(fl_ptx_argument);
+}
+
+/* NULL for the original. Otherwise fills in the context's arguments.
+ * `thorough` is for launches that are worth a proof whatever it costs. */
+fl_variant *fl_plan_launch(fl_check_kernel *kernel, const fl_cuda_launch *launch, const char *flat,
+                           bool thorough, fl_ptx_context *context);
+
+#endif

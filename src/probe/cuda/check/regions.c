@@ -1,0 +1,439 @@
+#include "probe/cuda/check/regions.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "probe/cuda/check/launches.h"
+
+enum { FREED_KEPT = 1024, PLAIN = 1, PADDED = 2, STACK_REACH = 1 << 20 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t changes;
+static atomic_bool heap_expected;
+static fl_map noted;                /* by address: PLAIN or PADDED */
+static fl_region freed[FREED_KEPT]; /* those without a size are unused */
+static size_t freed_count;
+static struct {
+    fl_region *items; /* by address */
+    size_t count, capacity;
+} objects;
+
+static uint64_t end_of(const fl_region *region) {
+    return region->allocation.address + region->allocation.size;
+}
+
+static bool overlaps(const fl_region *region, uint64_t address, uint64_t size) {
+    return region->allocation.size && region->allocation.address < address + size &&
+           address < end_of(region);
+}
+
+uint64_t fl_regions_version(void) {
+    return changes + fl_allocations_changes();
+}
+
+void fl_regions_changed(void) {
+    changes++;
+}
+
+void fl_regions_expect_heap(void) {
+    changes += !atomic_exchange(&heap_expected, true);
+}
+
+static void forget_freed(uint64_t address, uint64_t size) {
+    for (size_t i = 0; i < FL_MIN(freed_count, FREED_KEPT); i++)
+        if (overlaps(&freed[i], address, size))
+            freed[i].allocation.size = 0;
+}
+
+void fl_regions_forget_freed(uint64_t address, uint64_t size) {
+    pthread_mutex_lock(&lock);
+    forget_freed(address, size);
+    pthread_mutex_unlock(&lock);
+    changes++;
+}
+
+bool fl_regions_overlap_freed(uint64_t address, uint64_t size, bool held) {
+    bool any = false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < FL_MIN(freed_count, FREED_KEPT); i++) {
+        if (overlaps(&freed[i], address, size)) {
+            any = true;
+            freed[i].held |= held;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return any;
+}
+
+void fl_regions_note(uint64_t address, uint64_t size, bool padded) {
+    fl_regions_forget_freed(address, size + (padded ? FL_PADDING : 0));
+    fl_map_put(&noted, address, (void *)(uintptr_t)(padded ? PADDED : PLAIN));
+}
+
+/* The first object that ends after an address. */
+static size_t object_after(uint64_t address) {
+    size_t low = 0;
+    for (size_t high = objects.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (end_of(&objects.items[middle]) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t drop_objects(uint64_t address, uint64_t size) {
+    size_t first = object_after(address);
+    size_t end = first;
+    while (end < objects.count && overlaps(&objects.items[end], address, size))
+        end++;
+    if (end > first)
+        memmove(objects.items + first, objects.items + end,
+                (objects.count - end) * sizeof(fl_region));
+    objects.count -= end - first;
+    return first;
+}
+
+static void insert_object(const fl_region *region) {
+    forget_freed(region->allocation.address, region->allocation.size);
+    size_t at = drop_objects(region->allocation.address, region->allocation.size);
+    if (objects.count == objects.capacity) {
+        fl_region *more = reallocarray(objects.items, 2 * objects.capacity + 16, sizeof *more);
+        if (!more)
+            return;
+        objects.items = more;
+        objects.capacity = 2 * objects.capacity + 16;
+    }
+    memmove(objects.items + at + 1, objects.items + at, (objects.count++ - at) * sizeof(fl_region));
+    objects.items[at] = *region;
+    changes++;
+}
+
+void fl_regions_add_object(fl_object object, uint64_t address, uint64_t size,
+                           const fl_stack *made_at) {
+    fl_region region = {{address, size, .made_at = made_at, .device = -1}, object};
+    FL_CU(cuCtxGetCurrent, (CUcontext *)&region.allocation.owner);
+    pthread_mutex_lock(&lock);
+    size_t at = object_after(address);
+    bool known = at < objects.count && objects.items[at].allocation.address == address &&
+                 objects.items[at].allocation.size == size;
+    if (size && !known)
+        insert_object(&region);
+    pthread_mutex_unlock(&lock);
+}
+
+void fl_regions_drop_object(uint64_t address) {
+    pthread_mutex_lock(&lock);
+    drop_objects(address, 1);
+    pthread_mutex_unlock(&lock);
+    changes++;
+}
+
+void fl_regions_drop_owned(CUcontext owner) {
+    size_t kept = 0;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < objects.count; i++)
+        if (objects.items[i].allocation.owner != owner)
+            objects.items[kept++] = objects.items[i];
+    objects.count = kept;
+    for (size_t i = 0; i < FREED_KEPT; i++)
+        if (freed[i].allocation.owner == owner)
+            freed[i].allocation.size = 0;
+    pthread_mutex_unlock(&lock);
+    changes++;
+}
+
+void fl_regions_retire(const fl_region *region, const fl_stack *where) {
+    fl_region old = *region;
+    old.allocation.freed = true;
+    old.allocation.freed_at = where;
+    old.freed_after = fl_last_launch_id();
+    fl_map_take(&noted, old.allocation.address);
+    pthread_mutex_lock(&lock);
+    drop_objects(old.allocation.address, old.allocation.size);
+    forget_freed(old.allocation.address, old.allocation.size);
+    freed[freed_count++ % FREED_KEPT] = old;
+    pthread_mutex_unlock(&lock);
+    changes++;
+}
+
+/* False for a graph's own memory, whose addresses change hands as it runs. */
+static bool describe(const fl_allocation *allocation, fl_region *region) {
+    uintptr_t note = (uintptr_t)fl_map_get(&noted, allocation->address);
+    bool ours = allocation->space != FL_SPACE_MAPPED && allocation->space != FL_SPACE_REGISTERED &&
+                allocation->space != FL_SPACE_IMPORTED;
+    *region = (fl_region){*allocation, FL_OBJECT_ALLOCATION, .padded = ours && note == PADDED};
+    return note || !ours;
+}
+
+bool fl_find_live(uint64_t address, fl_region *found) {
+    fl_allocation allocation;
+    if (fl_allocations_find(address, &allocation))
+        return describe(&allocation, found);
+    pthread_mutex_lock(&lock);
+    size_t at = object_after(address);
+    bool inside = at < objects.count && overlaps(&objects.items[at], address, 1);
+    if (inside)
+        *found = objects.items[at];
+    pthread_mutex_unlock(&lock);
+    return inside;
+}
+
+bool fl_find_freed(uint64_t address, fl_region *found) {
+    bool any = false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; !any && i < FL_MIN(freed_count, FREED_KEPT); i++)
+        if ((any = overlaps(&freed[i], address, 1)))
+            *found = freed[i];
+    pthread_mutex_unlock(&lock);
+    return any;
+}
+
+static bool driver_knows(uint64_t address) {
+    CUdeviceptr base;
+    size_t size;
+    fl_aside aside = fl_step_aside();
+    bool known = !FL_CU(cuMemGetAddressRange_v2, &base, &size, address);
+    fl_step_back(aside);
+    return known;
+}
+
+/* The driver also hands out addresses in ways that no hook sees. */
+static bool is_still_free(const fl_region *region) {
+    fl_space space = region->allocation.space;
+    if (region->held || region->object != FL_OBJECT_ALLOCATION)
+        return true;
+    if (space == FL_SPACE_PINNED ||
+        (heap_expected && space != FL_SPACE_POOL && space != FL_SPACE_MAPPED))
+        return false;
+    return space == FL_SPACE_POOL ||
+           !(driver_knows(region->allocation.address) || driver_knows(end_of(region) - 1));
+}
+
+bool fl_find_near(uint64_t pointer, fl_region *found) {
+    if (fl_find_live(pointer, found) || fl_find_live(pointer - 1, found))
+        return true;
+    /* The half of a gap that is nearer to the next region goes with that one. */
+    for (uint64_t reach = FL_PADDING / 2; reach; reach /= 4)
+        if (fl_find_live(pointer + reach, found) && found->padded)
+            return true;
+    return fl_find_live(pointer - FL_PADDING / 2, found) && found->padded;
+}
+
+bool fl_can_reach(const fl_check_device *device, const fl_region *region) {
+    const fl_allocation *a = &region->allocation;
+    bool mapped = a->space == FL_SPACE_MAPPED;
+    if (!mapped && (a->space != FL_SPACE_DEVICE || a->device < 0 || a->device == device->ordinal))
+        return true;
+    unsigned long long access = 1;
+    CUdeviceptr seen;
+    fl_aside aside = fl_step_aside();
+    if (mapped && FL_CU(cuMemGetAccess, &access,
+                        &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device->ordinal}, a->address))
+        access = 1;
+    if (!mapped && FL_CU(cuPointerGetAttribute, &seen, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                         a->address) == CUDA_ERROR_INVALID_VALUE)
+        access = 0;
+    fl_step_back(aside);
+    return access;
+}
+
+bool fl_is_plain_host(const fl_check_device *device, uint64_t address) {
+    char byte;
+    return !device->reaches_host &&
+           process_vm_readv(getpid(), &(struct iovec){&byte, 1}, 1,
+                            &(struct iovec){(void *)address, 1}, 1, 0) == 1 &&
+           !driver_knows(address);
+}
+
+/* Adjacent mappings or registrations are one range, and none of them binds its pointers. */
+static bool is_part(const fl_region *region) {
+    return region->allocation.space == FL_SPACE_MAPPED ||
+           region->allocation.space == FL_SPACE_REGISTERED;
+}
+
+/* With access to all host memory, a kernel may leave what was registered. */
+static bool has_bounds(const fl_check_device *device, const fl_region *region) {
+    return region->allocation.space != FL_SPACE_REGISTERED || !device->reaches_host;
+}
+
+static uint64_t binding(const fl_region *region, bool abuts) {
+    if (is_part(region))
+        return 0;
+    return FL_RANGE_BINDS_UP |
+           (abuts || region->object == FL_OBJECT_VARIABLE ? 0 : FL_RANGE_BINDS_DOWN);
+}
+
+static fl_pointer_facts judge_live(const fl_check_device *device, uint64_t pointer,
+                                   const fl_region *region) {
+    fl_space space = region->allocation.space;
+    fl_pointer_facts facts = {{{region->allocation.address, end_of(region)}}, true};
+    fl_bounds *bounds = &facts.argument.bounds;
+    fl_region next;
+    facts.host_side =
+        (space != FL_SPACE_DEVICE && space != FL_SPACE_POOL) ||
+        (region->allocation.device >= 0 && region->allocation.device != device->ordinal);
+    if (pointer == bounds->start)
+        facts.argument.flags = binding(region, fl_find_live(pointer - 1, &next));
+    if (!fl_can_reach(device, region))
+        return (fl_pointer_facts){{FL_NO_BOUNDS, facts.argument.flags}};
+    while (is_part(region) && fl_find_live(bounds->end, &next) && is_part(&next) &&
+           fl_can_reach(device, &next))
+        bounds->end = end_of(&next);
+    while (is_part(region) && fl_find_live(bounds->start - 1, &next) && is_part(&next) &&
+           fl_can_reach(device, &next))
+        bounds->start = next.allocation.address;
+    return facts;
+}
+
+fl_pointer_facts fl_judge_pointer(const fl_check_device *device, uint64_t pointer) {
+    fl_region region;
+    bool live = fl_find_live(pointer, &region);
+    if (!live && fl_find_freed(pointer, &region) && is_still_free(&region))
+        return (fl_pointer_facts){
+            {FL_NO_BOUNDS, pointer == region.allocation.address ? binding(&region, true) : 0}};
+    if (live || (fl_find_near(pointer, &region) &&
+                 (pointer == end_of(&region) || !driver_knows(pointer) || region.padded))) {
+        if (has_bounds(device, &region))
+            return judge_live(device, pointer, &region);
+    } else if (pointer < FL_NULL_PAGE || pointer >= FL_TEXTURE_BASE ||
+               fl_is_plain_host(device, pointer)) {
+        return (fl_pointer_facts){{FL_NO_BOUNDS}};
+    }
+    return (fl_pointer_facts){{{0, FL_TEXTURE_BASE}}, .unknown = true, .host_side = true};
+}
+
+typedef struct {
+    fl_arena arena;
+    FL_ARRAY(fl_region) regions;
+    FL_ARRAY(fl_ptx_range) ranges;
+    uint64_t covered;
+} builder;
+
+static void gather_allocation(const fl_allocation *allocation, void *context) {
+    builder *b = context;
+    if (b->regions.count < b->regions.capacity &&
+        describe(allocation, &b->regions.items[b->regions.count]))
+        b->regions.count++;
+}
+
+static void count_allocation(const fl_allocation *allocation, void *count) {
+    *(size_t *)count += allocation != NULL;
+}
+
+static int by_address(const void *a, const void *b) {
+    uint64_t x = ((const fl_region *)a)->allocation.address;
+    uint64_t y = ((const fl_region *)b)->allocation.address;
+    return (x > y) - (x < y);
+}
+
+/* Field 47 of /proc/self/stat. */
+static uint64_t find_heap(void) {
+    char text[2048] = "";
+    FILE *file = fopen("/proc/self/stat", "re");
+    const char *at = file && fgets(text, sizeof text, file) ? strrchr(text, ')') : NULL;
+    for (int field = 2; at && field < 47; field++)
+        at = strchr(at + 1, ' ');
+    if (file)
+        fclose(file);
+    uint64_t start = at ? strtoull(at, NULL, 10) : 0;
+    return start ? start : UINT64_MAX;
+}
+
+/* The host's heap and first stack, so that a pointer to them is known when a kernel loads it. */
+static void gather_host(builder *b) {
+    static _Atomic uint64_t heap_start;
+    uint64_t heap_end = (uintptr_t)sbrk(0);
+    uint64_t stack_top = getauxval(AT_RANDOM);
+    if (!heap_start)
+        heap_start = find_heap();
+    fl_bounds parts[] = {{FL_MIN(heap_start, heap_end), heap_end},
+                         {stack_top - STACK_REACH, stack_top}};
+    for (size_t i = 0; i < FL_COUNT(parts); i++)
+        b->regions.items[b->regions.count++] =
+            (fl_region){{parts[i].start, parts[i].end - parts[i].start}, FL_OBJECT_HOST};
+}
+
+static bool gather(builder *b, const fl_check_device *device) {
+    enum { SPARE = 64 }; /* for what other threads allocate meanwhile */
+    size_t count = SPARE;
+    fl_allocations_visit(count_allocation, &count);
+    pthread_mutex_lock(&lock);
+    b->regions.items =
+        FL_NEW(&b->arena, fl_region, count + objects.count + FL_MIN(freed_count, FREED_KEPT) + 2);
+    if (b->regions.items) {
+        b->regions.capacity = (uint32_t)count;
+        fl_allocations_visit(gather_allocation, b);
+        for (size_t i = 0; i < objects.count; i++)
+            b->regions.items[b->regions.count++] = objects.items[i];
+        for (size_t i = 0; i < FL_MIN(freed_count, FREED_KEPT); i++)
+            b->regions.items[b->regions.count++] = freed[i];
+    }
+    pthread_mutex_unlock(&lock);
+    if (!b->regions.items)
+        return false;
+    if (!device->reaches_host)
+        gather_host(b);
+    qsort(b->regions.items, b->regions.count, sizeof(fl_region), by_address);
+    return true;
+}
+
+static void cover(builder *b, uint64_t end, uint64_t flags) {
+    const fl_ptx_range *last = b->ranges.count ? &b->ranges.items[b->ranges.count - 1] : NULL;
+    if (end <= b->covered)
+        return;
+    if (!last || last->flags != flags || flags > FL_RANGE_STATES)
+        b->ranges.items[b->ranges.count++] = (fl_ptx_range){b->covered, flags};
+    b->covered = end;
+}
+
+/* Where something live overlaps what is not, it is the newer. */
+static bool is_displaced(const builder *b, const fl_region *region) {
+    for (const fl_region *next = region + 1;
+         next < b->regions.items + b->regions.count && next->allocation.address < end_of(region);
+         next++)
+        if (next->allocation.size && !next->allocation.freed && next->object != FL_OBJECT_HOST)
+            return true;
+    return false;
+}
+
+static void cover_region(builder *b, const fl_check_device *device, const fl_region *region) {
+    uint64_t start = region->allocation.address;
+    bool dead = region->allocation.freed || region->object == FL_OBJECT_HOST;
+    if (!region->allocation.size || start < b->covered || !has_bounds(device, region) ||
+        (dead && (is_displaced(b, region) || (region->allocation.freed && !is_still_free(region)))))
+        return;
+    bool abuts = start == b->covered &&
+                 (b->ranges.items[b->ranges.count - 1].flags & FL_RANGE_STATES) != FL_RANGE_BAD;
+    if (start >= FL_TEXTURE_BASE)
+        cover(b, FL_TEXTURE_BASE, FL_RANGE_UNKNOWN);
+    cover(b, start, start >= FL_TEXTURE_BASE ? FL_RANGE_BAD : FL_RANGE_UNKNOWN);
+    bool reachable = !dead && fl_can_reach(device, region);
+    cover(b, end_of(region),
+          (reachable ? FL_RANGE_LIVE : FL_RANGE_BAD) | binding(region, abuts || dead));
+    if (region->padded && !dead)
+        cover(b, end_of(region) + FL_PADDING, FL_RANGE_BAD);
+}
+
+fl_ptx_range *fl_regions_table(const fl_check_device *device, size_t *count) {
+    builder b = {0};
+    if (gather(&b, device))
+        b.ranges.items = calloc(6 * (size_t)b.regions.count + 9, sizeof(fl_ptx_range));
+    if (b.ranges.items) {
+        cover(&b, FL_NULL_PAGE, FL_RANGE_BAD);
+        FL_EACH (region, b.regions)
+            cover_region(&b, device, region);
+        cover(&b, FL_TEXTURE_BASE, FL_RANGE_UNKNOWN);
+        cover(&b, UINT64_MAX, FL_RANGE_BAD);
+        for (*count = 2; *count < b.ranges.count;)
+            *count *= 2;
+        for (++*count; b.ranges.count < *count;)
+            b.ranges.items[b.ranges.count++] = (fl_ptx_range){UINT64_MAX};
+    }
+    fl_arena_release(&b.arena);
+    return b.ranges.items;
+}

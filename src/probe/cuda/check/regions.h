@@ -1,0 +1,57 @@
+/* regions.h: what lies at each address. To the allocation map this adds padding, freed memory,
+ * module variables and the handles of textures and surfaces. */
+#ifndef FL_CHECK_REGIONS_H
+#define FL_CHECK_REGIONS_H
+
+#include "probe/common/allocations.h"
+#include "probe/cuda/check/device.h"
+
+typedef struct {
+    fl_allocation allocation;
+    fl_object object;
+    uint64_t freed_after; /* the id of the last launch before it was freed */
+    bool padded;
+    bool held; /* freed, and its address is kept from the program */
+} fl_region;
+
+/* Rises whenever the answers below may have changed. */
+uint64_t fl_regions_version(void);
+void fl_regions_changed(void);
+
+/* Notes an allocation that the program is about to be given. */
+void fl_regions_note(uint64_t address, uint64_t size, bool padded);
+void fl_regions_add_object(fl_object object, uint64_t address, uint64_t size,
+                           const fl_stack *made_at);
+/* Forgets the variables or handles in a range, or those of a context that has ended. */
+void fl_regions_drop_object(uint64_t address);
+void fl_regions_drop_owned(CUcontext owner);
+/* Moves a region, as it was found before the call that freed it, to the freed ones. */
+void fl_regions_retire(const fl_region *region, const fl_stack *where);
+/* Whether freed memory overlaps a range. If so, and `held`, notes that it is now held. */
+bool fl_regions_overlap_freed(uint64_t address, uint64_t size, bool held);
+void fl_regions_forget_freed(uint64_t address, uint64_t size);
+/* The device's heap may take over freed addresses unseen. */
+void fl_regions_expect_heap(void);
+
+bool fl_find_live(uint64_t address, fl_region *found);
+bool fl_find_freed(uint64_t address, fl_region *found);
+/* The live region that a pointer is in, or just outside of. */
+bool fl_find_near(uint64_t pointer, fl_region *found);
+bool fl_can_reach(const fl_check_device *device, const fl_region *region);
+/* Whether it is the program's own memory, which this device cannot reach. */
+bool fl_is_plain_host(const fl_check_device *device, uint64_t address);
+
+typedef struct {
+    fl_ptx_argument argument;
+    bool placed;    /* its bounds are those of a live region */
+    bool unknown;   /* nothing is known of it, so its bounds hold everything */
+    bool host_side; /* the host or a peer may write to it while a kernel runs */
+} fl_pointer_facts;
+
+/* What a kernel may do through a pointer that it is given. */
+fl_pointer_facts fl_judge_pointer(const fl_check_device *device, uint64_t pointer);
+
+/* The table for a device, as fl_ptx_range describes it, for the caller to free. */
+fl_ptx_range *fl_regions_table(const fl_check_device *device, size_t *count);
+
+#endif

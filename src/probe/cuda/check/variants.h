@@ -1,0 +1,19 @@
+/* variants.h: compiles and loads checked copies of a kernel. The kernel's lock must be held. */
+#ifndef FL_CHECK_VARIANTS_H
+#define FL_CHECK_VARIANTS_H
+
+#include "probe/cuda/check/kernels.h"
+#include "probe/cuda/launch.h"
+
+/* One with at least these checks, that fits the launch. NULL if there is none, which is recorded.
+ */
+fl_variant *fl_variant_for(fl_check_kernel *kernel, const uint8_t *needs,
+                           const fl_cuda_launch *launch);
+/* Gives it the attributes that the program has set on the original. */
+void fl_copy_attributes(fl_variant *variant);
+void fl_free_variants(fl_check_kernel *kernel);
+
+/* Tells the user, now and then, while compiling takes long. Any thread may call it. */
+void fl_report_progress(void);
+
+#endif
