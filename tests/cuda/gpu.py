@@ -30,10 +30,10 @@ class GpuCase(Case):
         cls.runs = {}
 
     @classmethod
-    def start(cls, name, *command, options=(), env=None, bare=True):
+    def start(cls, name, *command, mode="run", options=(), env=None, bare=True):
         """Starts a command under faultline, and perhaps without it."""
         report = cls.directory / f"{name}.json"
-        under = [FAULTLINE, "--json", report, *options, *command]
+        under = [FAULTLINE, mode, "--json", report, *options, *command]
         cls.runs[name] = [
             cls.pool.submit(run, "timeout", "-sKILL", "60", *words, env=env)
             for words in [under, command][: 1 + bare]

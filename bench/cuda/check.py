@@ -1,0 +1,131 @@
+"""What `faultline check` costs and finds, beside compute-sanitizer. Needs a GPU and nvcc.
+
+usage: check.py FAULTLINE [kernels|short|launch|start|sanitizer|score]...
+"""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+KERNELS = HERE / "kernels.cu"
+GUILTY = HERE.parent.parent / "tests" / "cuda" / "programs" / "guilty.cu"
+CHECK = [sys.argv[1], "check"]
+SCRATCH = tempfile.TemporaryDirectory()
+Rows = dict[str, tuple[float, str]]
+
+
+def run(*command: object) -> subprocess.CompletedProcess[str]:
+    words = ["timeout", "-sKILL", "120", *map(str, command)]
+    environment = {**os.environ, "FAULTLINE_CACHE": SCRATCH.name}
+    return subprocess.run(words, capture_output=True, text=True, env=environment)
+
+
+@cache
+def build(source: Path) -> Path:
+    query = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
+    architecture = "-arch=sm_" + query.stdout.strip().replace(".", "")
+    program = Path(SCRATCH.name, source.stem)
+    run("nvcc", "-O2", "-lineinfo", architecture, source, "-o", program).check_returncode()
+    return program
+
+
+def marks(source: Path, word: str) -> dict[str, int]:
+    lines = enumerate(source.read_text().splitlines(), 1)
+    return {m[1]: n for n, line in lines if (m := re.search(rf"// {word}: (\w+)", line))}
+
+
+def measure(*command: object) -> Rows:
+    result = run(*command)
+    if result.returncode:
+        sys.exit(result.stdout + result.stderr)
+    rows = re.findall(r"^(\w+) ([\d.]+) (\w+)$", result.stdout, re.M)
+    return {name: (float(time), digest) for name, time, digest in rows}
+
+
+@cache
+def bare_kernels() -> Rows:
+    return measure(build(KERNELS), 41)
+
+
+def compare(rows: Rows) -> None:
+    ratios = []
+    for name, (bare, digest) in bare_kernels().items():
+        time, other = rows[name]
+        ratios.append(time / bare)
+        same = "" if digest == other else "  RESULTS DIFFER"
+        print(f"  {name:10} {bare:8.1f} µs {time:10.1f} µs {ratios[-1]:7.2f}x{same}")
+    print(f"  geometric mean {statistics.geometric_mean(ratios):.3f}x, worst {max(ratios):.2f}x")
+
+
+def kernels() -> None:
+    compare(measure(*CHECK, build(KERNELS), 41))
+
+
+def sanitizer() -> None:
+    compare(measure("compute-sanitizer", build(KERNELS), 1))
+
+
+def short() -> None:
+    report = Path(SCRATCH.name, "short.json")
+    run(*CHECK, "--json", report, build(KERNELS), "short")
+    findings = json.loads(report.read_text())["findings"]
+    found = sorted((f["shader"]["function"], f["kind"], f["shader"]["line"]) for f in findings)
+    wanted = sorted((name, "oob-global", line) for name, line in marks(KERNELS, "short").items())
+    print(f"  {len(set(found) & set(wanted))} of {len(wanted)} have the right kind and line")
+    print(
+        "  missed:", sorted(set(wanted) - set(found)), "others:", sorted(set(found) - set(wanted))
+    )
+
+
+def launch() -> None:
+    ways: list[list[str]] = [[], CHECK]
+    turns = [[measure(*way, build(KERNELS), "launches") for way in ways] for _ in range(3)]
+    for name in turns[0][0]:
+        bare, checked = (statistics.median(turn[i][name][0] for turn in turns) for i in (0, 1))
+        print(f"  {name:10} {bare:6.2f} µs {checked:6.2f} µs {checked - bare:+6.2f}")
+
+
+def start() -> None:
+    """Every kernel runs once, so all their checked code is loaded."""
+
+    def seconds(*way: object) -> float:
+        began = time.perf_counter()
+        measure(*way, build(KERNELS), 0)
+        return time.perf_counter() - began
+
+    for cached in Path(SCRATCH.name).glob("cuda/*"):
+        cached.unlink()
+    cold = seconds(*CHECK)
+    bare = statistics.median(seconds() for _ in range(3))
+    warm = statistics.median(seconds(*CHECK) for _ in range(3))
+    print(f"  bare {bare:.2f} s, cold cache {cold - bare:+.2f} s, warm cache {warm - bare:+.2f} s")
+
+
+def score() -> None:
+    """The planted bugs for which compute-sanitizer names the line, whatever it calls them."""
+    bugs = marks(GUILTY, "bug")
+    program = build(GUILTY)
+    with ThreadPoolExecutor(8) as pool:
+        outputs = pool.map(lambda name: run("compute-sanitizer", program, name).stdout, bugs)
+        missed = [name for name, text in zip(bugs, outputs) if f".cu:{bugs[name]}\n" not in text]
+    print(f"  compute-sanitizer finds {len(bugs) - len(missed)} of {len(bugs)}; it misses", *missed)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (kernels, short, launch, start, sanitizer, score)}
+    for name in sys.argv[2:] or parts:
+        print(name, flush=True)
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
