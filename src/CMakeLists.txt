@@ -16,9 +16,15 @@ fl_generate(fl_spirv spirv/generate.py
   INPUTS ${FL_SPIRV_INCLUDE}/spirv/unified1/spirv.core.grammar.json OUTPUTS spirv_opcodes.inc)
 fl_probe(faultline_vulkan probe/vulkan fl_spirv)
 fl_generate(faultline_vulkan probe/vulkan/generate.py
-  INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc)
+  INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc
+    vk_actions.inc vk_front.inc vk_codes.inc vk_features.inc vk_types.inc)
+# The launcher points the loader at the first manifest. The second is where loaders look by themselves.
+set(prefix ../../../..)
 configure_file(probe/vulkan/layer.json.in
   ${PROJECT_BINARY_DIR}/share/faultline/vulkan/implicit_layer.d/faultline.json)
+set(prefix ../../..)
+configure_file(probe/vulkan/layer.json.in
+  ${PROJECT_BINARY_DIR}/share/vulkan/implicit_layer.d/faultline.json)
 
 add_subdirectory(ptx)
 if(FL_HAS_CUDA)

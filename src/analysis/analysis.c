@@ -8,6 +8,7 @@
 #include "analysis/cuda_stack.h"
 #include "analysis/failure.h"
 #include "analysis/incident.h"
+#include "analysis/misuse.h"
 #include "base/hash.h"
 #include "report/report.h"
 #include "report/value.h"
@@ -17,6 +18,7 @@ static void (*const finders[])(fl_process *process, json_t *findings) = {
     fl_find_bad_accesses,
     fl_find_failed_calls,
     fl_find_incidents,
+    fl_find_misuse,
 };
 
 typedef struct member {

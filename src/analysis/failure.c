@@ -5,6 +5,7 @@
 
 #include "analysis/cuda_cause.h"
 #include "analysis/cuda_stack.h"
+#include "analysis/vulkan_cause.h"
 #include "base/hash.h"
 #include "report/finding.h"
 #include "report/value.h"
@@ -74,7 +75,9 @@ static json_t *describe_region(const fl_failure *failure, const fl_event *event)
     fl_event_body(event, &region, sizeof region);
     json_t *resource = json_object();
     fl_set_int(resource, "size", (int64_t)region.size);
-    fl_set(resource, "address", fl_textf("0x%" PRIx64, region.address));
+    fl_set_text(resource, "name", event->parts[FL_REGION_NAME]);
+    if (region.address)
+        fl_set(resource, "address", fl_textf("0x%" PRIx64, region.address));
     fl_set_text(resource, "space", fl_space_name(region.space));
     fl_set(resource, "allocated", fl_cuda_stack(failure->process, event, FL_REGION_MADE, ""));
     fl_set(resource, "freed", fl_cuda_stack(failure->process, event, FL_REGION_FREED, ""));
@@ -163,7 +166,7 @@ json_t *fl_failure_site(fl_process *process, const fl_event *event) {
 
 /* Where a line is known, every way of reaching it is the same bug. So are an allocator's retries.
  */
-static uint64_t identity(const json_t *finding) {
+uint64_t fl_failure_identity(const json_t *finding) {
     const json_t *stack = json_object_get(finding, "host_stack");
     uint64_t key = fl_hash_string(0, fl_get_text(finding, "call"));
     key = fl_hash_string(key, fl_get_text(finding, "code"));
@@ -217,7 +220,9 @@ static void add_finding(fl_failure *f, json_t *findings) {
     if (recoverable)
         fl_set(f->finding, "recoverable", json_true());
     add_call(f);
-    json_t *cause = f->body.api == FL_API_CUDA ? fl_cuda_cause(f) : NULL;
+    json_t *cause = f->body.api == FL_API_CUDA     ? fl_cuda_cause(f)
+                    : f->body.api == FL_API_VULKAN ? fl_vulkan_cause(f)
+                                                   : NULL;
     fl_set(f->finding, "message", fl_textf("it returned %d", f->body.code));
     fl_set_text(f->finding, "message", parts[FL_FAILURE_CODE_TEXT]);
     fl_set_text(f->finding, "message", parts[FL_FAILURE_LOG]);
@@ -227,7 +232,7 @@ static void add_finding(fl_failure *f, json_t *findings) {
     fl_set_text(f->finding, "label", parts[FL_FAILURE_LABEL]);
     add_largest(f);
     add_arguments(f);
-    fl_process_add_finding(f->process, findings, f->finding, identity(f->finding),
+    fl_process_add_finding(f->process, findings, f->finding, fl_failure_identity(f->finding),
                            f->event->time_ns);
 }
 

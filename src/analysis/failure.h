@@ -16,6 +16,9 @@ void fl_find_failed_calls(fl_process *process, json_t *findings);
 /* The call as the program made it: {"call", "code", "stack"}. */
 json_t *fl_failure_site(fl_process *process, const fl_event *event);
 
+/* The same for all findings with one call, code and line. */
+uint64_t fl_failure_identity(const json_t *finding);
+
 /* An argument or limit. False, with `value` set to 0, if it was not recorded. */
 bool fl_failure_fact(const fl_failure *failure, const char *name, uint64_t *value);
 

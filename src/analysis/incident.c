@@ -12,6 +12,7 @@
 #include "analysis/cuda_place.h"
 #include "analysis/cuda_stack.h"
 #include "analysis/failure.h"
+#include "analysis/vulkan_incident.h"
 #include "analysis/work.h"
 #include "base/hash.h"
 #include "report/finding.h"
@@ -159,12 +160,13 @@ static void find_suspects(incident *in) {
         choose_running(in, in->place);
     bool named = json_object_get(in->place, "kernel");
     in->suspects = fl_work_suspect(&in->work, named ? fits_dump : can_run, in);
+    bool blamed = in->body.type != FL_INCIDENT_HANG &&
+                  (in->body.api != FL_API_VULKAN || fl_vulkan_is_to_blame(&in->work, &in->body));
     /* A graph's nodes can be changed after it was listed, or be hidden in a conditional. */
     if (named && !in->suspects.first)
         in->suspects = fl_work_suspect(&in->work, is_graph, in);
     else
-        fl_work_narrow(&in->work, &in->suspects,
-                       in->body.type == FL_INCIDENT_HANG ? FL_STATE_AFFECTED : FL_STATE_FAULTED);
+        fl_work_narrow(&in->work, &in->suspects, blamed ? FL_STATE_FAULTED : FL_STATE_AFFECTED);
 }
 
 static json_t *describe_triple(const json_t *values) {
@@ -227,7 +229,7 @@ static void add_shader(const incident *in) {
 
 static void add_launch(const incident *in) {
     const fl_suspects *s = &in->suspects;
-    if (!s->first || !s->one_name)
+    if (!s->first || !s->one_name || s->first->body.type == FL_WORK_PASS)
         return;
     const fl_work_event *first = &s->first->body;
     const char *noun = first->type == FL_WORK_GRAPH ? "replay" : "launch";
@@ -331,6 +333,8 @@ static void add_echoes(const incident *in) {
 static json_t *name_culprit(const incident *in) {
     const char *kernel = fl_get_text(json_object_get(in->finding, "shader"), "function");
     const fl_suspects *s = &in->suspects;
+    if (in->body.api == FL_API_VULKAN)
+        return fl_vulkan_culprit(s);
     if (*kernel)
         return fl_textf("kernel `%s`", kernel);
     if (s->first && s->one_name && s->first->body.type != FL_WORK_KERNEL)
@@ -442,7 +446,7 @@ static const fl_event *find_sequel(const incident *in, bool by_fault) {
             fl_work_event work;
             fl_event_body(item, &work, sizeof work);
             if (work.incident == later.id && work.order == in->body.front &&
-                work.state == FL_STATE_AFFECTED)
+                (work.state == FL_STATE_AFFECTED || work.state == FL_STATE_UNKNOWN))
                 return event;
         }
     }
@@ -479,8 +483,11 @@ static void add_finding(incident *in, json_t *findings) {
     add_origin(in);
     json_t *culprit = name_culprit(in);
     (is_fault(in) ? describe_fault : describe_hang)(in, json_string_value(culprit));
+    if (in->body.api == FL_API_VULKAN)
+        fl_vulkan_explain(&in->work, in->event, json_string_value(culprit), in->finding);
+    else
+        add_limits(in);
     json_decref(culprit);
-    add_limits(in);
     fl_set(in->finding, "work", fl_work_describe(&in->work));
     fl_set_text(in->finding, "dump", in->event->parts[FL_INCIDENT_DUMP]);
     if (!in->outcome_event)

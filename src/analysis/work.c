@@ -61,6 +61,13 @@ json_t *fl_work_name(const fl_work_run *run) {
     if (run->body.type == FL_WORK_MORE)
         return fl_textf("%" PRIu64 " more item%s", run->body.count,
                         fl_plural((long long)run->body.count));
+    if (run->body.type == FL_WORK_PASS) {
+        static const int parts[] = {FL_WORK_LABEL, FL_WORK_BATCH, FL_WORK_NAME};
+        for (size_t i = 0; i < FL_COUNT(parts); i++)
+            if (*run->event->parts[parts[i]])
+                return fl_text(run->event->parts[parts[i]]);
+        return fl_text("unlabelled commands");
+    }
     json_t *name = fl_kernel_name(run->event->parts[FL_WORK_NAME]);
     return name ? name : fl_text("unnamed kernel");
 }
@@ -71,16 +78,30 @@ json_t *fl_work_stack(const fl_work_list *list, const fl_work_run *run) {
 }
 
 json_t *fl_work_queue(const fl_work_run *run) {
+    if (*run->event->parts[FL_WORK_QUEUE])
+        return fl_textf("queue `%s`", run->event->parts[FL_WORK_QUEUE]);
+    if (run->body.type == FL_WORK_PASS)
+        return fl_textf("queue %u of family %u", (uint32_t)run->body.queue,
+                        (uint32_t)(run->body.queue >> 32));
     if (run->body.queue <= PER_THREAD_STREAM)
         return fl_text(run->body.queue == LEGACY_STREAM ? "the default stream"
                                                         : "a per-thread stream");
     return fl_textf("stream 0x%" PRIx64, run->body.queue);
 }
 
+static json_t *describe_commands(const fl_work_event *w) {
+    return w->nth == w->last
+               ? fl_textf("command %" PRIu64 " of submission %" PRIu64, w->nth, w->detail)
+               : fl_textf("commands %" PRIu64 " to %" PRIu64 " of submission %" PRIu64, w->nth,
+                          w->last, w->detail);
+}
+
 static json_t *describe_extent(const fl_work_event *w) {
     const char *noun = w->type == FL_WORK_GRAPH ? "replay" : "launch";
     if (w->type == FL_WORK_MORE)
         return NULL;
+    if (w->type == FL_WORK_PASS)
+        return w->nth ? describe_commands(w) : NULL;
     if (w->nth && w->count == 1)
         return fl_textf("%s %" PRIu64, noun, w->nth);
     if (w->nth && w->last - w->nth + 1 == w->count)
@@ -91,13 +112,14 @@ static json_t *describe_extent(const fl_work_event *w) {
     return w->type == FL_WORK_COPY && w->detail ? fl_textf("%" PRIu64 " bytes", w->detail) : NULL;
 }
 
-static json_t *describe_run(const fl_work_list *list, const fl_work_run *run, bool many_streams) {
+json_t *fl_work_describe_run(const fl_work_list *list, const fl_work_run *run, bool many_streams) {
 #define AS_STATE_NAME(id, name) name,
     static const char *const states[] = {FL_STATES(AS_STATE_NAME)};
     const fl_work_event *w = &run->body;
     json_t *item = json_object();
     json_t *extent = describe_extent(w);
-    json_t *queue = fl_work_queue(run);
+    many_streams &= w->type != FL_WORK_MORE;
+    json_t *queue = w->type == FL_WORK_MORE ? NULL : fl_work_queue(run);
     json_t *stack = fl_work_stack(list, run);
     const json_t *frame = json_array_get(stack, 0);
     fl_set(item, "label", fl_work_name(run));
@@ -113,6 +135,12 @@ static json_t *describe_run(const fl_work_list *list, const fl_work_run *run, bo
                     many_streams ? json_string_value(queue) : ""));
     fl_set(item, "queue", queue);
     fl_set_text(item, "range", run->event->parts[FL_WORK_LABEL]);
+    if (w->type == FL_WORK_PASS) {
+        fl_set_int(item, "submission", (int64_t)w->detail);
+        fl_set_text(item, "command", run->event->parts[FL_WORK_NAME]);
+        fl_set_text(item, "command_buffer", run->event->parts[FL_WORK_BATCH]);
+        fl_set_text(item, "pipeline", run->event->parts[FL_WORK_PIPELINE]);
+    }
     if (fl_get_int(frame, "line")) {
         fl_set_text(item, "file", fl_get_text(frame, "file"));
         fl_set_int(item, "line", fl_get_int(frame, "line"));
@@ -151,7 +179,7 @@ json_t *fl_work_describe(const fl_work_list *list) {
     json_t *work = json_array();
     for (size_t i = 0, idle = 0; i < count && (idle += !lanes[i].rank) <= MOST_IDLE_LANES; i++)
         for (const fl_work_run *run = lanes[i].first; run < lanes[i].end; run++)
-            json_array_append_new(work, describe_run(list, run, count > 1));
+            json_array_append_new(work, fl_work_describe_run(list, run, count > 1));
     free(lanes);
     return work;
 }

@@ -29,6 +29,7 @@ static const char help[] =
     "  --break       raise SIGTRAP in the program at the first error\n"
     "  --hang-after SECS  warn of GPU work that has run this long, and wait on (default 10)\n"
     "  --timeout SECS     make that an error, and end it\n"
+    "  --no-validation    check without the Khronos layer, which finds misuse of Vulkan\n"
     "  -h, --help    show this text\n"
     "  --version     show the version\n"
     "\n"

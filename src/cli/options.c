@@ -7,7 +7,7 @@
 
 #include "cli/commands.h"
 
-enum { JSON = 256, ONLY, SKIP, BREAK, HANG_AFTER, TIMEOUT };
+enum { JSON = 256, ONLY, SKIP, BREAK, HANG_AFTER, TIMEOUT, NO_VALIDATION };
 
 static bool add_glob(fl_arena *arena, const char **globs, const char *glob, fl_error *err) {
     if (!*glob || strchr(glob, '\n'))
@@ -40,6 +40,7 @@ bool fl_parse_options(int argc, char **argv, fl_arena *arena, fl_options *option
         {"help", no_argument, NULL, 'h'},
         {"hang-after", required_argument, NULL, HANG_AFTER},
         {"timeout", required_argument, NULL, TIMEOUT},
+        {"no-validation", no_argument, NULL, NO_VALIDATION},
         {0},
     };
     *options = (fl_options){.settings = {.only = "", .skip = "", .hang_after_ns = 10000000000}};
@@ -67,6 +68,9 @@ bool fl_parse_options(int argc, char **argv, fl_arena *arena, fl_options *option
         case TIMEOUT:
             if (!read_seconds("--timeout", optarg, &settings->timeout_ns, err))
                 return false;
+            break;
+        case NO_VALIDATION:
+            settings->no_validation = true;
             break;
         case 'h':
             options->help = true;

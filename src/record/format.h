@@ -48,6 +48,10 @@ typedef enum {
     FL_EVENT_GRAPH_NODE,
     FL_EVENT_OUTCOME,
     FL_EVENT_PROGRESS,
+    FL_EVENT_BATCH,    /* a command buffer at an incident, as an fl_work_event */
+    FL_EVENT_SIGNPOST, /* an inserted label, likewise */
+    FL_EVENT_FAULT_ADDRESS,
+    FL_EVENT_MISUSE, /* a message of a validation layer, as an fl_failure_event */
 } fl_event_type;
 
 #define FL_APIS(X) X(CUDA, "cuda") X(VULKAN, "vulkan") X(METAL, "metal")
@@ -270,6 +274,12 @@ enum {
     FL_FAILURE_SYMBOL,       /* a stack of one frame, in the host's twin of a kernel or variable */
 };
 
+/* The facts of a misuse are the objects that it is about. */
+typedef struct {
+    uint64_t handle;
+    char type[48], name[128];
+} fl_misuse_object;
+
 /* id, what reports call memory of that kind */
 #define FL_SPACES(X)                 \
     X(DEVICE, "device")              \
@@ -292,6 +302,8 @@ enum {
     FL_REGION_ARGUMENT, /* the name of the one that points into it; empty for one of the largest */
     FL_REGION_MADE,
     FL_REGION_FREED,
+    FL_REGION_NAME,
+    FL_REGION_NOUN, /* buffer, image or memory */
 };
 
 typedef enum {
@@ -312,8 +324,10 @@ typedef struct {
     uint32_t may_be_fault; /* a profiler is attached, under which a fault looks like a hang */
 } fl_incident_event;
 enum {
-    FL_INCIDENT_DUMP,    /* the name of a file beside the recording */
-    FL_INCIDENT_NO_DUMP, /* why there is none */
+    FL_INCIDENT_DUMP,     /* the name of a file beside the recording */
+    FL_INCIDENT_NO_DUMP,  /* why there is none */
+    FL_INCIDENT_EVIDENCE, /* how the progress of the work is known */
+    FL_INCIDENT_LOG,      /* the driver's own words */
 };
 
 /* How an incident ended. It is absent if the process was killed first. */
@@ -342,6 +356,7 @@ typedef enum {
     FL_WORK_WAIT, /* for other work */
     FL_WORK_HOST, /* a callback, or a wait for what may be the host */
     FL_WORK_MORE, /* stands for items that are not listed */
+    FL_WORK_PASS, /* commands `nth` to `last` of a command buffer, from submission `detail` */
 } fl_work_type;
 
 /* Equal items that follow each other in one lane, as they stood at an incident. */
@@ -355,8 +370,24 @@ typedef struct {
     uint64_t detail; /* the bytes of a copy, or the identity of a graph */
     uint32_t type, state;
     uint32_t grid[3], block[3];
+    uint64_t running_ns, still_ns; /* of a batch that was seen running, and at one mark */
 } fl_work_event;
-enum { FL_WORK_NAME, FL_WORK_STACK, FL_WORK_LABEL };
+/* The `order` of a pass has that of its command buffer's run above this many bits. */
+enum { FL_RUN_ORDER_SHIFT = 24 };
+enum { FL_WORK_NAME, FL_WORK_STACK, FL_WORK_LABEL, FL_WORK_BATCH, FL_WORK_PIPELINE, FL_WORK_QUEUE };
+
+typedef enum {
+    FL_FAULT_READ,
+    FL_FAULT_WRITE,
+    FL_FAULT_EXECUTE,
+} fl_fault_access;
+
+/* An address at which the driver says that the device faulted. Regions with its `id` follow. */
+typedef struct {
+    uint64_t id, incident;
+    uint64_t address, precision; /* the access lay in the aligned range of that size */
+    uint32_t access;
+} fl_fault_address_event;
 
 /* A kernel in a graph that an incident caught running. */
 typedef struct {

@@ -46,6 +46,7 @@ bool fl_settings_export(const fl_settings *settings) {
            put("FAULTLINE_PROBE_SKIP", settings->skip) &&
            put_number("FAULTLINE_PROBE_HANG_AFTER", settings->hang_after_ns) &&
            put_number("FAULTLINE_PROBE_TIMEOUT", settings->timeout_ns) &&
+           put("FAULTLINE_PROBE_NO_VALIDATION", settings->no_validation ? "1" : NULL) &&
            put("FAULTLINE_PROBE_BREAK", settings->break_on_error ? "1" : NULL);
 }
 
@@ -77,6 +78,7 @@ static void import(void) {
         .only = get("FAULTLINE_PROBE_ONLY"),
         .skip = get("FAULTLINE_PROBE_SKIP"),
         .break_on_error = secure_getenv("FAULTLINE_PROBE_BREAK"),
+        .no_validation = secure_getenv("FAULTLINE_PROBE_NO_VALIDATION"),
         .hang_after_ns = get_number("FAULTLINE_PROBE_HANG_AFTER"),
         .timeout_ns = get_number("FAULTLINE_PROBE_TIMEOUT"),
     };

@@ -15,6 +15,7 @@ typedef struct {
     const char *only;      /* globs, one a line; empty for none */
     const char *skip;
     bool break_on_error;
+    bool no_validation;
     uint64_t hang_after_ns;
     uint64_t timeout_ns; /* 0 for none */
 } fl_settings;

@@ -3,7 +3,9 @@
 #define FL_VULKAN_COMMANDS_H
 
 #include "probe/common/stack.h"
+#include "probe/vulkan/queues.h"
 #include "probe/vulkan/shaders.h"
+#include "probe/vulkan/trail.h"
 
 typedef enum {
     FL_VK_GRAPHICS,
@@ -73,12 +75,16 @@ typedef struct fl_vk_commands {
     fl_vk_device *device;
     VkCommandBuffer handle;
     bool primary;
+    fl_vk_slot *slot;
+    fl_vk_run run;
+    uint32_t recording;    /* changes when it is reset */
     char *inherited_label; /* what was open around it when it was last submitted */
     fl_arena arena;
     fl_vk_chunk *chunks;
     fl_map tables; /* by layout, the addresses of those that stand in for missing sets */
 
     /* From here on, all is zeroed when it is reset. */
+    fl_vk_trail trail;
     fl_vk_point points[FL_VK_POINT_COUNT];
     const fl_vk_label *label;
     uint32_t labels_ended;       /* that earlier command buffers began */
@@ -89,9 +95,24 @@ typedef struct fl_vk_commands {
 
 extern fl_map fl_vk_command_buffers;
 
-/* NULL on a device that is not checked. */
+/* A driver records a dispatch in a few nanoseconds, so even the map is too slow. A command buffer
+ * holds its shortcut, if that was free, for its whole life. */
+typedef struct {
+    _Atomic(VkCommandBuffer) handle;
+    fl_vk_commands *commands;
+} fl_vk_shortcut;
+enum { FL_VK_SHORTCUT_BITS = 14 };
+extern fl_vk_shortcut fl_vk_shortcuts[1 << FL_VK_SHORTCUT_BITS]
+    __attribute__((visibility("hidden")));
+
+static inline fl_vk_shortcut *fl_vk_shortcut_of(VkCommandBuffer handle) {
+    return &fl_vk_shortcuts[(uintptr_t)handle * 0x9e3779b97f4a7c15 >> (64 - FL_VK_SHORTCUT_BITS)];
+}
+
 static inline fl_vk_commands *fl_vk_commands_of(VkCommandBuffer handle) {
-    return fl_map_get(&fl_vk_command_buffers, (uintptr_t)handle);
+    const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(handle);
+    return shortcut->handle == handle ? shortcut->commands
+                                      : fl_map_get(&fl_vk_command_buffers, (uintptr_t)handle);
 }
 
 /* A copy of `data`, or zeros, that lasts until the next reset. If memory runs out it is NULL, and

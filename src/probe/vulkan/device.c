@@ -2,12 +2,17 @@
 #include <stdlib.h>
 
 #include "probe/common/guest.h"
+#include "probe/vulkan/census.h"
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/collector.h"
+#include "probe/vulkan/failure.h"
 #include "probe/vulkan/features.h"
 #include "probe/vulkan/heap.h"
 #include "probe/vulkan/objects.h"
+#include "probe/vulkan/queues.h"
 #include "probe/vulkan/shaders.h"
+#include "probe/vulkan/validation.h"
+#include "probe/vulkan/watch.h"
 #include "record/settings.h"
 
 static void record_device(const VkPhysicalDeviceProperties *properties) {
@@ -49,68 +54,124 @@ static VKAPI_ATTR void VKAPI_CALL hook_DestroyDevice(VkDevice handle,
                                                      const VkAllocationCallbacks *allocator) {
     if (!handle)
         return;
-    uint64_t key = fl_vk_key(handle);
     fl_vk_device *device = fl_vk_device_of(handle);
+    fl_vk_unwatch(device);
+    if (device->instance->reported_on == device)
+        device->instance->reported_on = NULL;
     stop_checking(device);
-    fl_map_take(&fl_vk_devices, key);
+    fl_vk_release_markers(device);
+    fl_vk_release_queues(device);
+    fl_vk_release_census(device);
+    fl_map_take(&fl_vk_devices, fl_vk_key(handle));
     device->next.DestroyDevice(handle, allocator);
     free(device);
 }
 
-VkResult fl_vk_create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
-                             const VkAllocationCallbacks *allocator, VkDevice *out) {
-    const fl_vk_instance *instance = fl_map_get(&fl_vk_instances, fl_vk_key(physical));
+/* Asks for all that the layer can use, then for less. The last try is the program's own, so that a
+ * failure is one that it would have had anyway. Sets `obstacle` if checks are not possible. */
+static VkResult create(fl_vk_device *device, VkPhysicalDevice physical,
+                       const VkDeviceCreateInfo *info, const VkAllocationCallbacks *allocator,
+                       VkDevice *out, const char **obstacle) {
     VkLayerDeviceCreateInfo *link =
         fl_vk_chain_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
-    fl_vk_device *device = link && instance ? calloc(1, sizeof *device) : NULL;
+    const VkLayerDeviceLink *below = link->u.pLayerInfo;
+    PFN_vkCreateDevice create_below = (PFN_vkCreateDevice)below->pfnNextGetInstanceProcAddr(
+        device->instance->handle, "vkCreateDevice");
+    for (bool evidence = true;;) {
+        fl_arena arena = {0};
+        VkDeviceCreateInfo changed = *info;
+        link->u.pLayerInfo = below->pNext;
+        if (!*obstacle &&
+            (*obstacle = fl_vk_enable_checks(&arena, device->instance, physical, &changed, device)))
+            changed = *info;
+        device->buffer_markers = device->checkpoints = false;
+        device->fault_info = device->binding_reports = false;
+        if (evidence)
+            fl_vk_enable_evidence(&arena, physical, &changed, device);
+        VkResult result = create_below(physical, &changed, allocator, out);
+        fl_arena_release(&arena);
+        if (result == VK_SUCCESS) {
+            device->handle = *out;
+            fl_vk_load_device_table(device, below->pfnNextGetDeviceProcAddr);
+            return result;
+        }
+        if (evidence && (device->buffer_markers || device->checkpoints || device->fault_info))
+            evidence = false;
+        else if (!*obstacle)
+            *obstacle = "the driver refused the features that checks need";
+        else
+            return result;
+    }
+}
+
+VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                           const VkAllocationCallbacks *allocator, VkDevice *out) {
+    fl_vk_device *device = calloc(1, sizeof *device);
     if (!device)
-        return link && instance ? VK_ERROR_OUT_OF_HOST_MEMORY : VK_ERROR_INITIALIZATION_FAILED;
-    const VkLayerDeviceLink *next = link->u.pLayerInfo;
-    PFN_vkCreateDevice create =
-        (PFN_vkCreateDevice)next->pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice");
-    link->u.pLayerInfo = next->pNext;
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    fl_vk_instance *instance = device->instance = fl_vk_instance_of(physical);
     VkPhysicalDeviceProperties properties;
     instance->next.GetPhysicalDeviceProperties(physical, &properties);
     instance->next.GetPhysicalDeviceMemoryProperties(physical, &device->memory);
+    device->api_version = FL_MIN(properties.apiVersion, instance->api_version);
+    device->is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    device->shared_limit = properties.limits.maxComputeSharedMemorySize;
+    device->most_allocations = properties.limits.maxMemoryAllocationCount;
+    pthread_mutex_init(&device->lock, NULL);
 
     bool wanted = fl_settings_get()->mode == FL_MODE_CHECK;
-    const char *obstacle =
-        properties.apiVersion < VK_API_VERSION_1_1 ? "the device has only Vulkan 1.0" : NULL;
-    fl_arena arena = {0};
-    VkDeviceCreateInfo changed = *info;
-    if (wanted && !obstacle)
-        obstacle = fl_vk_enable_checks(&arena, instance, physical, &changed, device);
-    if (wanted && !obstacle && create(physical, &changed, allocator, out) != VK_SUCCESS)
-        obstacle = "the driver refused the features that checks need";
-    fl_arena_release(&arena);
-    link->u.pLayerInfo = next->pNext;
-    VkResult result = wanted && !obstacle ? VK_SUCCESS : create(physical, info, allocator, out);
+    const char *obstacle = !wanted ? "checks are not asked for"
+                           : properties.apiVersion < VK_API_VERSION_1_1
+                               ? "the device has only Vulkan 1.0"
+                               : NULL;
+    VkResult result = fl_vk_open_census(device)
+                          ? create(device, physical, info, allocator, out, &obstacle)
+                          : VK_ERROR_OUT_OF_HOST_MEMORY;
+    if (result == VK_SUCCESS && !fl_map_put(&fl_vk_devices, fl_vk_key(*out), device)) {
+        device->next.DestroyDevice(*out, allocator);
+        result = VK_ERROR_OUT_OF_HOST_MEMORY;
+    }
     if (result != VK_SUCCESS) {
+        fl_vk_release_census(device);
         free(device);
         return result;
     }
 
-    device->handle = *out;
-    device->is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    device->shared_limit = properties.limits.maxComputeSharedMemorySize;
-    pthread_mutex_init(&device->lock, NULL);
-    fl_vk_load_device_table(device, instance, next->pfnNextGetDeviceProcAddr);
-    if (!fl_map_put(&fl_vk_devices, fl_vk_key(*out), device)) {
-        device->next.DestroyDevice(*out, allocator);
-        free(device);
-        return VK_ERROR_OUT_OF_HOST_MEMORY;
-    }
     record_device(&properties);
-    if (wanted && !obstacle &&
-        !start_checking(device, info, properties.limits.maxPushConstantsSize))
+    if (device->binding_reports)
+        instance->reported_on = device;
+    if (!obstacle && !start_checking(device, info, properties.limits.maxPushConstantsSize))
         obstacle = "there was no memory for the checks' reports";
     if (wanted && obstacle)
         fl_record_unchecked(&(fl_unchecked){{.api = FL_API_VULKAN},
                                             "*",
                                             .reason = obstacle,
                                             .remedy = "no shader on this device is checked"});
+    /* The GPUs of a group would all write the same marks. */
+    if (!fl_vk_is_group(info))
+        fl_vk_open_markers(device, info, physical);
     fl_vk_stack_hooks(device);
+    fl_vk_watch(device);
     return VK_SUCCESS;
+}
+
+VkResult fl_vk_create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkDevice *out) {
+    const fl_vk_instance *instance = fl_vk_instance_of(physical);
+    if (!instance || !fl_vk_chain_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO))
+        return VK_ERROR_INITIALIZATION_FAILED;
+    *fl_vk_log = 0;
+    VkResult result = fl_vk_can_validate(instance, physical, info)
+                          ? fl_vk_open_validated_device(physical, info, allocator, out)
+                          : fl_vk_open_device(physical, info, allocator, out);
+    if (result == VK_SUCCESS) {
+        fl_vk_load_device_top(fl_vk_device_of(*out));
+        return result;
+    }
+    fl_label lack = result == VK_ERROR_FEATURE_NOT_PRESENT
+                        ? fl_vk_missing_feature(instance, physical, info)
+                        : (fl_label){""};
+    return fl_vk_failed(&(fl_vk_failure){"vkCreateDevice", result, .subject = lack.text});
 }
 
 const fl_vk_hook fl_vk_device_hooks[] = {FL_VK_HOOK(DestroyDevice), {0}};

@@ -35,15 +35,14 @@ static const char *const known_extensions[] = {
 #include "vk_extensions.inc"
 };
 
-static bool listed(const char *const *names, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(names[i], name))
-            return true;
-    return false;
+static bool enables(const VkDeviceCreateInfo *info, const char *extension) {
+    return fl_vk_listed(info->ppEnabledExtensionNames, info->enabledExtensionCount, extension);
 }
 
-static bool enables(const VkDeviceCreateInfo *info, const char *extension) {
-    return listed(info->ppEnabledExtensionNames, info->enabledExtensionCount, extension);
+bool fl_vk_is_group(const VkDeviceCreateInfo *info) {
+    const VkDeviceGroupDeviceCreateInfo *group =
+        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
+    return group && group->physicalDeviceCount > 1;
 }
 
 static const char *find_obstacle(const VkDeviceCreateInfo *info) {
@@ -56,14 +55,13 @@ static const char *find_obstacle(const VkDeviceCreateInfo *info) {
         fl_vk_chain_find(info->pNext, (VkStructureType)MAINTENANCE_6_FEATURES))
         return "the program enables Vulkan 1.4 features, " NEWER;
 #endif
-    const VkDeviceGroupDeviceCreateInfo *group =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
-    return group && group->physicalDeviceCount > 1 ? "the device is a group of several GPUs" : NULL;
+    return fl_vk_is_group(info) ? "the device is a group of several GPUs" : NULL;
 }
 
 static void note_unknown_extensions(const VkDeviceCreateInfo *info) {
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
-        if (!listed(known_extensions, FL_COUNT(known_extensions), info->ppEnabledExtensionNames[i]))
+        if (!fl_vk_listed(known_extensions, FL_COUNT(known_extensions),
+                          info->ppEnabledExtensionNames[i]))
             fl_record_unchecked(&(fl_unchecked){
                 {.api = FL_API_VULKAN},
                 info->ppEnabledExtensionNames[i],
@@ -71,15 +69,17 @@ static void note_unknown_extensions(const VkDeviceCreateInfo *info) {
                 .remedy = "build faultline with newer Vulkan headers"});
 }
 
-static bool add_extension(fl_arena *arena, VkDeviceCreateInfo *info, const char *extension) {
-    if (enables(info, extension))
-        return true;
-    const char **names = FL_NEW(arena, const char *, info->enabledExtensionCount + 1);
-    for (uint32_t i = 0; names && i <= info->enabledExtensionCount; i++)
-        names[i] = i < info->enabledExtensionCount ? info->ppEnabledExtensionNames[i] : extension;
-    info->enabledExtensionCount++;
-    info->ppEnabledExtensionNames = names;
-    return names;
+/* The struct's copy in the chain, or a new one there. */
+static void *need_struct(fl_arena *arena, VkDeviceCreateInfo *info, VkStructureType type,
+                         size_t size) {
+    if (fl_vk_chain_find(info->pNext, type))
+        return fl_vk_chain_edit(arena, &info->pNext, type);
+    VkBaseOutStructure *added = fl_arena_alloc(arena, 1, size);
+    if (added) {
+        *added = (VkBaseOutStructure){type, (void *)info->pNext};
+        info->pNext = added;
+    }
+    return added;
 }
 
 /* The feature has two homes, and only one of them may be in the chain. */
@@ -89,14 +89,9 @@ static bool enable_addresses(fl_arena *arena, VkDeviceCreateInfo *info) {
         VkPhysicalDeviceVulkan12Features *features = fl_vk_chain_edit(arena, &info->pNext, type);
         return features && (features->bufferDeviceAddress = VK_TRUE);
     }
-    type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES;
-    VkPhysicalDeviceBufferDeviceAddressFeatures *features;
-    if (fl_vk_chain_find(info->pNext, type)) {
-        features = fl_vk_chain_edit(arena, &info->pNext, type);
-    } else if ((features = FL_NEW(arena, VkPhysicalDeviceBufferDeviceAddressFeatures, 1))) {
-        *features = (VkPhysicalDeviceBufferDeviceAddressFeatures){type, (void *)info->pNext};
-        info->pNext = features;
-    }
+    VkPhysicalDeviceBufferDeviceAddressFeatures *features =
+        need_struct(arena, info, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES,
+                    sizeof *features);
     return features && (features->bufferDeviceAddress = VK_TRUE);
 }
 
@@ -128,7 +123,7 @@ const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
     note_unknown_extensions(info);
 
     VkPhysicalDeviceFeatures *core = NULL;
-    if (!add_extension(arena, info, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME) ||
+    if (!FL_VK_ADD_EXTENSION(arena, info, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME) ||
         !enable_addresses(arena, info) || !(core = edit_core_features(arena, info)))
         return "the program's list of features has a struct, " NEWER;
     const VkPhysicalDeviceRobustness2FeaturesEXT *robustness =
@@ -146,4 +141,106 @@ const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
     device->fragment_stores = core->fragmentStoresAndAtomics |=
         offered.features.fragmentStoresAndAtomics;
     return NULL;
+}
+
+typedef struct {
+    VkExtensionProperties *items;
+    uint32_t count;
+} offer;
+
+static bool offers(const offer *o, const char *extension) {
+    for (uint32_t i = 0; i < o->count; i++)
+        if (!strcmp(o->items[i].extensionName, extension))
+            return true;
+    return false;
+}
+
+/* Any struct of features, seen as an array of them. */
+typedef struct {
+    VkBaseOutStructure head;
+    VkBool32 flags[128];
+} feature_struct;
+
+static feature_struct offered_features(const fl_vk_instance *instance, VkPhysicalDevice physical,
+                                       VkStructureType type) {
+    feature_struct offered = {{type}};
+    VkPhysicalDeviceFeatures2 outer = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+        type == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2 ? NULL : &offered};
+    instance->next.GetPhysicalDeviceFeatures2(physical, &outer);
+    if (!outer.pNext)
+        memcpy(offered.flags, &outer.features, sizeof outer.features);
+    return offered;
+}
+
+/* Enables an extension and the first feature of its struct, if the device has both. */
+static bool enable_feature(fl_arena *arena, const fl_vk_instance *instance,
+                           VkPhysicalDevice physical, VkDeviceCreateInfo *info, const offer *o,
+                           const char *extension, VkStructureType type) {
+    if (!offers(o, extension) || !*offered_features(instance, physical, type).flags)
+        return false;
+    VkBaseOutStructure *head = need_struct(arena, info, type, sizeof(feature_struct));
+    if (head)
+        *(VkBool32 *)(head + 1) = VK_TRUE;
+    return head && FL_VK_ADD_EXTENSION(arena, info, extension);
+}
+
+void fl_vk_enable_evidence(fl_arena *arena, VkPhysicalDevice physical, VkDeviceCreateInfo *info,
+                           fl_vk_device *device) {
+    const fl_vk_instance *instance = device->instance;
+    offer o = {0};
+    instance->next.EnumerateDeviceExtensionProperties(physical, NULL, &o.count, NULL);
+    if (!(o.items = FL_NEW(arena, VkExtensionProperties, o.count)) ||
+        instance->next.EnumerateDeviceExtensionProperties(physical, NULL, &o.count, o.items) < 0)
+        return;
+    const char *name = VK_AMD_BUFFER_MARKER_EXTENSION_NAME;
+    device->buffer_markers = offers(&o, name) && FL_VK_ADD_EXTENSION(arena, info, name);
+    /* A queue keeps only its last checkpoints, so they are left to a program that uses them. */
+    name = VK_NV_DEVICE_DIAGNOSTIC_CHECKPOINTS_EXTENSION_NAME;
+    device->checkpoints = !device->buffer_markers && !enables(info, name) && offers(&o, name) &&
+                          FL_VK_ADD_EXTENSION(arena, info, name);
+    device->fault_info =
+        enable_feature(arena, instance, physical, info, &o, VK_EXT_DEVICE_FAULT_EXTENSION_NAME,
+                       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FAULT_FEATURES_EXT);
+    device->binding_reports =
+        device->fault_info && instance->binding_messenger && !instance->reported_on &&
+        enable_feature(arena, instance, physical, info, &o,
+                       VK_EXT_DEVICE_ADDRESS_BINDING_REPORT_EXTENSION_NAME,
+                       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ADDRESS_BINDING_REPORT_FEATURES_EXT);
+}
+
+static bool find_lack(const fl_vk_instance *instance, VkPhysicalDevice physical,
+                      VkStructureType type, const VkBool32 *wanted, fl_label *lack) {
+    static const struct {
+        VkStructureType type;
+        const char *names;
+    } structs[] = {
+#include "vk_features.inc"
+    };
+    const char *name = "";
+    for (size_t i = 0; i < FL_COUNT(structs); i++)
+        name = structs[i].type == type ? structs[i].names : name;
+    feature_struct offered =
+        *name ? offered_features(instance, physical, type) : (feature_struct){0};
+    for (size_t i = 0; *name; i++) {
+        size_t length = strcspn(name, " ");
+        if (wanted[i] && !offered.flags[i]) {
+            fl_label_set(lack, name);
+            lack->text[length] = 0;
+            return true;
+        }
+        name += length + (name[length] != 0);
+    }
+    return false;
+}
+
+fl_label fl_vk_missing_feature(const fl_vk_instance *instance, VkPhysicalDevice physical,
+                               const VkDeviceCreateInfo *info) {
+    fl_label lack = {""};
+    bool found = info->pEnabledFeatures &&
+                 find_lack(instance, physical, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                           (const VkBool32 *)info->pEnabledFeatures, &lack);
+    for (const VkBaseInStructure *item = info->pNext; item && !found; item = item->pNext)
+        found = find_lack(instance, physical, item->sType, (const VkBool32 *)(item + 1), &lack);
+    return lack;
 }

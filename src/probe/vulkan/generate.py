@@ -15,6 +15,11 @@ WORK = {
     r"vkCmdDispatch(?!\w*Graph)": "FL_VK_COMPUTE",
     "vkCmdTraceRays": "FL_VK_RAY_TRACING",
 }
+# vk.xml also counts these as actions. They take no time, or have hooks of their own.
+NOT_STEPS = re.compile(
+    r"vkCmd(Begin|End|Next|Insert|Set|Control|Debug|Reset|ExecuteCommands|Write(Time|BufferMark))"
+)
+INTEGERS = {"uint32_t", "int32_t", "uint64_t", "size_t", "VkDeviceSize"}
 
 
 def for_vulkan(element: Element, attribute: str = "api") -> bool:
@@ -44,29 +49,107 @@ def table(name: str, commands: dict[str, list[str]]) -> str:
     return f"typedef struct {{\n{members}}} {name};\n#define {name.upper()}_NAMES{rows}\n"
 
 
-def work_row(name: str, command: Element, point: str) -> str:
+def signature(command: Element) -> str:
+    """Its parameters, and the arguments that pass them on."""
     declarations = ", ".join("".join(p.itertext()) for p in parameters(command))
-    arguments = [p.findtext("name", "") for p in parameters(command)]
-    grid = "((uint32_t[]){groupCountX, groupCountY, groupCountZ})"
-    grid = grid if "groupCountX" in arguments else "NULL"
-    return f"FL_VK_WORK({name[2:]}, {point}, {grid}, ({declarations}), ({', '.join(arguments)}))\n"
+    arguments = ", ".join(p.findtext("name", "") for p in parameters(command))
+    return f"({declarations}), ({arguments})"
+
+
+def bind_point(name: str) -> str | None:
+    return next((point for pattern, point in WORK.items() if re.match(pattern, name)), None)
+
+
+def work_row(name: str, command: Element) -> str:
+    has_grid = any(p.findtext("name") == "groupCountX" for p in parameters(command))
+    grid = "((uint32_t[]){groupCountX, groupCountY, groupCountZ})" if has_grid else "NULL"
+    return f"FL_VK_WORK({name[2:]}, {bind_point(name)}, {grid}, {signature(command)})\n"
+
+
+def is_number(declaration: Element, types: dict[str, Element]) -> bool:
+    kind = declaration.findtext("type", "")
+    category = types[kind].get("category") if kind in types else None
+    text = "".join(part.tail or "" for part in declaration)
+    plain = not re.search(r"[*\[]", text) and kind != "VkStructureType"
+    return plain and (kind in INTEGERS or category in ("enum", "bitmask"))
+
+
+def facts(command: Element, types: dict[str, Element]) -> str:
+    """The numbers among its arguments, and in the structs that they point to."""
+    found = []
+    for parameter in parameters(command):
+        name = parameter.findtext("name", "")
+        struct = types.get(parameter.findtext("type", ""))
+        if is_number(parameter, types):
+            found.append((name, name))
+        elif struct is not None and parameter.text == "const " and not parameter.get("len"):
+            members = [m for m in struct.findall("member") if for_vulkan(m) and is_number(m, types)]
+            names = [member.findtext("name", "") for member in members]
+            found += [(n, f"{name} ? {name}->{n} : 0") for n in names]
+    return "".join(f'{{"{name}", {value}}}, ' for name, value in found)
+
+
+def front_row(name: str, command: Element, level: str, types: dict[str, Element]) -> str:
+    """For a command that can fail, or that the loader asks the instance for."""
+    handle, kind = (parameters(command)[0].findtext(key) for key in ("name", "type"))
+    start = f"{name[2:]}, {level}, {handle}, {signature(command)}"
+    if command.findtext("proto/type") != "VkResult":
+        return f"FL_VK_FORWARD({start})\n" if level == "device" and "DebugUtils" in name else ""
+    dispatched = kind in (*DEVICE_HANDLES, "VkInstance", "VkPhysicalDevice")
+    wanted = dispatched and name != "vkCreateDevice"
+    return f"FL_VK_RESULT({start}, {facts(command, types)}{{{{0}}}})\n" if wanted else ""
 
 
 def command_files(registry: Element, declared: set[str]) -> dict[str, str]:
-    instance: dict[str, list[str]] = {}
-    device: dict[str, list[str]] = {}
-    work = ""
+    levels: dict[str, dict[str, list[str]]] = {"instance": {}, "device": {}}
+    files = dict.fromkeys(["vk_work.inc", "vk_actions.inc", "vk_front.inc"], "")
+    types = {t.get("name") or t.findtext("name", ""): t for t in registry.findall("types/type")}
     commands = [c for c in registry.findall("commands/command") if for_vulkan(c)]
     for command in commands:
         name = command.findtext("proto/name", "")
         if not name or name not in declared:
             continue
         aliases = [c.get("name", "") for c in commands if c.get("alias") == name]
-        group = device if parameters(command)[0].findtext("type") in DEVICE_HANDLES else instance
-        group[name] = [name] + [alias for alias in aliases if alias in declared]
-        work += "".join(work_row(name, command, p) for r, p in WORK.items() if re.match(r, name))
-    tables = table("fl_vk_instance_table", instance) + table("fl_vk_device_table", device)
-    return {"vk_tables.inc": tables, "vk_work.inc": work}
+        level = "device" if command.findtext("param/type") in DEVICE_HANDLES else "instance"
+        levels[level][name] = [name] + [alias for alias in aliases if alias in declared]
+        files["vk_front.inc"] += front_row(name, command, level, types)
+        if bind_point(name):
+            files["vk_work.inc"] += work_row(name, command)
+        if "action" in command.get("tasks", "") and not NOT_STEPS.match(name):
+            point = bind_point(name) or "FL_VK_OTHER_POINT"
+            files["vk_actions.inc"] += f"FL_VK_ACTION({name[2:]}, {point}, {signature(command)})\n"
+    files["vk_tables.inc"] = "".join(table(f"fl_vk_{n}_table", c) for n, c in levels.items())
+    return files
+
+
+def code_rows(registry: Element) -> str:
+    owners = registry.findall("feature") + [
+        e
+        for e in registry.findall("extensions/extension")
+        if for_vulkan(e, "supported") and not e.get("provisional")
+    ]
+    codes = registry.findall("enums[@name='VkResult']/enum")
+    for owner in filter(for_vulkan, owners):
+        codes += filter(for_vulkan, owner.findall("require/enum[@extends='VkResult']"))
+    names = {code.get("name", "") for code in codes if not code.get("alias")}
+    return "".join(f"FL_VK_CODE({name})\n" for name in sorted(names) if "_ERROR_" in name)
+
+
+def feature_rows(registry: Element, declared: set[str]) -> str:
+    """The structs that hold only features, with the names of those."""
+    rows = ""
+    for struct in registry.findall("types/type[@category='struct']"):
+        name = struct.get("name", "")
+        members = [m for m in struct.findall("member") if for_vulkan(m)]
+        flags = [m.findtext("name", "") for m in members if m.findtext("type") == "VkBool32"]
+        if name == "VkPhysicalDeviceFeatures":
+            kind = "VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2"
+        elif "PhysicalDeviceFeatures2" in struct.get("structextends", "") and name in declared:
+            kind = members[0].get("values", "") if len(flags) == len(members) - 2 else ""
+        else:
+            continue
+        rows += f'{{{kind}, "{" ".join(flags)}"}},\n' if kind else ""
+    return rows
 
 
 def struct_rows(registry: Element, declared: set[str]) -> str:
@@ -84,6 +167,13 @@ def main() -> None:
     extensions = registry.findall("extensions/extension")
     files = command_files(registry, declared)
     files["vk_structs.inc"] = struct_rows(registry, declared)
+    files["vk_codes.inc"] = code_rows(registry)
+    files["vk_features.inc"] = feature_rows(registry, declared)
+    files["vk_types.inc"] = "".join(
+        f"FL_VK_TYPE({t.get('objtypeenum')}, {t.findtext('name')})\n"
+        for t in registry.findall("types/type[@objtypeenum]")
+        if t.findtext("name") in declared
+    )
     files["vk_extensions.inc"] = "".join(
         f'"{e.get("name")}",\n' for e in extensions if for_vulkan(e, "supported")
     )

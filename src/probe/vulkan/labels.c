@@ -1,6 +1,7 @@
 /* labels.c: the program's names for objects, and its labels around work. */
 #include <stdlib.h>
 
+#include "probe/vulkan/census.h"
 #include "probe/vulkan/commands.h"
 
 /* Labels that a program never ends are counted but not kept beyond this depth. */
@@ -45,18 +46,19 @@ static void release_queue(void *object) {
 
 static queue_labels *labels_of(fl_vk_device *device, VkQueue queue) {
     queue_labels *labels = fl_vk_find(device, QUEUE, queue);
-    if (!labels && device->checking &&
-        (labels = fl_vk_track(device, FL_VK_KEY(QUEUE, queue), sizeof *labels)))
+    if (!labels && (labels = fl_vk_track(device, FL_VK_KEY(QUEUE, queue), sizeof *labels)))
         labels->object.release = release_queue;
     return labels;
 }
 
 static void inherit(fl_vk_commands *commands, const char *name) {
-    if (!commands || !commands->has_checks)
+    if (!commands)
         return;
     pthread_mutex_lock(&commands->device->lock);
-    free(commands->inherited_label);
-    commands->inherited_label = name ? strdup(name) : NULL;
+    if (!name || !commands->inherited_label || strcmp(name, commands->inherited_label) != 0) {
+        free(commands->inherited_label);
+        commands->inherited_label = name ? strdup(name) : NULL;
+    }
     pthread_mutex_unlock(&commands->device->lock);
 }
 
@@ -94,14 +96,37 @@ static void begin(VkCommandBuffer handle, const char *name) {
     name = name ? name : "";
     fl_vk_label label = {commands->label, fl_vk_keep(commands, name, strlen(name) + 1)};
     commands->label = fl_vk_keep(commands, &label, sizeof label);
+    commands->trail.key = 0;
 }
 
 static void end(VkCommandBuffer handle) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    if (commands && commands->label)
+    if (!commands)
+        return;
+    if (commands->label)
         commands->label = commands->label->outer;
-    else if (commands)
+    else
         commands->labels_ended++;
+    commands->trail.key = 0;
+}
+
+static void insert(VkCommandBuffer handle, const char *name) {
+    fl_vk_commands *commands = fl_vk_commands_of(handle);
+    const char *text = commands && name ? fl_vk_keep(commands, name, strlen(name) + 1) : NULL;
+    if (text)
+        fl_vk_add_step(commands, FL_VK_STEP_SIGNPOST, text, NULL);
+}
+
+static VKAPI_ATTR void VKAPI_CALL
+hook_CmdInsertDebugUtilsLabelEXT(VkCommandBuffer handle, const VkDebugUtilsLabelEXT *label) {
+    insert(handle, label->pLabelName);
+    fl_vk_device_of(handle)->checked.CmdInsertDebugUtilsLabelEXT(handle, label);
+}
+
+static VKAPI_ATTR void VKAPI_CALL
+hook_CmdDebugMarkerInsertEXT(VkCommandBuffer handle, const VkDebugMarkerMarkerInfoEXT *marker) {
+    insert(handle, marker->pMarkerName);
+    fl_vk_device_of(handle)->checked.CmdDebugMarkerInsertEXT(handle, marker);
 }
 
 static VKAPI_ATTR void VKAPI_CALL
@@ -147,6 +172,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 hook_SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT *info) {
     fl_vk_device *device = fl_vk_device_of(handle);
     fl_vk_set_name(device, info->objectType, info->objectHandle, info->pObjectName);
+    fl_vk_census_name(device, info->objectType, info->objectHandle, info->pObjectName);
     return device->checked.SetDebugUtilsObjectNameEXT(handle, info);
 }
 
@@ -155,11 +181,14 @@ static VKAPI_ATTR VkResult VKAPI_CALL
 hook_DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT *info) {
     fl_vk_device *device = fl_vk_device_of(handle);
     fl_vk_set_name(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
+    fl_vk_census_name(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
     return device->checked.DebugMarkerSetObjectNameEXT(handle, info);
 }
 
 const fl_vk_hook fl_vk_label_hooks[] = {FL_VK_HOOK(CmdBeginDebugUtilsLabelEXT),
                                         FL_VK_HOOK(CmdEndDebugUtilsLabelEXT),
+                                        FL_VK_HOOK(CmdInsertDebugUtilsLabelEXT),
+                                        FL_VK_HOOK(CmdDebugMarkerInsertEXT),
                                         FL_VK_HOOK(CmdDebugMarkerBeginEXT),
                                         FL_VK_HOOK(CmdDebugMarkerEndEXT),
                                         FL_VK_HOOK(QueueBeginDebugUtilsLabelEXT),

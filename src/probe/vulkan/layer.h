@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "record/format.h"
 
 #include "vk_tables.inc"
 
@@ -14,16 +15,41 @@ typedef struct {
     VkInstance handle;
     PFN_vkGetInstanceProcAddr get;
     fl_vk_instance_table next;
+    fl_vk_instance_table top; /* what the front tier calls */
+    uint32_t api_version;     /* that the program asked for */
+
+    PFN_vkGetInstanceProcAddr validate; /* the validation layer's, if it stands above this one */
+    bool listens;                       /* to a validation layer that the user put below it */
+    VkDebugUtilsMessengerEXT messenger, binding_messenger;
+    atomic_int own_messengers;                  /* the program's */
+    _Atomic(struct fl_vk_device *) reported_on; /* binding reports do not name their device */
 } fl_vk_instance;
 
 typedef struct fl_vk_device {
     VkDevice handle;
     /* Hooks come in tiers, so a command may have one in each. A hook passes its call on through the
      * table below its own tier; the layer's own calls go straight to `next`. */
-    fl_vk_device_table next;     /* the layers below, and the driver */
-    fl_vk_device_table checked;  /* `next`, under the hooks that check */
-    fl_vk_device_table followed; /* `checked`, under the hooks that serve every device */
+    fl_vk_device_table next;          /* the layers below, and the driver */
+    fl_vk_device_table checked;       /* `next`, under the hooks that check */
+    fl_vk_device_table followed;      /* `checked`, under the hooks that serve every device */
+    fl_vk_device_table top;           /* `followed`, under the validation layer; front.c calls it */
+    PFN_vkGetDeviceProcAddr validate; /* that layer's, if it serves this device */
+    fl_vk_instance *instance;
     VkPhysicalDeviceMemoryProperties memory;
+    uint32_t api_version, most_allocations;
+
+    bool buffer_markers, checkpoints, fault_info, binding_reports;
+    struct fl_vk_markers *markers;
+    struct fl_vk_census *census;
+    struct fl_vk_device *next_watched;
+    _Atomic uint32_t drain_stride, pass_stride; /* between marks; see trail.c */
+    /* Guarded by `lock`. */
+    struct fl_vk_queue *queues;
+    uint64_t runs;
+    uint64_t drains, passes; /* lately submitted */
+    uint32_t recordings;
+    bool lost;
+    fl_outcome_event *outcome; /* of the loss */
 
     bool checking; /* false leaves every call as it is */
     bool is_cpu;
@@ -53,13 +79,23 @@ static inline uint64_t fl_vk_key(const void *dispatchable) {
     return *(const uintptr_t *)dispatchable;
 }
 
+static inline fl_vk_instance *fl_vk_instance_of(const void *dispatchable) {
+    return fl_map_get(&fl_vk_instances, fl_vk_key(dispatchable));
+}
+
 static inline fl_vk_device *fl_vk_device_of(const void *dispatchable) {
     return fl_map_get(&fl_vk_devices, fl_vk_key(dispatchable));
 }
 
+/* These two look up commands for what stands above the layer's own hooks. */
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL fl_vk_inner_instance_proc(VkInstance handle,
+                                                                   const char *name);
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL fl_vk_inner_device_proc(VkDevice handle, const char *name);
+
 void fl_vk_load_instance_table(fl_vk_instance *instance);
-void fl_vk_load_device_table(fl_vk_device *device, const fl_vk_instance *instance,
-                             PFN_vkGetDeviceProcAddr get);
+void fl_vk_load_device_table(fl_vk_device *device, PFN_vkGetDeviceProcAddr get);
+void fl_vk_load_instance_top(fl_vk_instance *instance);
+void fl_vk_load_device_top(fl_vk_device *device);
 /* Fills the upper tables, once it is known whether the device is checked. */
 void fl_vk_stack_hooks(fl_vk_device *device);
 
@@ -68,9 +104,13 @@ typedef struct {
     size_t slot;
     PFN_vkVoidFunction function;
 } fl_vk_hook;
-#define FL_VK_HOOK(name) \
-    {offsetof(fl_vk_device_table, name), (PFN_vkVoidFunction)(1 ? hook_##name : (PFN_vk##name)0)}
+#define FL_VK_HOOK(name) FL_VK_HOOK_IN(fl_vk_device_table, name)
+#define FL_VK_INSTANCE_HOOK(name) FL_VK_HOOK_IN(fl_vk_instance_table, name)
+#define FL_VK_HOOK_IN(table, name) \
+    {offsetof(table, name), (PFN_vkVoidFunction)(1 ? hook_##name : (PFN_vk##name)0)}
 
+/* The program calls the first three. Those open their object below, through the validation layer if
+ * that is used. */
 VKAPI_ATTR VkResult VKAPI_CALL fl_vk_create_instance(const VkInstanceCreateInfo *info,
                                                      const VkAllocationCallbacks *allocator,
                                                      VkInstance *out);
@@ -80,13 +120,19 @@ VKAPI_ATTR VkResult VKAPI_CALL fl_vk_create_device(VkPhysicalDevice physical,
                                                    const VkDeviceCreateInfo *info,
                                                    const VkAllocationCallbacks *allocator,
                                                    VkDevice *out);
+VkResult fl_vk_open_instance(fl_vk_instance *instance, const VkInstanceCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkInstance *out);
+VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                           const VkAllocationCallbacks *allocator, VkDevice *out);
 
+extern const fl_vk_hook fl_vk_front_hooks[], fl_vk_instance_front_hooks[], fl_vk_messenger_hooks[];
 /* These serve every device. */
-extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_label_hooks[];
+extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_label_hooks[],
+    fl_vk_command_buffer_hooks[], fl_vk_action_hooks[], fl_vk_census_hooks[];
 /* These serve the devices that are checked. */
 extern const fl_vk_hook fl_vk_buffer_hooks[], fl_vk_layout_hooks[], fl_vk_set_hooks[],
     fl_vk_update_hooks[], fl_vk_module_hooks[], fl_vk_pipeline_hooks[], fl_vk_shader_object_hooks[],
-    fl_vk_command_buffer_hooks[], fl_vk_bind_hooks[], fl_vk_push_constant_hooks[],
-    fl_vk_work_hooks[], fl_vk_wait_hooks[];
+    fl_vk_execution_hooks[], fl_vk_bind_hooks[], fl_vk_push_constant_hooks[], fl_vk_work_hooks[],
+    fl_vk_wait_hooks[];
 
 #endif

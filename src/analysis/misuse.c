@@ -1,0 +1,176 @@
+#include "analysis/misuse.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/cuda_stack.h"
+#include "analysis/failure.h"
+#include "report/finding.h"
+#include "report/value.h"
+
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+/* Older layers start with the rule, the objects and a number, which are known anyway. */
+static const char *skip_preamble(const char *message) {
+    const char *number = strstr(message, "| MessageID = ");
+    const char *end = number ? strstr(number + 1, "| ") : NULL;
+    return end ? end + 2 : message;
+}
+
+/* A message mostly starts with its call. Otherwise the rule may name it. */
+static json_t *find_call(const char *text, const char *rule, const char **rest) {
+    size_t length = strncmp(text, "vk", 2) ? 0 : strspn(text, LETTERS);
+    *rest = text;
+    if (length) {
+        const char *after = text + length + (strncmp(text + length, "()", 2) ? 0 : 2);
+        *rest = *after == ':' ? after + 1 + strspn(after + 1, " \n") : text;
+        return fl_text_n(text, length);
+    }
+    return strncmp(rule, "VUID-vk", 7) ? NULL : fl_text_n(rule + 5, strspn(rule + 5, LETTERS));
+}
+
+/* Reports give each message one line. */
+static json_t *one_line(const char *text, size_t size) {
+    char *line = strndup(text, size);
+    size_t length = 0;
+    for (size_t i = 0; line && line[i]; i++) {
+        bool space = line[i] == ' ' || line[i] == '\n';
+        if (!space || (length && line[length - 1] != ' '))
+            line[length++] = (char)(space ? ' ' : line[i]);
+    }
+    json_t *result = line ? fl_text_n(line, length - (length && line[length - 1] == ' ')) : NULL;
+    free(line);
+    return result;
+}
+
+static void add_message(const fl_event *event, json_t *finding) {
+    static const char states[] = "The Vulkan spec states: ";
+    const char *rule = event->parts[FL_FAILURE_CODE_NAME];
+    const char *text;
+    fl_set(finding, "call", find_call(skip_preamble(event->parts[FL_FAILURE_LOG]), rule, &text));
+    const char *call = fl_get_text(finding, "call");
+    const char *spec = strstr(text, states);
+    fl_set_text(finding, "code", rule);
+    fl_set(finding, "headline", fl_textf("%s breaks %s", *call ? call : "the program", rule));
+    fl_set(finding, "message", one_line(text, spec ? (size_t)(spec - text) : strlen(text)));
+    if (!spec)
+        return;
+    spec += sizeof states - 1;
+    const char *link = strstr(spec, "(http");
+    fl_finding_note(finding, "rule", one_line(spec, link ? (size_t)(link - spec) : strlen(spec)),
+                    NULL);
+    if (link)
+        fl_set(finding, "url", fl_text_n(link + 1, strcspn(link + 1, ")")));
+}
+
+static void add_objects(const fl_event *event, json_t *finding) {
+    fl_misuse_object object;
+    for (size_t at = 0; at + sizeof object <= event->part_sizes[FL_FAILURE_FACTS];
+         at += sizeof object) {
+        memcpy(&object, event->parts[FL_FAILURE_FACTS] + at, sizeof object);
+        object.type[sizeof object.type - 1] = object.name[sizeof object.name - 1] = 0;
+        json_t *entry = json_object();
+        fl_set_text(entry, "type", object.type);
+        fl_set(entry, "handle", fl_textf("0x%" PRIx64, object.handle));
+        fl_set_text(entry, "name", object.name);
+        json_array_append_new(fl_array_at(finding, "objects"), entry);
+        if (!*object.name)
+            continue;
+        fl_finding_note(finding, "object", fl_textf("%s `%s`", object.type, object.name), NULL);
+        if (!json_object_get(finding, "resource") &&
+            !fnmatch("Vk@(Buffer*|Image*|DeviceMemory)", object.type, FNM_EXTMATCH))
+            fl_set(finding, "resource", json_pack("{s:o}", "name", fl_text(object.name)));
+    }
+}
+
+/* The rules that a shader's own checks may also find broken. */
+typedef enum { OTHER_RULE, BAD_DESCRIPTOR, FREED_IN_USE, FREED_BEFORE_SUBMIT, NO_MEMORY } overlap;
+
+static overlap overlap_of(const char *rule) {
+    static const char *const globs[] = {
+        [BAD_DESCRIPTOR] = "VUID-vkCmd*-None-@(08114|02699)",
+        [FREED_IN_USE] = "VUID-vk@(Destroy*-@(00922|00936|01000|01026)|FreeMemory-*-00677)",
+        [FREED_BEFORE_SUBMIT] = "@(VUID-vkQueueSubmit*-@(00070|03874)|*-InvalidCommandBuffer-Vk*)",
+        [NO_MEMORY] = "VUID-VkWriteDescriptorSet-descriptorType-00329"};
+    for (size_t i = BAD_DESCRIPTOR; i < FL_COUNT(globs); i++)
+        if (!fnmatch(globs[i], rule, FNM_EXTMATCH))
+            return (overlap)i;
+    return OTHER_RULE;
+}
+
+static bool same_place(const json_t *stack, const json_t *other) {
+    const json_t *a = json_array_get(stack, 0);
+    const json_t *b = json_array_get(other, 0);
+    const char *key = json_object_get(a, "line") ? "file" : "offset";
+    return a && b && fl_get_int(a, "line") == fl_get_int(b, "line") &&
+           !strcmp(fl_get_text(a, key), fl_get_text(b, key));
+}
+
+static bool names_binding(const json_t *misuse, const json_t *resource) {
+    char glob[64];
+    snprintf(glob, sizeof glob, "*[Bb]inding ?(#)%lld[!0-9]*", fl_get_int(resource, "binding"));
+    return json_object_get(resource, "binding") &&
+           !fnmatch(glob, fl_get_text(misuse, "message"), FNM_EXTMATCH);
+}
+
+static bool says_the_same(const json_t *misuse, const json_t *other) {
+    const char *kind = fl_get_text(other, "kind");
+    const json_t *stack = json_object_get(misuse, "host_stack");
+    const json_t *resource = json_object_get(other, "resource");
+    const char *name = fl_get_text(json_object_get(misuse, "resource"), "name");
+    bool may_be_it = !*name || !strcmp(name, fl_get_text(resource, "name"));
+    if (fnmatch("@(null-resource|use-after-free|non-resident)", kind, FNM_EXTMATCH))
+        return false;
+    switch (overlap_of(fl_get_text(misuse, "code"))) {
+    case BAD_DESCRIPTOR: /* One that may change after it is bound is judged at submission. */
+        return names_binding(misuse, resource) &&
+               (same_place(stack, json_object_get(other, "host_stack")) ||
+                !strncmp(fl_get_text(misuse, "call"), "vkQueue", 7));
+    case FREED_IN_USE:
+        return same_place(stack, json_object_get(resource, "freed")) || (*name && may_be_it);
+    case FREED_BEFORE_SUBMIT:
+        return may_be_it && json_object_get(resource, "freed") &&
+               strstr(fl_get_text(misuse, "message"), "destroyed");
+    case NO_MEMORY:
+        return may_be_it && !strcmp(kind, "non-resident");
+    default:
+        return false;
+    }
+}
+
+static bool is_told(const json_t *misuse, const json_t *findings) {
+    size_t i;
+    json_t *other;
+    json_array_foreach (findings, i, other)
+        if (says_the_same(misuse, other))
+            return true;
+    return false;
+}
+
+void fl_find_misuse(fl_process *process, json_t *findings) {
+    FL_EACH (event, process->events[FL_EVENT_MISUSE]) {
+        fl_failure_event body;
+        fl_event_body(event, &body, sizeof body);
+        const char *rule = event->parts[FL_FAILURE_CODE_NAME];
+        json_t *finding = fl_finding_new(FL_KIND_API_MISUSE, FL_ERROR, body.api);
+        json_t *stack = fl_cuda_stack(process, event, FL_FAILURE_STACK, "");
+        fl_set_int(finding, "count", (int64_t)FL_MAX(body.count, 1));
+        add_message(event, finding);
+        add_objects(event, finding);
+        fl_set_text(finding, "label", event->parts[FL_FAILURE_LABEL]);
+        fl_process_add_source(process, 0, json_array_get(stack, 0));
+        fl_set(finding, "host_stack", stack);
+        bool shader_may_tell = overlap_of(rule) != OTHER_RULE;
+        if (shader_may_tell && is_told(finding, findings)) {
+            json_decref(finding);
+            continue;
+        }
+        /* It is not printed before that is known. */
+        if (shader_may_tell)
+            fl_set(finding, "provisional", json_true());
+        fl_process_add_finding(process, findings, finding, fl_failure_identity(finding),
+                               event->time_ns);
+    }
+}

@@ -1,0 +1,256 @@
+#include "analysis/vulkan_incident.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/failure.h"
+#include "report/finding.h"
+#include "report/value.h"
+
+/* Desktop drivers reset a device whose job has run for about 2 s. */
+enum { RESET_SUSPECTED_NS = 1500000000, SUBMISSIONS_SHOWN = 3 };
+
+static const fl_event *find_address(const fl_process *process, uint64_t incident,
+                                    fl_fault_address_event *address) {
+    FL_EACH (event, process->events[FL_EVENT_FAULT_ADDRESS]) {
+        fl_event_body(event, address, sizeof *address);
+        if (address->incident == incident)
+            return event;
+    }
+    return NULL;
+}
+
+bool fl_vulkan_is_to_blame(const fl_work_list *work, const fl_incident_event *incident) {
+    if (incident->type != FL_INCIDENT_FAULT)
+        return true;
+    for (size_t i = 0; i < work->count; i++)
+        if (work->runs[i].body.state == FL_STATE_UNKNOWN)
+            return false;
+    return find_address(work->process, incident->id, &(fl_fault_address_event){0});
+}
+
+json_t *fl_vulkan_culprit(const fl_suspects *s) {
+    if (s->count != 1)
+        return s->count ? fl_textf("one of %" PRIu64 " passes", s->count) : fl_text("GPU work");
+    const char *const *parts = s->first->event->parts;
+    const char *pipeline = parts[FL_WORK_PIPELINE];
+    if (*parts[FL_WORK_LABEL])
+        return fl_textf("pass `%s`", parts[FL_WORK_LABEL]);
+    return fl_textf("%s%s%s%s", parts[FL_WORK_NAME], *pipeline ? " of `" : "", pipeline,
+                    *pipeline ? "`" : "");
+}
+
+static void add_command(const fl_work_list *work, json_t *finding) {
+    const fl_work_run *lone = NULL;
+    for (const fl_work_run *run = work->runs; run < work->runs + work->count; run++) {
+        if (run->suspect && lone)
+            return;
+        lone = run->suspect ? run : lone;
+    }
+    const char *pipeline = lone ? lone->event->parts[FL_WORK_PIPELINE] : "";
+    if (!lone || lone->body.type != FL_WORK_PASS)
+        return;
+    json_t *command = json_object();
+    fl_set_text(command, "name", lone->event->parts[FL_WORK_NAME]);
+    fl_set_text(command, "batch", lone->event->parts[FL_WORK_BATCH]);
+    fl_set_text(command, "pipeline", pipeline);
+    fl_set(finding, "command", command);
+    if (*pipeline)
+        fl_finding_note(finding, "pipeline", fl_textf("`%s`", pipeline), NULL);
+}
+
+/* Returns the one in flight that had run longest. */
+static fl_work_event add_batches(const fl_work_list *work, uint64_t incident, json_t *finding) {
+    fl_work_event oldest = {0};
+    int shown = 0;
+    const fl_work_run *guilty = NULL;
+    for (const fl_work_run *run = work->runs; run < work->runs + work->count; run++)
+        guilty = run->body.state == FL_STATE_FAULTED ? run : guilty;
+    FL_EACH (event, work->process->events[FL_EVENT_BATCH]) {
+        fl_work_run run = {event};
+        fl_event_body(event, &run.body, sizeof run.body);
+        if (run.body.incident != incident)
+            continue;
+        bool in_flight = run.body.state == FL_STATE_AFFECTED;
+        if (guilty &&
+            guilty->body.order >> FL_RUN_ORDER_SHIFT == run.body.order >> FL_RUN_ORDER_SHIFT)
+            run.body.state = FL_STATE_FAULTED;
+        json_t *item = fl_work_describe_run(work, &run, false);
+        json_array_append_new(fl_array_at(finding, "command_buffers"), item);
+        if (!in_flight)
+            continue;
+        oldest = run.body.running_ns > oldest.running_ns ? run.body : oldest;
+        json_t *stack = fl_work_stack(work, &run);
+        const char *name = event->parts[FL_WORK_BATCH];
+        fl_set(item, "submitted", json_incref(stack));
+        if (shown++ < SUBMISSIONS_SHOWN)
+            fl_finding_note(finding, "submitted",
+                            fl_textf("%s%s%snumber %" PRIu64 " on %s", *name ? "`" : "", name,
+                                     *name ? "`, in " : "", run.body.detail,
+                                     fl_get_text(item, "queue")),
+                            json_incref(stack));
+        json_decref(stack);
+    }
+    return oldest;
+}
+
+static void add_signposts(const fl_work_list *work, uint64_t incident, json_t *finding) {
+    const char *passed = NULL;
+    const char *ahead = NULL;
+    uint64_t lane = 0;
+    for (size_t i = work->count; i--;)
+        lane = work->runs[i].suspect ? work->runs[i].body.lane : lane;
+    FL_EACH (event, work->process->events[FL_EVENT_SIGNPOST]) {
+        fl_work_run run = {event};
+        fl_event_body(event, &run.body, sizeof run.body);
+        if (run.body.incident != incident)
+            continue;
+        const char *text = event->parts[FL_WORK_NAME];
+        json_t *item = fl_work_describe_run(work, &run, false);
+        json_object_del(item, "command");
+        fl_set(item, "label", fl_text(text));
+        json_array_append_new(fl_array_at(finding, "signposts"), item);
+        if (run.body.lane == lane && run.body.state == FL_STATE_COMPLETED)
+            passed = text;
+        else if (run.body.lane == lane && run.body.state == FL_STATE_PENDING && !ahead)
+            ahead = text;
+    }
+    if (passed)
+        fl_finding_note(finding, "after", fl_textf("signpost `%s`", passed), NULL);
+    if (ahead)
+        fl_finding_note(finding, "before", fl_textf("signpost `%s`", ahead), NULL);
+}
+
+static json_t *name_region(const fl_event *event, const fl_region_event *region) {
+    const char *name = event->parts[FL_REGION_NAME];
+    return fl_textf("%s%s%s%s%s (%" PRIu64 " bytes)", region->freed ? "freed " : "",
+                    event->parts[FL_REGION_NOUN], *name ? " `" : "", name, *name ? "`" : "",
+                    region->size);
+}
+
+/* A buffer or an image says more than its memory. What is live comes first in the recording. */
+static const fl_event *choose_region(fl_process *process, const fl_fault_address_event *at,
+                                     json_t *finding) {
+    const fl_event *best = NULL;
+    fl_region_event chosen = {0};
+    bool best_is_memory = false;
+    bool alone = true;
+    FL_EACH (event, process->events[FL_EVENT_REGION]) {
+        fl_region_event region;
+        fl_event_body(event, &region, sizeof region);
+        bool is_memory = !strcmp(event->parts[FL_REGION_NOUN], "memory");
+        if (region.failure != at->id)
+            continue;
+        if (!best || (best_is_memory && !is_memory)) {
+            best = event;
+            chosen = region;
+            best_is_memory = is_memory;
+            alone = true;
+        } else if (is_memory == best_is_memory) {
+            /* Unless it only lay in the same place earlier. */
+            alone &= region.freed && (region.address - chosen.address < chosen.size ||
+                                      chosen.address - region.address < region.size);
+        }
+    }
+    best = alone ? best : NULL;
+    FL_EACH (event, process->events[FL_EVENT_REGION]) {
+        fl_region_event region;
+        fl_event_body(event, &region, sizeof region);
+        if (region.failure == at->id && event != best)
+            fl_finding_note(
+                finding, best ? "also there" : "there", name_region(event, &region),
+                fl_process_stack(process, event, region.freed ? FL_REGION_FREED : FL_REGION_MADE));
+    }
+    return best;
+}
+
+static void describe_address(fl_process *process, const fl_fault_address_event *at,
+                             json_t *finding) {
+    static const char *const accesses[] = {"read", "write", "instruction fetch"};
+    const char *access = accesses[at->access % FL_COUNT(accesses)];
+    const char *near = at->precision > 1 ? "near" : "at";
+    fl_set(finding, "address", fl_textf("0x%" PRIx64, at->address));
+    fl_set_int(finding, "address_precision", (int64_t)at->precision);
+    fl_set_text(finding, "access", access);
+    fl_set(finding, "message", fl_textf("%s %s 0x%" PRIx64, access, near, at->address));
+    const fl_event *event = choose_region(process, at, finding);
+    if (!event)
+        return;
+    fl_region_event region;
+    fl_event_body(event, &region, sizeof region);
+    uint64_t offset = at->address > region.address ? at->address - region.address : 0;
+    bool beyond = offset >= region.size;
+    json_t *name = name_region(event, &region);
+    fl_failure_blame_region(&(fl_failure){process, .finding = finding}, event,
+                            region.address + offset);
+    fl_set(finding, "message",
+           fl_textf("%s %s 0x%" PRIx64 ", %" PRIu64 " bytes %s %s", access, near, at->address,
+                    beyond ? offset - region.size : offset, beyond ? "past the end of" : "into",
+                    json_string_value(name)));
+    json_decref(name);
+    if (region.freed)
+        fl_set_text(finding, "hint", "wait for the work that uses it before freeing it");
+}
+
+static void describe_reset(const fl_work_event *batch, json_t *finding) {
+    double still = (double)batch->still_ns / 1e9;
+    bool advancing = batch->still_ns < batch->running_ns / 2;
+    fl_set_text(finding, "kind", fl_kind_get(FL_KIND_TIMEOUT)->name);
+    fl_set_int(finding, "age_ns", (int64_t)batch->running_ns);
+    fl_set(finding, "advancing", json_boolean(advancing));
+    fl_set(finding, "headline",
+           fl_textf("device lost after submission %" PRIu64 " had run for %.1f s", batch->detail,
+                    (double)batch->running_ns / 1e9));
+    fl_set(finding, "message",
+           advancing ? fl_textf("its work was still advancing, %.2f s before", still)
+                     : fl_textf("it had stood here for %.1f s", still));
+    fl_set_text(finding, "hint",
+                advancing ? "drivers reset a job that runs this long; submit it in smaller parts"
+                          : "drivers reset a job that runs this long; `faultline check` gives the "
+                            "line of a loop that does not end");
+}
+
+static void describe_loss(const fl_work_list *work, uint64_t incident, const fl_work_event *oldest,
+                          const char *culprit, json_t *finding) {
+    bool in_flight = false;
+    bool unknown = false;
+    for (size_t i = 0; i < work->count; i++) {
+        in_flight |= work->runs[i].suspect;
+        unknown |= work->runs[i].body.state == FL_STATE_UNKNOWN;
+    }
+    fl_fault_address_event address;
+    bool faulted = find_address(work->process, incident, &address);
+    const char *what = faulted ? "device fault" : "device lost";
+    fl_set(finding, "headline",
+           in_flight ? fl_textf("%s %s %s", what, faulted && !unknown ? "in" : "during", culprit)
+                     : fl_text(what));
+    fl_set_text(finding, "message",
+                in_flight ? "the driver does not say that this work was the cause"
+                : unknown ? "what was running is not known"
+                          : "none of this program's command buffers was running");
+    if (in_flight || unknown)
+        fl_set_text(finding, "hint", "`faultline check` finds bad accesses and loops by line");
+    if (faulted) {
+        fl_set_text(finding, "kind", fl_kind_get(FL_KIND_PAGE_FAULT)->name);
+        describe_address(work->process, &address, finding);
+    } else if (oldest->running_ns >= RESET_SUSPECTED_NS) {
+        describe_reset(oldest, finding);
+    }
+}
+
+void fl_vulkan_explain(const fl_work_list *work, const fl_event *incident, const char *culprit,
+                       json_t *finding) {
+    fl_incident_event body;
+    fl_event_body(incident, &body, sizeof body);
+    add_command(work, finding);
+    add_signposts(work, body.id, finding);
+    fl_work_event oldest = add_batches(work, body.id, finding);
+    if (body.type == FL_INCIDENT_FAULT)
+        describe_loss(work, body.id, &oldest, culprit, finding);
+    else
+        fl_set_text(finding, "hint",
+                    "`faultline check --timeout SECS` ends a shader's loop and gives its line");
+    if (*incident->parts[FL_INCIDENT_LOG])
+        fl_finding_note(finding, "driver", fl_text(incident->parts[FL_INCIDENT_LOG]), NULL);
+    fl_finding_note(finding, "evidence", fl_text(incident->parts[FL_INCIDENT_EVIDENCE]), NULL);
+}

@@ -1,0 +1,187 @@
+#include "probe/vulkan/messenger.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "probe/common/guest.h"
+#include "probe/common/repeats.h"
+#include "probe/common/stack.h"
+#include "probe/vulkan/census.h"
+#include "probe/vulkan/chain.h"
+#include "probe/vulkan/failure.h"
+
+enum { MOST_OBJECTS = 8 };
+
+static _Thread_local bool program_speaks;
+
+static const char *type_name(VkObjectType type) {
+    switch (type) {
+#define FL_VK_TYPE(value, name) \
+    case value:                 \
+        return #name;
+#include "vk_types.inc"
+    default:
+        return "object";
+    }
+}
+
+/* A program may ask a driver about flags and structs that are newer than the validation layer. */
+static bool is_question(const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    return strstr(data->pMessage, "vkGetPhysicalDevice") &&
+           !fnmatch("*-@(parameter|pNext-pNext)", data->pMessageIdName, FNM_EXTMATCH);
+}
+
+static void record_misuse(const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    const fl_stack *stack = fl_stack_here();
+    uint64_t site = fl_hash_string((uintptr_t)stack, data->pMessageIdName);
+    if (!fl_count_failure(site, NULL))
+        return;
+    fl_misuse_object objects[MOST_OBJECTS] = {0};
+    size_t count = FL_MIN(data->objectCount, MOST_OBJECTS);
+    for (size_t i = 0; i < count; i++) {
+        fl_label name;
+        fl_label_set(&name, data->pObjects[i].pObjectName);
+        objects[i].handle = data->pObjects[i].objectHandle;
+        memcpy(objects[i].name, name.text, strlen(name.text));
+        const char *type = type_name(data->pObjects[i].objectType);
+        memcpy(objects[i].type, type, FL_MIN(strlen(type), sizeof objects->type - 1));
+    }
+    const VkDebugUtilsLabelEXT *label = data->cmdBufLabelCount  ? data->pCmdBufLabels
+                                        : data->queueLabelCount ? data->pQueueLabels
+                                                                : NULL;
+    fl_failure_event event = {.count = 1, .api = FL_API_VULKAN, .kind = FL_KIND_API_MISUSE};
+    fl_count_repeats_in(
+        site, fl_record(&(fl_new_event){
+                  FL_EVENT_MISUSE, .finding = true, FL_BODY(event),
+                  .parts = {[FL_FAILURE_CODE_NAME] = fl_text_part(data->pMessageIdName),
+                            [FL_FAILURE_STACK] = fl_stack_part(stack),
+                            [FL_FAILURE_LABEL] = fl_text_part(label ? label->pLabelName : NULL),
+                            [FL_FAILURE_FACTS] = {objects, count * sizeof *objects},
+                            [FL_FAILURE_LOG] = fl_text_part(data->pMessage)}}));
+    fl_break_on_error();
+}
+
+/* The user's validation layer stops printing once it has a messenger, so this one prints for it. */
+static void print_for_layer(bool error, const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    if (strncmp(data->pMessage, "Validation ", 11) != 0)
+        printf("Validation %s: [ %s ]\n", error ? "Error" : "Warning", data->pMessageIdName);
+    puts(data->pMessage);
+    fflush(stdout);
+}
+
+/* The loader refuses a device extension before any layer is called, and only says so. */
+static void hear_loader(const char *message) {
+    static const char start[] = "Device extension ";
+    const char *name = strstr(message, start);
+    if (!name || !strstr(name, " not supported by"))
+        return;
+    fl_label extension;
+    fl_label_set(&extension, name + sizeof start - 1);
+    extension.text[strcspn(extension.text, " ")] = 0;
+    *fl_vk_log = 0;
+    fl_vk_failed(&(fl_vk_failure){"vkCreateDevice", VK_ERROR_EXTENSION_NOT_PRESENT,
+                                  .subject = extension.text});
+}
+
+static VKAPI_ATTR VkBool32 VKAPI_CALL hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                           VkDebugUtilsMessageTypeFlagsEXT types,
+                                           const VkDebugUtilsMessengerCallbackDataEXT *data,
+                                           void *context) {
+    fl_vk_instance *instance = context;
+    fl_vk_device *device = instance->reported_on;
+    const VkDeviceAddressBindingCallbackDataEXT *binding =
+        fl_vk_chain_find(data->pNext, VK_STRUCTURE_TYPE_DEVICE_ADDRESS_BINDING_CALLBACK_DATA_EXT);
+    if (binding && device && data->objectCount)
+        fl_vk_census_binding(device, data->pObjects, binding);
+    if (binding || program_speaks || !data->pMessage ||
+        severity < VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT)
+        return VK_FALSE;
+    bool error = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+    const char *id = data->pMessageIdName ? data->pMessageIdName : "";
+    if (!strcmp(id, "Loader Message")) {
+        hear_loader(data->pMessage);
+    } else if (*id && (types & VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT)) {
+        if (instance->listens && !instance->own_messengers)
+            print_for_layer(error, data);
+        if (error && (instance->validate || instance->listens) && !is_question(data))
+            record_misuse(data);
+    } else if (error) {
+        *stpncpy(fl_vk_log, data->pMessage, sizeof fl_vk_log - 1) = 0;
+    }
+    return VK_FALSE;
+}
+
+VkDebugUtilsMessengerCreateInfoEXT fl_vk_messenger_info(fl_vk_instance *instance) {
+    return (VkDebugUtilsMessengerCreateInfoEXT){
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+        .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
+        .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT |
+                       VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+        .pfnUserCallback = hear, .pUserData = instance};
+}
+
+/* Binding reports have the lowest severity. They get a messenger of their own, so that no layer is
+ * made to word its other messages of that severity. */
+void fl_vk_start_messenger(fl_vk_instance *instance) {
+    PFN_vkGetInstanceProcAddr get = instance->validate ? instance->validate : instance->get;
+    PFN_vkCreateDebugUtilsMessengerEXT create =
+        (PFN_vkCreateDebugUtilsMessengerEXT)get(instance->handle, "vkCreateDebugUtilsMessengerEXT");
+    VkDebugUtilsMessengerCreateInfoEXT info = fl_vk_messenger_info(instance);
+    if (!create || create(instance->handle, &info, NULL, &instance->messenger) != VK_SUCCESS)
+        instance->messenger = VK_NULL_HANDLE;
+    info.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT;
+    info.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT;
+    if (!create || instance->listens ||
+        instance->next.CreateDebugUtilsMessengerEXT(instance->handle, &info, NULL,
+                                                    &instance->binding_messenger) != VK_SUCCESS)
+        instance->binding_messenger = VK_NULL_HANDLE;
+}
+
+void fl_vk_stop_messenger(fl_vk_instance *instance) {
+    PFN_vkGetInstanceProcAddr get = instance->validate ? instance->validate : instance->get;
+    if (instance->binding_messenger)
+        instance->next.DestroyDebugUtilsMessengerEXT(instance->handle, instance->binding_messenger,
+                                                     NULL);
+    if (instance->messenger)
+        ((PFN_vkDestroyDebugUtilsMessengerEXT)get(
+            instance->handle, "vkDestroyDebugUtilsMessengerEXT"))(instance->handle,
+                                                                  instance->messenger, NULL);
+}
+
+/* The program's own messengers go round a validation layer that it did not ask for. */
+#define MESSENGER_HOOKS(kind, handle_type, info_type)                                              \
+    static VKAPI_ATTR VkResult VKAPI_CALL hook_Create##kind(                                       \
+        VkInstance handle, const info_type *info, const VkAllocationCallbacks *allocator,          \
+        handle_type *out) { /* NOLINT(bugprone-macro-parentheses) */                               \
+        fl_vk_instance *instance = fl_vk_instance_of(handle);                                      \
+        VkResult result = instance->next.Create##kind(handle, info, allocator, out);               \
+        instance->own_messengers += result == VK_SUCCESS;                                          \
+        return result;                                                                             \
+    }                                                                                              \
+    static VKAPI_ATTR void VKAPI_CALL hook_Destroy##kind(VkInstance handle, handle_type object,    \
+                                                         const VkAllocationCallbacks *allocator) { \
+        fl_vk_instance *instance = fl_vk_instance_of(handle);                                      \
+        instance->own_messengers -= object != VK_NULL_HANDLE;                                      \
+        instance->next.Destroy##kind(handle, object, allocator);                                   \
+    }
+MESSENGER_HOOKS(DebugUtilsMessengerEXT, VkDebugUtilsMessengerEXT,
+                VkDebugUtilsMessengerCreateInfoEXT)
+MESSENGER_HOOKS(DebugReportCallbackEXT, VkDebugReportCallbackEXT,
+                VkDebugReportCallbackCreateInfoEXT)
+
+static VKAPI_ATTR void VKAPI_CALL hook_SubmitDebugUtilsMessageEXT(
+    VkInstance handle, VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+    VkDebugUtilsMessageTypeFlagsEXT types, const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    program_speaks = true;
+    fl_vk_instance_of(handle)->next.SubmitDebugUtilsMessageEXT(handle, severity, types, data);
+    program_speaks = false;
+}
+
+const fl_vk_hook fl_vk_messenger_hooks[] = {FL_VK_INSTANCE_HOOK(CreateDebugUtilsMessengerEXT),
+                                            FL_VK_INSTANCE_HOOK(DestroyDebugUtilsMessengerEXT),
+                                            FL_VK_INSTANCE_HOOK(CreateDebugReportCallbackEXT),
+                                            FL_VK_INSTANCE_HOOK(DestroyDebugReportCallbackEXT),
+                                            FL_VK_INSTANCE_HOOK(SubmitDebugUtilsMessageEXT),
+                                            {0}};

@@ -1,0 +1,47 @@
+/* queues.h: the command buffers that each queue was given, and how far it has come with them.
+ *
+ * All of it is guarded by the device's lock. */
+#ifndef FL_VULKAN_QUEUES_H
+#define FL_VULKAN_QUEUES_H
+
+#include "probe/common/stack.h"
+#include "probe/vulkan/markers.h"
+
+/* A command buffer's latest submission. It leaves its queue's list when it is reset. */
+typedef struct fl_vk_run {
+    struct fl_vk_run *prev, *next;
+    struct fl_vk_commands *commands;
+    _Atomic(struct fl_vk_queue *) queue; /* NULL if it is not listed */
+    const fl_stack *stack;
+    VkFence fence;
+    uint64_t order;      /* among all runs of the device */
+    uint64_t submit;     /* counts from 1 among the calls that submitted to its queue */
+    uint64_t started_ns; /* when it was first seen at the front; 0 if it never was */
+    uint32_t earlier;    /* executions of the same command buffer that may not have ended */
+    uint16_t passed;     /* the last mark that was seen passed while the device was sound */
+    bool confirmed;      /* a wait for it has returned */
+} fl_vk_run;
+
+struct fl_vk_step;
+
+typedef struct fl_vk_queue {
+    struct fl_vk_queue *next;
+    VkQueue handle;
+    uint32_t family, index;
+    uint64_t submits;
+    fl_vk_run *runs;               /* oldest first */
+    fl_vk_checkpoints checkpoints; /* once the device is lost */
+
+    /* As the watcher last saw it. */
+    uint64_t place; /* stands for the run in front, and its marks; 0 if none is running */
+    uint64_t since_ns;
+    bool warned;
+} fl_vk_queue;
+
+/* Takes a command buffer off its queue, and away from the primaries that executed it. */
+void fl_vk_retire(struct fl_vk_commands *commands);
+/* The secondary of a step, or NULL if it has been reset since. */
+struct fl_vk_commands *fl_vk_secondary_of(const struct fl_vk_step *step);
+void fl_vk_release_queues(fl_vk_device *device);
+
+#endif

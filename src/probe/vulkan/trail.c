@@ -1,0 +1,127 @@
+#include "probe/common/stall.h"
+#include "probe/vulkan/commands.h"
+
+/* A command buffer's first marks come at every chance. Its first few passes are marked even on a
+ * device so busy that others are spaced out. */
+enum { DENSE_MARKS = 128, DENSE_PASSES = 8 };
+
+enum {
+    /* Marks a second, beyond which they are spaced out. One costs a GPU under a microsecond, or a
+     * few times that without buffer markers. */
+    DRAIN_MARKS = 1000,
+    PASS_MARKS = 4000,
+    PORTABLE_COST = 2,
+    LOAD_TICKS = 4, /* that the rate is averaged over */
+};
+
+static uint32_t stride_for(const fl_vk_device *device, uint64_t load, uint64_t budget) {
+    uint64_t rate = load * (1000000000 / FL_WATCH_TICK_NS) / LOAD_TICKS;
+    return (uint32_t)FL_MIN(1 + rate * (device->buffer_markers ? 1 : PORTABLE_COST) / budget,
+                            UINT16_MAX);
+}
+
+static void set_load(fl_vk_device *device, uint64_t drains, uint64_t passes) {
+    device->drains = drains;
+    device->passes = passes;
+    atomic_store_explicit(&device->drain_stride, stride_for(device, drains, DRAIN_MARKS),
+                          memory_order_relaxed);
+    atomic_store_explicit(&device->pass_stride, stride_for(device, passes, PASS_MARKS),
+                          memory_order_relaxed);
+}
+
+void fl_vk_add_load(fl_vk_device *device, const fl_vk_trail *trail) {
+    set_load(device, device->drains + trail->drains.chances,
+             device->passes + trail->passes.chances);
+}
+
+void fl_vk_ease_load(fl_vk_device *device) {
+    set_load(device, device->drains * (LOAD_TICKS - 1) / LOAD_TICKS,
+             device->passes * (LOAD_TICKS - 1) / LOAD_TICKS);
+}
+
+static void space_out(fl_vk_spacing *spacing, uint32_t stride) {
+    uint32_t own = spacing->taken > DENSE_MARKS ? spacing->taken - DENSE_MARKS : 1;
+    spacing->due = spacing->chances + FL_MAX(own, stride);
+}
+
+void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage) {
+    fl_vk_trail *trail = &commands->trail;
+    trail->simultaneous = usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
+    trail->in_pass = trail->continues_pass =
+        !commands->primary && (usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
+    space_out(&trail->drains, commands->device->drain_stride);
+}
+
+/* One slot cannot tell apart the executions of a secondary that may have several at once. */
+static bool can_mark(const fl_vk_commands *commands) {
+    const fl_vk_trail *trail = &commands->trail;
+    return commands->slot && !trail->in_pass && (commands->primary || !trail->simultaneous);
+}
+
+static bool is_mark_due(fl_vk_commands *commands) {
+    fl_vk_trail *trail = &commands->trail;
+    if (trail->drained_at != trail->count + 1)
+        return false;
+    bool new_pass = commands->label != trail->last_label;
+    if (new_pass && ++trail->passes.chances >= trail->passes.due) {
+        bool early = ++trail->passes.taken < DENSE_PASSES;
+        space_out(&trail->passes, early ? 1 : commands->device->pass_stride);
+    } else if (trail->drains.chances >= trail->drains.due) {
+        trail->drains.taken++;
+    } else {
+        return false;
+    }
+    space_out(&trail->drains, commands->device->drain_stride);
+    return true;
+}
+
+static uint16_t place_mark(fl_vk_commands *commands) {
+    fl_vk_trail *trail = &commands->trail;
+    if (!can_mark(commands) || trail->marks + 1 == FL_VK_LAST_MARK)
+        return 0;
+    bool drained = is_mark_due(commands) || trail->must_mark;
+    if (!drained && (trail->marks || !commands->primary))
+        return 0;
+    /* The first mark only says that the command buffer has begun. It must also clear what an
+     * earlier execution left, if the host cannot. */
+    trail->must_mark = false;
+    fl_vk_write_mark(commands->device, commands->handle, commands->slot, ++trail->marks,
+                     FL_VK_REACHED | (drained || trail->simultaneous ? FL_VK_PASSED : 0));
+    return trail->marks;
+}
+
+static fl_vk_step *append(fl_vk_commands *commands, uint16_t mark) {
+    fl_vk_trail *trail = &commands->trail;
+    fl_vk_step *step = fl_vk_keep(commands, NULL, sizeof *step);
+    if (!step)
+        return NULL;
+    step->first = trail->count;
+    step->drains = trail->drains.chances;
+    step->mark = mark;
+    *(trail->last ? &trail->last->next : &trail->first) = step;
+    return trail->last = step;
+}
+
+fl_vk_step *fl_vk_add_step(fl_vk_commands *commands, fl_vk_step_type type, const char *name,
+                           const void *site) {
+    fl_vk_trail *trail = &commands->trail;
+    fl_vk_step *step = append(commands, type == FL_VK_STEP_SIGNPOST ? 0 : place_mark(commands));
+    if (type != FL_VK_STEP_SIGNPOST)
+        trail->last_label = commands->label;
+    trail->key = 0;
+    if (step) {
+        step->type = (uint8_t)type;
+        step->name = name;
+        step->site = site;
+        step->stack = commands->device->validate ? fl_stack_here() : NULL;
+        step->label = commands->label;
+        step->inherits_label = !commands->labels_ended;
+    }
+    return step;
+}
+
+void fl_vk_end_trail(fl_vk_commands *commands) {
+    if (commands->primary && commands->trail.count && can_mark(commands))
+        fl_vk_write_mark(commands->device, commands->handle, commands->slot, FL_VK_LAST_MARK,
+                         FL_VK_PASSED);
+}
