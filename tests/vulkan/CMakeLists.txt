@@ -4,6 +4,22 @@ target_link_libraries(player PRIVATE example_gpu PkgConfig::jansson)
 # Tests look for the lines of its calls, which an optimiser would merge.
 set_source_files_properties(player/main.c PROPERTIES COMPILE_OPTIONS "-g;-O0")
 
+add_custom_command(OUTPUT spin_comp.h
+  COMMAND ${FL_GLSLANG} --quiet -V -g --vn spin_comp -o ${CMAKE_CURRENT_BINARY_DIR}/spin_comp.h spin.comp
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/programs DEPENDS programs/spin.comp VERBATIM)
+add_library(stage STATIC programs/stage.c spin_comp.h)
+target_include_directories(stage PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(stage PUBLIC example_gpu)
+foreach(program frames calls)
+  add_executable(${program} programs/${program}.c)
+  target_link_libraries(${program} PRIVATE stage)
+  target_compile_options(${program} PRIVATE -g -O0)
+endforeach()
+
+add_library(VkLayer_injector MODULE injector/layer.c injector/memory.c injector/queue.c)
+target_link_libraries(VkLayer_injector PRIVATE fl_khronos)
+configure_file(injector/injector.json.in layers/injector.json)
+
 add_library(snapshot MODULE snapshot.c)
 
 add_executable(rewrite_tool ../spirv/rewrite_tool.c)

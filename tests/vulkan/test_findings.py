@@ -64,9 +64,10 @@ class Findings(Case):
         line = self.line()
         (self.scratch / "shader.comp").unlink()
         # spirv-opt leaves a debug instruction between two blocks, which drivers accept.
-        place = self.only_finding(self.play(scene, features=["maintenance4"], validate=False))[
-            "shader"
-        ]
+        result = self.play(
+            scene, features=["maintenance4"], options=["--no-validation"], validate=False
+        )
+        place = self.only_finding(result)["shader"]
         self.assert_has(place, function="put", file="shader.comp", line=line)
         self.assertIn("// bug", place["source"][-1]["text"])
 

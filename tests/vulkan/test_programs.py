@@ -48,7 +48,9 @@ class Programs(Case):
                     "md5",
                     "-",
                 ]
-                checked = self.faultline("check", *command, env=environment)
+                checked = self.faultline(
+                    "check", *command, options=["--no-validation"], env=environment
+                )
                 self.assert_checked(checked)
                 self.assertIn("MD5=", checked.stdout)
                 self.assertEqual(checked.stdout, run(*command, env=environment).stdout)

@@ -1,0 +1,39 @@
+/* injector.h: a layer, placed below faultline's, that stands in for a GPU that goes wrong.
+ *
+ * INJECT_AT=N         the Nth dispatch or render pass never ends
+ * INJECT_LOSS_MS=MS   the device is lost that long after; without it, waits never return
+ * INJECT_PACE_MS=MS   what each dispatch before it takes
+ * INJECT_OFFERS       has any of: markers, checkpoints, fault, bindings
+ * INJECT_SCRAMBLE     zeros, ones or noise: what marker memory holds after the loss
+ * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
+ * INJECT_RESULT=CODE  what vkCreateFence returns */
+#ifndef INJECTOR_H
+#define INJECTOR_H
+
+#include <stdbool.h>
+#include <vulkan/vk_layer.h>
+
+enum { TARGET_SIZE = 65536 };
+
+extern VkInstance instance;
+extern VkDevice device;
+extern PFN_vkGetDeviceProcAddr next_device_proc;
+#define NEXT(name) ((PFN_vk##name)next_device_proc(device, "vk" #name))
+
+typedef struct {
+    const char *name;
+    PFN_vkVoidFunction function;
+    const char *offer; /* that must be enabled; NULL for a core command */
+} hook;
+#define HOOK(name, ...) {"vk" #name, (PFN_vkVoidFunction)(1 ? name : (PFN_vk##name)0), __VA_ARGS__}
+extern const hook queue_hooks[], memory_hooks[];
+
+/* -1 if it is not set. */
+long setting(const char *name);
+bool is_enabled(const char *offer);
+void report_binding(VkBuffer buffer, VkDeviceAddress address, VkDeviceSize size, bool binds);
+
+void write_word(VkBuffer buffer, VkDeviceSize offset, uint32_t value);
+void scramble(void);
+
+#endif

@@ -1,0 +1,182 @@
+/* layer.c: one instance and one device, and the extensions that the layer offers. */
+#include "injector.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+VkInstance instance;
+VkDevice device;
+PFN_vkGetDeviceProcAddr next_device_proc;
+static PFN_vkGetInstanceProcAddr next_proc;
+#define NEXT_FOR_INSTANCE(name) ((PFN_vk##name)next_proc(instance, "vk" #name))
+
+static VkDebugUtilsMessengerCreateInfoEXT binding_messenger;
+
+static struct offer {
+    const char *word;
+    VkExtensionProperties extension;
+    VkStructureType features;
+    bool enabled;
+} offers[] = {
+    {"markers", {VK_AMD_BUFFER_MARKER_EXTENSION_NAME, 1}},
+    {"checkpoints", {VK_NV_DEVICE_DIAGNOSTIC_CHECKPOINTS_EXTENSION_NAME, 1}},
+    {"fault",
+     {VK_EXT_DEVICE_FAULT_EXTENSION_NAME, 1},
+     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FAULT_FEATURES_EXT},
+    {"bindings",
+     {VK_EXT_DEVICE_ADDRESS_BINDING_REPORT_EXTENSION_NAME, 1},
+     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ADDRESS_BINDING_REPORT_FEATURES_EXT},
+    {0},
+};
+
+long setting(const char *name) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 0) : -1;
+}
+
+static bool is_offered(const struct offer *offer) {
+    const char *words = getenv("INJECT_OFFERS");
+    return words && strstr(words, offer->word);
+}
+
+bool is_enabled(const char *word) {
+    const struct offer *offer = offers;
+    while (strcmp(offer->word, word) != 0)
+        offer++;
+    return offer->enabled;
+}
+
+static void *find(const void *chain, VkStructureType type) {
+    const VkBaseInStructure *item = chain;
+    while (item && item->sType != type)
+        item = item->pNext;
+    return (void *)item;
+}
+
+static void *find_link(const void *chain, VkStructureType type) {
+    VkLayerDeviceCreateInfo *link = find(chain, type);
+    while (link->function != VK_LAYER_LINK_INFO)
+        link = find(link->pNext, type);
+    return link;
+}
+
+/* The first feature of a struct. */
+static VkBool32 *feature_in(const void *chain, const struct offer *offer) {
+    VkBaseOutStructure *head = offer->features ? find(chain, offer->features) : NULL;
+    return head ? (VkBool32 *)(head + 1) : NULL;
+}
+
+static VkResult CreateInstance(const VkInstanceCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkInstance *out) {
+    VkLayerInstanceCreateInfo *link =
+        find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+    next_proc = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    VkResult result = NEXT_FOR_INSTANCE(CreateInstance)(info, allocator, out);
+    instance = *out;
+    return result;
+}
+
+static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkDevice *out) {
+    VkLayerDeviceCreateInfo *link =
+        find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    next_device_proc = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    for (struct offer *offer = offers; offer->word; offer++) {
+        const VkBool32 *feature = feature_in(info->pNext, offer);
+        for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
+            if (!strcmp(info->ppEnabledExtensionNames[i], offer->extension.extensionName))
+                offer->enabled = !offer->features || (feature && *feature);
+    }
+    VkResult result = NEXT_FOR_INSTANCE(CreateDevice)(physical, info, allocator, out);
+    device = *out;
+    return result;
+}
+
+static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char *layer,
+                                                   uint32_t *count, VkExtensionProperties *out) {
+    uint32_t room = *count;
+    VkResult result =
+        NEXT_FOR_INSTANCE(EnumerateDeviceExtensionProperties)(physical, layer, count, out);
+    for (const struct offer *offer = offers; !layer && offer->word; offer++) {
+        if (is_offered(offer) && !out)
+            ++*count;
+        else if (is_offered(offer) && *count < room)
+            out[(*count)++] = offer->extension;
+    }
+    return result;
+}
+
+static void GetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *out) {
+    NEXT_FOR_INSTANCE(GetPhysicalDeviceFeatures2)(physical, out);
+    for (const struct offer *offer = offers; offer->word; offer++)
+        if (feature_in(out->pNext, offer))
+            *feature_in(out->pNext, offer) = is_offered(offer);
+}
+
+static VkResult CreateDebugUtilsMessengerEXT(VkInstance handle,
+                                             const VkDebugUtilsMessengerCreateInfoEXT *info,
+                                             const VkAllocationCallbacks *allocator,
+                                             VkDebugUtilsMessengerEXT *out) {
+    if ((info->messageType & VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT) &&
+        (info->messageSeverity & VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT))
+        binding_messenger = *info;
+    return NEXT_FOR_INSTANCE(CreateDebugUtilsMessengerEXT)(handle, info, allocator, out);
+}
+
+void report_binding(VkBuffer buffer, VkDeviceAddress address, VkDeviceSize size, bool binds) {
+    VkDeviceAddressBindingCallbackDataEXT binding = {
+        VK_STRUCTURE_TYPE_DEVICE_ADDRESS_BINDING_CALLBACK_DATA_EXT, .baseAddress = address,
+        .size = size,
+        .bindingType = binds ? VK_DEVICE_ADDRESS_BINDING_TYPE_BIND_EXT
+                             : VK_DEVICE_ADDRESS_BINDING_TYPE_UNBIND_EXT};
+    VkDebugUtilsObjectNameInfoEXT object = {VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                            NULL, VK_OBJECT_TYPE_BUFFER, (uint64_t)buffer};
+    VkDebugUtilsMessengerCallbackDataEXT data = {
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CALLBACK_DATA_EXT, &binding, .objectCount = 1,
+        .pObjects = &object};
+    if (is_enabled("bindings"))
+        binding_messenger.pfnUserCallback(
+            VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT,
+            VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT, &data,
+            binding_messenger.pUserData);
+}
+
+static PFN_vkVoidFunction find_hook(const hook *hooks, const char *name) {
+    while (hooks->name && strcmp(hooks->name, name) != 0)
+        hooks++;
+    return !hooks->offer || is_enabled(hooks->offer) ? hooks->function : NULL;
+}
+
+static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name) {
+    static const hook own[] = {HOOK(GetDeviceProcAddr, NULL), {0}};
+    const hook *lists[] = {own, queue_hooks, memory_hooks};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        if (find_hook(lists[i], name))
+            return find_hook(lists[i], name);
+    /* These are other names of commands that have hooks. */
+    if (!strcmp(name, "vkCmdBeginRenderingKHR") || !strncmp(name, "vkGetBufferDeviceAddress", 24))
+        return NULL;
+    return next_device_proc(handle, name);
+}
+
+static PFN_vkVoidFunction GetInstanceProcAddr(VkInstance handle, const char *name) {
+    static const hook own[] = {
+        HOOK(GetInstanceProcAddr, NULL),
+        HOOK(CreateInstance, NULL),
+        HOOK(CreateDevice, NULL),
+        HOOK(EnumerateDeviceExtensionProperties, NULL),
+        HOOK(GetPhysicalDeviceFeatures2, NULL),
+        {"vkGetPhysicalDeviceFeatures2KHR", (PFN_vkVoidFunction)GetPhysicalDeviceFeatures2},
+        HOOK(CreateDebugUtilsMessengerEXT, NULL),
+        {0}};
+    return find_hook(own, name) ? find_hook(own, name) : next_proc(handle, name);
+}
+
+__attribute__((visibility("default"))) VkResult
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *interface) {
+    *interface = (VkNegotiateLayerInterface){interface->sType, NULL, 2, GetInstanceProcAddr,
+                                             GetDeviceProcAddr};
+    return VK_SUCCESS;
+}

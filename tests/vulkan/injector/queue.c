@@ -1,0 +1,141 @@
+/* queue.c: plays command buffers as a GPU would, in place of the driver.
+ *
+ * Once a command is stuck, later ones still start, and transfers finish, until a barrier. */
+#include "injector.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef enum { WORK, BARRIER, WRITE_AT_START, WRITE_AT_END, CHECKPOINT, EXECUTE } op_type;
+
+typedef struct {
+    VkCommandBuffer owner;
+    op_type type;
+    const void *subject;
+    VkDeviceSize offset;
+    uint32_t value;
+} op;
+
+static op *ops;
+static size_t op_count;
+static long work_done;
+static bool stuck, blocked, lost;
+static const void *checkpoints[2]; /* at the top of the pipe, and at the bottom */
+
+static void add(op o) {
+    if (!(op_count & (op_count + 1)) && !(ops = reallocarray(ops, 2 * op_count + 2, sizeof o)))
+        abort();
+    ops[op_count++] = o;
+}
+
+static void play(VkCommandBuffer commands) {
+    for (const op *o = ops; o < ops + op_count && !blocked; o++) {
+        if (o->owner != commands)
+            continue;
+        if (o->type == WORK && !stuck && !(stuck = ++work_done == setting("INJECT_AT")) &&
+            setting("INJECT_PACE_MS") > 0)
+            usleep((useconds_t)setting("INJECT_PACE_MS") * 1000);
+        blocked = stuck && o->type == BARRIER;
+        if (o->type == WRITE_AT_START || (o->type == WRITE_AT_END && !stuck))
+            write_word((VkBuffer)o->subject, o->offset, o->value);
+        for (int end = 0; o->type == CHECKPOINT && end <= !stuck; end++)
+            checkpoints[end] = o->subject;
+        if (o->type == EXECUTE)
+            play((VkCommandBuffer)o->subject);
+    }
+}
+
+static VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info) {
+    for (op *o = ops; o < ops + op_count; o++)
+        o->owner = o->owner == commands ? NULL : o->owner;
+    return NEXT(BeginCommandBuffer)(commands, info);
+}
+
+static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    (void)x, (void)y, (void)z;
+    add((op){commands, WORK});
+}
+
+static void CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *info) {
+    add((op){commands, WORK});
+    NEXT(CmdBeginRendering)(commands, info);
+}
+
+static void CmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags from,
+                               VkPipelineStageFlags to, VkDependencyFlags flags, uint32_t count,
+                               const VkMemoryBarrier *barriers, uint32_t buffer_count,
+                               const VkBufferMemoryBarrier *buffers, uint32_t image_count,
+                               const VkImageMemoryBarrier *images) {
+    if (from & VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)
+        add((op){commands, BARRIER});
+    NEXT(CmdPipelineBarrier)(commands, from, to, flags, count, barriers, buffer_count, buffers,
+                             image_count, images);
+}
+
+static void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
+                               const VkCommandBuffer *secondaries) {
+    for (uint32_t i = 0; i < count; i++)
+        add((op){commands, EXECUTE, secondaries[i]});
+}
+
+static void CmdFillBuffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset,
+                          VkDeviceSize size, uint32_t value) {
+    for (VkDeviceSize at = offset; at < offset + size; at += sizeof value)
+        add((op){commands, WRITE_AT_START, buffer, at, value});
+}
+
+static void CmdWriteBufferMarkerAMD(VkCommandBuffer commands, VkPipelineStageFlagBits stage,
+                                    VkBuffer buffer, VkDeviceSize offset, uint32_t value) {
+    add((op){commands, stage == VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT ? WRITE_AT_START : WRITE_AT_END,
+             buffer, offset, value});
+}
+
+static void CmdSetCheckpointNV(VkCommandBuffer commands, const void *marker) {
+    add((op){commands, CHECKPOINT, marker});
+}
+
+static void GetQueueCheckpointDataNV(VkQueue queue, uint32_t *count, VkCheckpointDataNV *out) {
+    (void)queue;
+    if (!lost)
+        abort(); /* It may only be asked of a lost device. */
+    *count = out && *count < 2 ? *count : 2;
+    for (uint32_t end = 0; out && end < *count; end++) {
+        out[end].stage =
+            end ? VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT : VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT;
+        out[end].pCheckpointMarker = (void *)checkpoints[end];
+    }
+}
+
+static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
+                            VkFence fence) {
+    (void)queue, (void)fence;
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
+            play(infos[i].pCommandBuffers[n]);
+    return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
+}
+
+static VkResult QueueWaitIdle(VkQueue queue) {
+    (void)queue;
+    if (!stuck || lost)
+        return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
+    while (setting("INJECT_LOSS_MS") < 0)
+        pause();
+    usleep((useconds_t)setting("INJECT_LOSS_MS") * 1000);
+    scramble();
+    lost = true;
+    return VK_ERROR_DEVICE_LOST;
+}
+
+const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
+                            HOOK(CmdDispatch, NULL),
+                            HOOK(CmdBeginRendering, NULL),
+                            HOOK(CmdPipelineBarrier, NULL),
+                            HOOK(CmdExecuteCommands, NULL),
+                            HOOK(CmdFillBuffer, NULL),
+                            HOOK(QueueSubmit, NULL),
+                            HOOK(QueueWaitIdle, NULL),
+                            HOOK(CmdWriteBufferMarkerAMD, "markers"),
+                            HOOK(CmdSetCheckpointNV, "checkpoints"),
+                            HOOK(GetQueueCheckpointDataNV, "checkpoints"),
+                            {0}};

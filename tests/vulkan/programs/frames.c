@@ -1,0 +1,250 @@
+/* frames.c: a frame of five passes, recorded in several ways, and other work to stop half way. */
+#include "stage.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PASSES = 5 };
+static const char *const names[PASSES] = {"shadow", "geometry", "lighting", "bloom", "tonemap"};
+
+/* The pass that ENDLESS names really does not end. */
+static void dispatch(const stage *s, VkCommandBuffer commands, int pass) {
+    const char *endless = getenv("ENDLESS");
+    bind_stage(s, commands, !endless || strtol(endless, NULL, 10) != pass + 1);
+    vkCmdDispatch(commands, 1, 1, 1); /* a pass */
+}
+
+static void record_pass(const stage *s, VkCommandBuffer commands, int pass) {
+    char text[32];
+    snprintf(text, sizeof text, "in %s", names[pass]);
+    gpu_begin_label(&s->g, commands, names[pass]);
+    dispatch(s, commands, pass);
+    PROC(&s->g, vkCmdInsertDebugUtilsLabelEXT)(
+        commands, &(VkDebugUtilsLabelEXT){VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, NULL, text});
+    gpu_end_label(&s->g, commands);
+}
+
+static VkCommandBuffer begin(const stage *s, const char *name) {
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
+    gpu_name(&s->g, VK_OBJECT_TYPE_COMMAND_BUFFER, (uint64_t)commands, name);
+    return commands;
+}
+
+/* It takes no notice of a loss. */
+static void wait(const stage *s) {
+    vkQueueWaitIdle(s->g.queue); /* first wait */
+    vkQueueWaitIdle(s->g.queue);
+}
+
+static void submit(const stage *s, VkCommandBuffer commands) {
+    MUST(vkEndCommandBuffer(commands));
+    gpu_submit(&s->g, commands);
+}
+
+static VkCommandBuffer record_frame(const stage *s, VkCommandBuffer commands, bool barriers) {
+    for (int pass = 0; pass < PASSES; pass++) {
+        record_pass(s, commands, pass);
+        if (barriers)
+            full_barrier(commands);
+    }
+    return commands;
+}
+
+static void one(stage *s) {
+    submit(s, record_frame(s, begin(s, "frame"), true));
+    wait(s);
+}
+
+static void overlapping(stage *s) {
+    submit(s, record_frame(s, begin(s, "frame"), false));
+    wait(s);
+}
+
+static void five(stage *s) {
+    for (int pass = 0; pass < PASSES; pass++) {
+        VkCommandBuffer commands = begin(s, names[pass]);
+        full_barrier(commands);
+        record_pass(s, commands, pass);
+        submit(s, commands);
+    }
+    wait(s);
+}
+
+static void secondaries(stage *s) {
+    VkCommandBuffer inner[2];
+    for (int i = 0, pass = 0; i < 2; i++) {
+        inner[i] = gpu_begin(&s->g, &(VkCommandBufferInheritanceInfo){
+                                        VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO});
+        for (; pass < (i ? PASSES : 2); pass++) {
+            record_pass(s, inner[i], pass);
+            full_barrier(inner[i]);
+        }
+        MUST(vkEndCommandBuffer(inner[i]));
+    }
+    VkCommandBuffer commands = begin(s, "frame");
+    vkCmdExecuteCommands(commands, 2, inner);
+    submit(s, commands);
+    wait(s);
+}
+
+static void render(VkCommandBuffer commands, VkRenderingFlags flags) {
+    vkCmdBeginRendering(
+        commands,
+        &(VkRenderingInfo){VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, flags, {.extent = {8, 8}}, 1});
+    vkCmdEndRendering(commands);
+}
+
+static void rendered(stage *s) {
+    VkCommandBuffer commands = begin(s, "frame");
+    for (int pass = 0; pass < PASSES; pass++) {
+        gpu_begin_label(&s->g, commands, names[pass]);
+        full_barrier(commands);
+        render(commands, 0);
+        gpu_end_label(&s->g, commands);
+    }
+    submit(s, commands);
+    wait(s);
+}
+
+static void suspended(stage *s) {
+    VkCommandBuffer parts[] = {begin(s, "first"), begin(s, "second")};
+    record_pass(s, parts[0], 0);
+    render(parts[0], VK_RENDERING_SUSPENDING_BIT);
+    render(parts[1], VK_RENDERING_RESUMING_BIT | VK_RENDERING_SUSPENDING_BIT);
+    render(parts[1], VK_RENDERING_RESUMING_BIT);
+    record_pass(s, parts[1], 1);
+    MUST(vkEndCommandBuffer(parts[0]));
+    MUST(vkEndCommandBuffer(parts[1]));
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 2,
+                         .pCommandBuffers = parts};
+    MUST(vkQueueSubmit(s->g.queue, 1, &info, VK_NULL_HANDLE));
+    wait(s);
+}
+
+static void repeat(const stage *s, VkCommandBufferUsageFlags usage) {
+    VkCommandBuffer commands = begin(s, "frame");
+    MUST(vkEndCommandBuffer(commands));
+    MUST(vkBeginCommandBuffer(
+        commands,
+        &(VkCommandBufferBeginInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage}));
+    MUST(vkEndCommandBuffer(record_frame(s, commands, true)));
+    for (int frame = 0; frame < 3; frame++) {
+        gpu_submit(&s->g, commands);
+        if (!usage && vkQueueWaitIdle(s->g.queue))
+            return;
+    }
+    wait(s);
+}
+
+static void again(stage *s) {
+    repeat(s, 0);
+}
+
+static void at_once(stage *s) {
+    repeat(s, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+}
+
+static void freed(stage *s) {
+    submit(s, record_frame(s, begin(s, "frame"), true));
+    vkDestroyBuffer(s->g.device, s->buffer, NULL); /* too early */
+    s->buffer = VK_NULL_HANDLE;
+    wait(s);
+}
+
+static void unlabelled(stage *s) {
+    const char *count = getenv("DISPATCHES");
+    VkCommandBuffer commands = begin(s, NULL);
+    bind_stage(s, commands, 1);
+    for (long left = count ? strtol(count, NULL, 10) : 100; left; left--) {
+        vkCmdDispatch(commands, 1, 1, 1); /* one of many */
+        full_barrier(commands);
+    }
+    submit(s, commands);
+    wait(s);
+}
+
+static void held_by_semaphore(stage *s) {
+    VkSemaphore gate;
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
+                                      VK_SEMAPHORE_TYPE_TIMELINE};
+    MUST(vkCreateSemaphore(s->g.device,
+                           &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type},
+                           NULL, &gate));
+    VkCommandBuffer commands = record_frame(s, begin(s, "frame"), true);
+    MUST(vkEndCommandBuffer(commands));
+    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
+                                            1, &(uint64_t){1}};
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                         &values,
+                         1,
+                         &gate,
+                         &(VkPipelineStageFlags){VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT},
+                         1,
+                         &commands};
+    MUST(vkQueueSubmit(s->g.queue, 1, &info, VK_NULL_HANDLE));
+    usleep(1300000);
+    MUST(vkSignalSemaphore(
+        s->g.device,
+        &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1}));
+    wait(s);
+    vkDestroySemaphore(s->g.device, gate, NULL);
+}
+
+static void held_by_event(stage *s) {
+    VkEvent gate;
+    MUST(vkCreateEvent(s->g.device, &(VkEventCreateInfo){VK_STRUCTURE_TYPE_EVENT_CREATE_INFO}, NULL,
+                       &gate));
+    VkCommandBuffer commands = begin(s, "frame");
+    record_pass(s, commands, 0);
+    vkCmdWaitEvents(commands, 1, &gate, VK_PIPELINE_STAGE_HOST_BIT,
+                    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, NULL, 0, NULL, 0, NULL);
+    record_pass(s, commands, 1);
+    submit(s, commands);
+    usleep(1300000);
+    MUST(vkSetEvent(s->g.device, gate));
+    wait(s);
+    vkDestroyEvent(s->g.device, gate, NULL);
+}
+
+/* The marks alone must show that it has finished. */
+static void unwaited(stage *s) {
+    submit(s, record_frame(s, begin(s, "frame"), true));
+    usleep(1300000);
+    wait(s);
+}
+
+/* The third pass is long, but does end. */
+static void slow(stage *s) {
+    const char *groups = getenv("GROUPS_OF_65535");
+    VkCommandBuffer commands = begin(s, "frame");
+    for (int pass = 0; pass < PASSES; pass++) {
+        gpu_begin_label(&s->g, commands, names[pass]);
+        bind_stage(s, commands, 1);
+        vkCmdDispatch(commands, pass == 2 ? 65535 : 1,
+                      pass == 2 && groups ? (uint32_t)strtol(groups, NULL, 10) : 1, 1);
+        gpu_end_label(&s->g, commands);
+        full_barrier(commands);
+    }
+    submit(s, commands);
+    wait(s);
+}
+
+int main(int argc, char **argv) {
+    static const act acts[] = {{"one", one},
+                               {"overlapping", overlapping},
+                               {"five", five},
+                               {"secondaries", secondaries},
+                               {"rendered", rendered},
+                               {"suspended", suspended},
+                               {"again", again},
+                               {"at-once", at_once},
+                               {"freed", freed},
+                               {"unlabelled", unlabelled},
+                               {"semaphore", held_by_semaphore},
+                               {"event", held_by_event},
+                               {"unwaited", unwaited},
+                               {"slow", slow},
+                               {0}};
+    return play_act(acts, argc, argv);
+}

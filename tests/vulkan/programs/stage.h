@@ -1,0 +1,33 @@
+/* stage.h: a device with one pipeline and one buffer, for the programs in this folder. */
+#ifndef STAGE_H
+#define STAGE_H
+
+#include "gpu.h"
+
+typedef struct {
+    gpu g;
+    VkBuffer buffer; /* "velocities" */
+    VkDeviceMemory memory;
+    uint32_t *values;
+    VkDescriptorSetLayout set_layout;
+    VkDescriptorPool pool;
+    VkDescriptorSet set;
+    VkPipelineLayout layout;
+    VkPipeline pipeline; /* "spin" */
+} stage;
+
+stage open_stage(void);
+void close_stage(const stage *s);
+
+/* After this a dispatch adds 4 / step to the first value. It never ends if `step` is 0. */
+void bind_stage(const stage *s, VkCommandBuffer commands, uint32_t step);
+void full_barrier(VkCommandBuffer commands);
+
+typedef struct {
+    const char *name;
+    void (*play)(stage *s);
+} act;
+/* The whole of main: plays the act that the first argument names, and prints the first value. */
+int play_act(const act *acts, int argc, char **argv);
+
+#endif
