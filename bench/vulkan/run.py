@@ -76,7 +76,13 @@ class Bench:
         """Each scene's result, and all else that was printed."""
         script = self.scratch / "scenes.json"
         script.write_text(json.dumps({"features": FEATURES, "scenes": scenes}))
-        launcher = [harness.FAULTLINE, "check", "--json", self.scratch / "report.json"]
+        launcher = [
+            harness.FAULTLINE,
+            "check",
+            "--no-validation",
+            "--json",
+            self.scratch / "report.json",
+        ]
         environment = self.environment
         if tool == "GPU-AV":
             environment = khronos.gpu_av(environment)

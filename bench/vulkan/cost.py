@@ -1,0 +1,88 @@
+"""Times Vulkan work bare and under `faultline run`, side by side.
+
+Arguments after -- are a llama-bench command, whose speed is then compared in the same way.
+"""
+
+import argparse
+import dataclasses
+import json
+import statistics
+import tempfile
+from pathlib import Path
+
+from run import Bench, harness, khronos
+from workloads import Json, many_dispatches, workloads
+
+TOOLS = ("bare", "run")
+
+
+def output(bench: Bench, tool: str, *command: object) -> str:
+    launcher = [harness.FAULTLINE, "run"] if tool == "run" else []
+    environment = {k: v for k, v in bench.environment.items() if "CACHE" not in k}
+    text: str = khronos.must(*launcher, *command, env=environment)
+    return text
+
+
+def print_row(name: str, times: dict[str, list[float]]) -> None:
+    """The spread between bare processes shows how small a difference can be seen."""
+    bare, followed = (statistics.median(times[tool]) for tool in TOOLS)
+    spread = (max(times["bare"]) - min(times["bare"])) / bare
+    print(f"| {name} | {bare:.3f} | {followed:.3f} | {followed / bare - 1:+.1%} | {spread:.1%} |")
+
+
+def time_scenes(bench: Bench, scenes: list[Json], runs: int) -> None:
+    script = bench.scratch / "scenes.json"
+    script.write_text(json.dumps({"features": ["dynamicRendering"], "scenes": scenes}))
+    results: dict[str, list[list[Json]]] = {tool: [] for tool in TOOLS}
+    for _ in range(runs):
+        for tool in TOOLS:
+            lines = output(bench, tool, khronos.PLAYER, script).splitlines()
+            results[tool].append([json.loads(line) for line in lines[1:]])
+    for i, scene in enumerate(scenes):
+        titles = {"gpu_ms": "GPU", **({"record_ms": "recording"} if scene["rounds"] > 20 else {})}
+        for key, title in titles.items():
+            times = {
+                tool: [statistics.median(run[i][key][scene["rounds"] // 3 :]) for run in found]
+                for tool, found in results.items()
+            }
+            print_row(f"{scene['label']}, {title}", times)
+
+
+def time_llama(bench: Bench, command: list[str], runs: int) -> None:
+    times: dict[str, dict[str, list[float]]] = {}
+    for _ in range(runs):
+        for tool in TOOLS:
+            for test in json.loads(output(bench, tool, *command, "-o", "json")):
+                name = f"llama.cpp, prompt {test['n_prompt']}, output {test['n_gen']}"
+                took = statistics.median(test["samples_ns"]) / 1e6
+                times.setdefault(name, {t: [] for t in TOOLS})[tool].append(took)
+    for name, found in times.items():
+        print_row(name, found)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--driver", default="gpu", choices=["gpu", "conda", "system"])
+    parser.add_argument("--runs", type=int, default=5, help="processes for each tool")
+    parser.add_argument("--shaders", action="store_true", help="also time the shader workloads")
+    parser.add_argument("llama", nargs="*", help="llama-bench and its options")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(scratch), options.driver, optimise=False)
+        bench.play("bare", [])
+        print(f"Device: {bench.device}\n")
+        print("| Work | bare, ms | run, ms | cost | spread |\n| --- | --- | --- | --- | --- |")
+        plain = many_dispatches()
+        barriers = dataclasses.replace(
+            plain, name=f"{plain.name} with barriers", keys={**plain.keys, "barriers": True}
+        )
+        scenes = [bench.scene(work, 24) for work in (plain, barriers)]
+        if options.shaders:
+            scenes += [bench.scene(w, 9) for w in workloads(large="llvmpipe" not in bench.device)]
+        time_scenes(bench, scenes, options.runs)
+        if options.llama:
+            time_llama(bench, options.llama, options.runs)
+
+
+if __name__ == "__main__":
+    main()
