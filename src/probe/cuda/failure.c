@@ -4,9 +4,9 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "base/map.h"
 #include "probe/common/allocations.h"
 #include "probe/common/guest.h"
+#include "probe/common/repeats.h"
 #include "probe/cuda/codes.h"
 #include "probe/cuda/device_facts.h"
 #include "probe/cuda/dump.h"
@@ -14,7 +14,7 @@
 #include "probe/cuda/runtime.h"
 #include "probe/cuda/thread.h"
 
-enum { LARGEST_SHOWN = 5, ECHOES_SHOWN = 8 };
+enum { LARGEST_SHOWN = 5 };
 
 typedef struct {
     char call[64];
@@ -26,8 +26,6 @@ typedef struct {
     fl_cuda_thread *thread;
 } failure;
 
-static fl_map counts; /* by site: the count in the recording, or `silent` */
-static _Atomic uint64_t silent;
 static FL_THREAD_LOCAL bool has_evidence;
 FL_THREAD_LOCAL bool fl_cuda_is_asking;
 
@@ -138,7 +136,7 @@ static void record_regions(uint64_t id, const fl_fact *facts, size_t count) {
             fl_record_region(id, fact->name, &found);
 }
 
-static _Atomic uint64_t *record(const failure *f, fl_failure_event *event) {
+static fl_failure_event *record(const failure *f, fl_failure_event *event) {
     static _Atomic uint64_t count;
     fl_cuda_evidence *e = &f->thread->evidence;
     fl_fact facts[FL_COUNT(e->arguments) + FL_COUNT(e->facts)];
@@ -163,7 +161,7 @@ static _Atomic uint64_t *record(const failure *f, fl_failure_event *event) {
     fact_count += e->fact_count;
 
     fl_stack twin = {1, {(uintptr_t)e->symbol + 1}};
-    fl_failure_event *kept = fl_record(&(fl_new_event){
+    return fl_record(&(fl_new_event){
         FL_EVENT_FAILURE, .finding = true, FL_BODY(*event),
         .parts = {[FL_FAILURE_CALL] = fl_text_part(f->call),
                   [FL_FAILURE_CODE_NAME] =
@@ -178,7 +176,6 @@ static _Atomic uint64_t *record(const failure *f, fl_failure_event *event) {
                       fl_text_part(f->in_runtime && e->function ? e->function->name : NULL),
                   [FL_FAILURE_SYMBOL] = fl_stack_part(e->symbol ? fl_stack_keep(&twin) : NULL),
                   [FL_FAILURE_RUNTIME_NAME] = fl_text_part(names.runtime)}});
-    return kept ? &kept->count : &silent;
 }
 
 /* After a loss the device stays unavailable to the process, even through a reset. */
@@ -188,17 +185,7 @@ static fl_outcome_event *find_loss(int code) {
     return code == CUDA_ERROR_DEVICE_UNAVAILABLE ? fl_cuda_last_loss() : NULL;
 }
 
-static void forget_in_child(void) {
-    counts = (fl_map){0};
-}
-
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, forget_in_child);
-}
-
 static void judge(failure *f, const char *call) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     snprintf(f->call, sizeof f->call, "%.*s", (int)strcspn(call, "_"), call);
     f->stack = fl_cuda_stack((uintptr_t)call);
     f->thread = fl_cuda_this_thread();
@@ -207,15 +194,10 @@ static void judge(failure *f, const char *call) {
     uint64_t site[] = {(uintptr_t)f->stack, (uint64_t)f->code, event.incident,
                        fl_hash_string(0, f->thread->evidence.subject)};
     uint64_t key = fl_hash(fl_hash_string(0, f->call), site, sizeof site);
-    _Atomic uint64_t *count = fl_map_get(&counts, key);
-    if (loss && ++loss->echoes > ECHOES_SHOWN && !count)
+    if (!fl_count_failure(key, loss))
         return;
-    if (count) {
-        ++*count;
-        return;
-    }
     event.error_class = loss ? FL_CLASS_ECHO : fl_cuda_classify(f->code, f->call, f->stack);
-    fl_map_put(&counts, key, event.error_class == FL_CLASS_QUESTION ? &silent : record(f, &event));
+    fl_count_repeats_in(key, event.error_class == FL_CLASS_QUESTION ? NULL : record(f, &event));
     if (event.error_class == FL_CLASS_BUG || loss)
         fl_break_on_error();
 }

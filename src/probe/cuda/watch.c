@@ -3,7 +3,6 @@
 #include "probe/cuda/watch.h"
 
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -11,6 +10,7 @@
 #include "base/map.h"
 #include "probe/common/guest.h"
 #include "probe/common/last_words.h"
+#include "probe/common/stall.h"
 #include "probe/cuda/check/findings.h"
 #include "probe/cuda/dump.h"
 #include "probe/cuda/incident.h"
@@ -18,22 +18,11 @@
 #include "probe/cuda/queue.h"
 #include "record/settings.h"
 
-enum {
-    PACED_ITEMS = 64,
-    TICK_NS = 25000000,
-    SUSPECT_NS = 200000000,      /* from here on, a fatal signal waits for a dump */
-    CHECK_GRACE_NS = 2000000000, /* for `check` to end the loop itself */
-};
+enum { PACED_ITEMS = 64 };
 
 bool fl_cuda_launches_block;
 static pid_t owner;
 static fl_map paces; /* by kernel or graph, the nanoseconds that it last took */
-
-static uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* A call that is not back may only be loading its kernel. */
 static uint64_t last_item(const fl_cuda_lane *lane) {
@@ -129,7 +118,7 @@ static uint64_t update(fl_cuda_context *context, bool ask_now) {
         return 0;
     }
     fl_cuda_front front = find_front(context, ask_now);
-    uint64_t now = now_ns();
+    uint64_t now = fl_now_ns();
     bool same = front.lane && front.lane == old->lane && front.order == old->order;
     if (same)
         look_for_loss(context);
@@ -148,45 +137,26 @@ static uint64_t update(fl_cuda_context *context, bool ask_now) {
     return 0;
 }
 
-static fl_incident_event describe(const fl_cuda_context *context, fl_incident_type type,
-                                  uint64_t age) {
-    return (fl_incident_event){.type = type,
-                               .stalled_ns = now_ns() - context->front.since_ns,
-                               .front = context->front.order,
-                               .may_be_fault = fl_cuda_faults_would_hang(context),
-                               .overdue = age >= fl_settings_get()->hang_after_ns};
-}
-
-static uint64_t time_limit(void) {
-    const fl_settings *settings = fl_settings_get();
-    if (!settings->timeout_ns)
-        return UINT64_MAX;
-    return settings->timeout_ns + (settings->mode == FL_MODE_CHECK ? CHECK_GRACE_NS : 0);
-}
-
 static void judge(fl_cuda_context *context, uint64_t age) {
-    int signal = fl_fatal_signal();
-    if (age >= time_limit() || (signal && age >= SUSPECT_NS)) {
-        fl_incident_event incident =
-            describe(context, signal ? FL_INCIDENT_SIGNAL : FL_INCIDENT_TIMEOUT, age);
-        incident.signal = (uint32_t)signal;
-        if (!signal)
-            fl_break_on_error();
+    fl_incident_event incident = {.front = context->front.order};
+    if (!fl_judge_stall(age, context->front.warned, &incident))
+        return;
+    incident.stalled_ns = fl_now_ns() - context->front.since_ns;
+    incident.may_be_fault = fl_cuda_faults_would_hang(context);
+    if (incident.type == FL_INCIDENT_TIMEOUT)
+        fl_break_on_error();
+    if (incident.type != FL_INCIDENT_HANG) {
         fl_cuda_dump_last(&incident, context);
-        fl_end_program(signal);
+        fl_end_program((int)incident.signal);
     }
-    if (age && age >= fl_settings_get()->hang_after_ns && !context->front.warned) {
-        fl_incident_event incident = describe(context, FL_INCIDENT_HANG, age);
-        fl_cuda_record_outcome(fl_cuda_record_incident(&incident, context, NULL), NULL,
-                               CUDA_SUCCESS);
-        context->front.warned = true;
-    }
+    fl_cuda_record_outcome(fl_cuda_record_incident(&incident, context, NULL), NULL, CUDA_SUCCESS);
+    context->front.warned = true;
 }
 
 static void *watch(void *unused) {
     fl_cuda_adopt_thread();
     for (;; fl_cuda_tick++) {
-        usleep(TICK_NS / 1000);
+        usleep(FL_WATCH_TICK_NS / 1000);
         uint64_t oldest = 0;
         if (!pthread_mutex_trylock(&fl_cuda_lifetimes)) {
             int signal = fl_fatal_signal();
@@ -198,7 +168,7 @@ static void *watch(void *unused) {
             pthread_mutex_unlock(&fl_cuda_lifetimes);
             if (signal)
                 fl_end_program(signal);
-            fl_catch_fatal_signals(oldest >= SUSPECT_NS);
+            fl_catch_fatal_signals(oldest >= FL_SUSPECT_NS);
         }
     }
     return unused;
@@ -211,7 +181,7 @@ void fl_cuda_drain(fl_cuda_context *context) {
         judge(context, update(context, true));
         const fl_cuda_front *front = &context->front;
         bool busy = context->handle && !context->loss && front->lane && !only_waits(front) &&
-                    (!front->warned || time_limit() != UINT64_MAX);
+                    (!front->warned || fl_settings_get()->timeout_ns);
         pthread_mutex_unlock(&fl_cuda_lifetimes);
         if (!busy && fl_cuda_dumps % 2 == 0)
             return;

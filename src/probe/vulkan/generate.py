@@ -103,7 +103,7 @@ def front_row(name: str, command: Element, level: str, types: dict[str, Element]
 def command_files(registry: Element, declared: set[str]) -> dict[str, str]:
     levels: dict[str, dict[str, list[str]]] = {"instance": {}, "device": {}}
     files = dict.fromkeys(["vk_work.inc", "vk_actions.inc", "vk_front.inc"], "")
-    types = {t.get("name") or t.findtext("name", ""): t for t in registry.findall("types/type")}
+    types = {t.get("name", t.findtext("name", "")): t for t in registry.findall("types/type")}
     commands = [c for c in registry.findall("commands/command") if for_vulkan(c)]
     for command in commands:
         name = command.findtext("proto/name", "")
