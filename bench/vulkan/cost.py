@@ -10,8 +10,12 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from run import Bench, harness, khronos
+from run import Bench
 from workloads import Json, many_dispatches, workloads
+
+# These are on the path once `run` is imported.
+import harness
+import khronos
 
 TOOLS = ("bare", "run")
 

@@ -102,7 +102,7 @@ static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, co
     for (const struct offer *offer = offers; !layer && offer->word; offer++) {
         if (is_offered(offer) && !out)
             ++*count;
-        else if (is_offered(offer) && *count < room)
+        else if (is_offered(offer) && out && *count < room)
             out[(*count)++] = offer->extension;
     }
     return result;
