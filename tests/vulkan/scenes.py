@@ -18,6 +18,12 @@ system_driver = unittest.skipUnless(
     khronos.driver("system")["VK_DRIVER_FILES"], "the system has no lavapipe"
 )
 
+OLD_TOOLS = not khronos.CONDA.exists()
+newer_lavapipe = unittest.skipIf(
+    "/usr/share" in khronos.driver().get("VK_DRIVER_FILES", ""),
+    "Debian's lavapipe cuts loops short, and runs image accesses that no invocation reaches",
+)
+
 FILL = """
     layout(local_size_x = 64) in;
     layout(binding = 0) buffer Values { uint values[]; };
@@ -101,6 +107,8 @@ class Case(harness.Case):
         finding = self.only_finding(result)
         self.assertEqual(result.returncode, 1)
         self.assert_has(finding, kind=kind, severity="error", api="vulkan", count=count)
+        if OLD_TOOLS and self.optimise and "line" not in finding["shader"]:
+            self.skipTest("Debian's spirv-opt dropped the line")
         self.assert_has(finding["shader"], file=name, line=self.line(marker, name))
         return finding
 

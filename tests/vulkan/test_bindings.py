@@ -1,7 +1,7 @@
 """The bound range is the limit, however descriptors, shaders and commands reach the driver."""
 
 from harness import main
-from scenes import FILL, TRIANGLE, WHITE, Case, bound, system_driver
+from scenes import FILL, OLD_TOOLS, TRIANGLE, WHITE, Case, bound, system_driver
 
 BOTH = """
     layout(local_size_x = 64) in;
@@ -190,6 +190,8 @@ class Graphics(Case):
         name, invocation, count, source = STAGES[stage]
         shaders = {"vert": TRIANGLE, "frag": WHITE, stage: source, **keys.pop("more", {})}
         buffers = [{"size": 256, "floats": True}, {"size": 16, "words": [3, 1, 0, 0]}]
+        # Debian's validation layer wants a linked pipeline to repeat its libraries' depth state.
+        self.misuses = OLD_TOOLS and keys.get("delivery") == "library"
         result = self.play(
             self.scene(shaders, buffers, [bound(0, range=32)], **keys), features=features
         )

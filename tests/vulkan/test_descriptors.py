@@ -1,7 +1,7 @@
 """Descriptors that were never written, or whose resources are gone, count where they are used."""
 
 from harness import main
-from scenes import FILL, TRIANGLE, Case, bound, wild
+from scenes import FILL, TRIANGLE, Case, bound, newer_lavapipe, wild
 
 HEADER = """
     #extension GL_EXT_nonuniform_qualifier : require
@@ -81,6 +81,7 @@ class Descriptors(Case):
         self.assert_found(self.play(scene, features=["robustBufferAccess"]), "null-resource", 64)
 
     @wild
+    @newer_lavapipe
     def test_guilty_image_never_written(self):
         self.assert_found(
             self.play(self.scene(SAMPLE, [256], [bound(0), sampled(None)])), "null-resource", 64
@@ -94,6 +95,7 @@ class Descriptors(Case):
         self.assertEqual(result.buffers[0]["words"], [1] * 64)
 
     @wild
+    @newer_lavapipe
     def test_guilty_image_destroyed_under_queued_work(self):
         for part in "view", "image", "memory":
             with self.subTest(part):

@@ -8,7 +8,7 @@ import subprocess
 
 import khronos
 from harness import FAULTLINE, ROOT, line_of, main, run
-from scenes import FILL, Case, bound
+from scenes import FILL, OLD_TOOLS, Case, bound
 
 RECORDER = ROOT / "tests" / "vulkan" / "player" / "main.c"
 
@@ -78,6 +78,8 @@ class Findings(Case):
         ):
             for flag in "-g", "-gVS":
                 with self.subTest((directive, flag)):
+                    if OLD_TOOLS and flag == "-gVS" and "lib" in file:
+                        self.skipTest("Debian's glslang crashes on this")
                     shader = "#extension GL_GOOGLE_cpp_style_line_directive : require"
                     shader += FILL.replace("    void main", f"{directive}\n    void main")
                     scene = self.guilty(shader, (flag, "--target-env", "vulkan1.3"))

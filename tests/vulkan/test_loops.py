@@ -4,7 +4,7 @@ Each has a second exit after a few seconds of the device's clock, whatever fault
 """
 
 from harness import main
-from scenes import Case, bound
+from scenes import Case, bound, newer_lavapipe
 
 HEADER = """
     #extension GL_EXT_shader_realtime_clock : require
@@ -25,6 +25,7 @@ COUNTING = """void main() {
     }"""
 
 
+@newer_lavapipe
 class Loops(Case):
     def looping(self, body, *options, step=0, patience=2500, **keys):
         """`patience` is in about milliseconds. A result of 2 means that it ran out."""
@@ -38,7 +39,9 @@ class Loops(Case):
     def assert_ended(self, body, count=64, **keys):
         result = self.looping(body, "--timeout", "0.2", **keys)
         (finding,) = self.loops(result)
-        self.assert_has(finding, kind="runaway-loop", severity="error", count=count)
+        self.assert_has(finding, kind="runaway-loop", severity="error")
+        # A group with a barrier leaves when the first of it has seen the time run out.
+        self.assertIn(finding["count"], range(1 if "barrier" in body else count, count + 1))
         self.assertEqual((finding["shader"]["line"], result.returncode), (self.line(), 1))
         self.assertIn("was ended", finding["message"])
         self.assertEqual(result.buffers[0]["words"][:count], [1] * count)

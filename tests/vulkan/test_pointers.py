@@ -83,7 +83,7 @@ class Pointers(Case):
         self.assertEqual(result.buffers[2]["words"][62:], [sum(range(64))] * 2)
 
     def test_guilty_pointer_loaded_by_each_invocation(self):
-        body = """layout(buffer_reference) buffer List { Words items[]; };
+        body = """layout(buffer_reference) buffer List { Words items[3]; };
             layout(push_constant) uniform Push { List list; };
             void main() { list.items[ID % 3].at[ID] = 5; } // bug"""
         table = {"size": 24, "words": [address(0), address(1, 16), address(2)]}
