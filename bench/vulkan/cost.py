@@ -27,11 +27,14 @@ def output(bench: Bench, tool: str, *command: object) -> str:
     return text
 
 
-def print_row(name: str, times: dict[str, list[float]]) -> None:
-    """The spread between bare processes shows how small a difference can be seen."""
-    bare, followed = (statistics.median(times[tool]) for tool in TOOLS)
-    spread = (max(times["bare"]) - min(times["bare"])) / bare
-    print(f"| {name} | {bare:.3f} | {followed:.3f} | {followed / bare - 1:+.1%} | {spread:.1%} |")
+def print_row(name: str, times: dict[str, list[list[float]]]) -> None:
+    """From each process's samples. The spread of bare processes shows what is only noise."""
+    medians = {tool: [statistics.median(samples) for samples in times[tool]] for tool in TOOLS}
+    bare, followed = (statistics.median(medians[tool]) for tool in TOOLS)
+    best_bare, best_followed = (min(map(min, times[tool])) for tool in TOOLS)
+    spread = (max(medians["bare"]) - min(medians["bare"])) / bare
+    costs = f"{followed / bare - 1:+.1%} | {best_followed / best_bare - 1:+.1%}"
+    print(f"| {name} | {bare:.3f} | {costs} | {spread:.1%} |")
 
 
 def time_scenes(bench: Bench, scenes: list[Json], runs: int) -> None:
@@ -43,22 +46,22 @@ def time_scenes(bench: Bench, scenes: list[Json], runs: int) -> None:
             lines = output(bench, tool, khronos.PLAYER, script).splitlines()
             results[tool].append([json.loads(line) for line in lines[1:]])
     for i, scene in enumerate(scenes):
-        titles = {"gpu_ms": "GPU", **({"record_ms": "recording"} if scene["rounds"] > 20 else {})}
+        titles = {"gpu_ms": "GPU", **({"record_ms": "recording"} if scene["rounds"] > 10 else {})}
         for key, title in titles.items():
             times = {
-                tool: [statistics.median(run[i][key][scene["rounds"] // 3 :]) for run in found]
+                tool: [run[i][key][scene["rounds"] // 3 :] for run in found]
                 for tool, found in results.items()
             }
             print_row(f"{scene['label']}, {title}", times)
 
 
 def time_llama(bench: Bench, command: list[str], runs: int) -> None:
-    times: dict[str, dict[str, list[float]]] = {}
+    times: dict[str, dict[str, list[list[float]]]] = {}
     for _ in range(runs):
         for tool in TOOLS:
             for test in json.loads(output(bench, tool, *command, "-o", "json")):
                 name = f"llama.cpp, prompt {test['n_prompt']}, output {test['n_gen']}"
-                took = statistics.median(test["samples_ns"]) / 1e6
+                took = [ns / 1e6 for ns in test["samples_ns"]]
                 times.setdefault(name, {t: [] for t in TOOLS})[tool].append(took)
     for name, found in times.items():
         print_row(name, found)
@@ -75,12 +78,12 @@ def main() -> None:
         bench = Bench(Path(scratch), options.driver, optimise=False)
         bench.play("bare", [])
         print(f"Device: {bench.device}\n")
-        print("| Work | bare, ms | run, ms | cost | spread |\n| --- | --- | --- | --- | --- |")
+        print("| Work | bare, ms | median | fastest | spread |\n| --- | --- | --- | --- | --- |")
         plain = many_dispatches()
         barriers = dataclasses.replace(
             plain, name=f"{plain.name} with barriers", keys={**plain.keys, "barriers": True}
         )
-        scenes = [bench.scene(work, 24) for work in (plain, barriers)]
+        scenes = [bench.scene(work, 15) for work in (plain, barriers)]
         if options.shaders:
             scenes += [bench.scene(w, 9) for w in workloads(large="llvmpipe" not in bench.device)]
         time_scenes(bench, scenes, options.runs)

@@ -164,8 +164,8 @@ json_t *fl_failure_site(fl_process *process, const fl_event *event) {
     return site;
 }
 
-/* Where a line is known, every way of reaching it is the same bug. So are an allocator's retries.
- */
+/* Where a line is known, every way of reaching it is the same bug. So are an allocator's retries,
+ * and calls of Vulkan, which has no runtime whose frames could hide the program's. */
 uint64_t fl_failure_identity(const json_t *finding) {
     const json_t *stack = json_object_get(finding, "host_stack");
     uint64_t key = fl_hash_string(0, fl_get_text(finding, "call"));
@@ -177,7 +177,8 @@ uint64_t fl_failure_identity(const json_t *finding) {
         long long line = fl_get_int(frame, "line");
         key = fl_hash_string(key, fl_get_text(frame, line ? "file" : "offset"));
         key = fl_hash_word(key, (uint64_t)line);
-        if (line || !strcmp(fl_get_text(finding, "kind"), fl_kind_get(FL_KIND_OUT_OF_MEMORY)->name))
+        if (line || !strcmp(fl_get_text(finding, "api"), fl_api_name(FL_API_VULKAN)) ||
+            !strcmp(fl_get_text(finding, "kind"), fl_kind_get(FL_KIND_OUT_OF_MEMORY)->name))
             break;
     }
     return key;

@@ -66,7 +66,7 @@ json_t *fl_work_name(const fl_work_run *run) {
         for (size_t i = 0; i < FL_COUNT(parts); i++)
             if (*run->event->parts[parts[i]])
                 return fl_text(run->event->parts[parts[i]]);
-        return fl_text("unlabelled commands");
+        return fl_text("unlabelled work");
     }
     json_t *name = fl_kernel_name(run->event->parts[FL_WORK_NAME]);
     return name ? name : fl_text("unnamed kernel");

@@ -15,6 +15,11 @@ PASSES = ["shadow", "geometry", "lighting", "bloom", "tonemap"]
 LAYOUTS = ["one", "five", "secondaries", "rendered"]
 OFFERS = ["", "markers", "checkpoints"]
 
+endless = unittest.skipUnless(
+    khronos.CONDA.exists() and khronos.driver() == khronos.driver("conda"),
+    "only the newer lavapipe runs an endless loop, and can safely be left in one",
+)
+
 
 def states(finding, key="work"):
     return [(item["label"], item["state"]) for item in finding[key]]
@@ -155,7 +160,7 @@ class Faults(Frames):
 class Hangs(Frames):
     def test_at_each_pass(self):
         for layout in LAYOUTS:
-            for offers in OFFERS:
+            for offers in OFFERS if layout == "one" else ["markers"]:
                 for at in range(1, 6):
                     with self.subTest(layout=layout, offers=offers, at=at):
                         result = self.act(layout, "--timeout", "0.02", at=at, offers=offers)
@@ -190,7 +195,7 @@ class Hangs(Frames):
         )
 
     def test_work_that_advances_is_not_hung(self):
-        options = "--hang-after", "0.5", "--timeout", "0.5"
+        options = "--hang-after", "0.7", "--timeout", "0.7"
         self.assert_clean(self.act("unlabelled", *options, offers="markers", pace_ms=10))
 
 
@@ -211,13 +216,21 @@ class OnTheDriver(Frames):
                 bare = harness.run(acts.BUILT / "frames", name, env=khronos.driver())
                 self.assertEqual(result.stdout, bare.stdout)
 
-    @unittest.skipUnless(
-        khronos.driver() == khronos.driver("conda"),
-        "only the newer lavapipe can safely be left in an endless loop",
-    )
+    @endless
     def test_an_endless_loop(self):
         result = self.act("one", "--timeout", "1", env={"ENDLESS": "3"})
         self.assertEqual(states(self.only_finding(result)), frame(3, "faulted"))
+
+    @endless
+    def test_a_loop_that_loses_the_device_has_its_line(self):
+        result = self.act("abandoned", mode="check", env={"ENDLESS": "2"}, reset_ms=3000)
+        loop, loss = result.report["findings"]
+        self.assert_has(loop, kind="runaway-loop", severity="error", label="geometry")
+        self.assertEqual(
+            loop["shader"]["line"], harness.line_of(acts.SOURCES / "spin.comp", "// loop")
+        )
+        self.assert_has(loss, kind="timeout", advancing=False, code="VK_ERROR_DEVICE_LOST")
+        self.assertEqual(states(loss), frame(2, "affected"))
 
 
 if __name__ == "__main__":

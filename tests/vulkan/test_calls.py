@@ -2,10 +2,12 @@
 
 import json
 import signal
+from pathlib import Path
 
 import acts
 import harness
 import khronos
+import scenes
 
 UNKNOWN, OUT_OF_POOL_MEMORY, OUT_OF_DATE = -13, -1000069000, -1000001004
 MISALIGNED = "VUID-vkCmdFillBuffer-dstOffset-00025"
@@ -149,6 +151,23 @@ class Misuse(Calls):
 
 class MisuseWithTheSystemsLayer(Misuse):
     driver = "system"
+
+
+class OldLayer(scenes.Case):
+    def test_it_is_not_used_on_what_it_does_not_know(self):
+        folder = Path("/usr/share/vulkan/explicit_layer.d")
+        if '"1.3.239"' not in (folder / "VkLayer_khronos_validation.json").read_text():
+            self.skipTest("the system's validation layer is not the one from before shader objects")
+        result = self.play(
+            self.scene(scenes.FILL, [256], delivery="object"),
+            features=["shaderObject", "dynamicRendering"],
+            env={"VK_LAYER_PATH": str(folder), "LD_LIBRARY_PATH": ""},
+            validate=False,
+        )
+        self.assert_clean(result)
+        (entry,) = result.report["unchecked"]
+        self.assertEqual(entry["function"], "VK_EXT_shader_object")
+        self.assertEqual(result.buffers[0]["words"], [7] * 64)
 
 
 class WithoutTheLauncher(Calls):

@@ -1,4 +1,4 @@
-"""Real programs give the same output under `check`, with their shaders checked and no finding."""
+"""Real programs give the same output under `run` and `check`, with their shaders checked and no finding."""
 
 import shutil
 import unittest
@@ -54,6 +54,9 @@ class Programs(Case):
                 self.assert_checked(checked)
                 self.assertIn("MD5=", checked.stdout)
                 self.assertEqual(checked.stdout, run(*command, env=environment).stdout)
+                followed = self.faultline("run", *command, env=environment)
+                self.assert_clean(followed)
+                self.assertEqual(checked.stdout, followed.stdout)
 
     @unittest.skipUnless(
         shutil.which("vkcube") and shutil.which("xvfb-run"), "needs vkcube and Xvfb"
@@ -61,12 +64,16 @@ class Programs(Case):
     def test_vkcube(self):
         pictures = []
         snapshot = khronos.PLAYER.with_name("libsnapshot.so")
-        for launcher in [], [
-            khronos.BUILD / "bin" / "faultline",
-            "check",
-            "--json",
-            self.scratch / "r.json",
-        ]:
+        plain = khronos.driver("system")
+        watched = khronos.validation(plain)
+        # In the last, faultline itself brings in the validation layer.
+        for mode, environment in (
+            (None, plain),
+            ("run", watched),
+            ("check", watched),
+            ("check", plain),
+        ):
+            launcher = [khronos.BUILD / "bin" / "faultline", mode] if mode else []
             cube = ["env", f"LD_PRELOAD={snapshot}", *launcher, "vkcube", "--c", "20"]
             server = "-screen 0 400x400x24 -fbdir ."
             result = run(
@@ -75,7 +82,7 @@ class Programs(Case):
                 "-s",
                 server,
                 *cube,
-                env=khronos.validation(khronos.driver("system")),
+                env=environment,
                 cwd=self.scratch,
             )
             self.assertEqual(result.returncode, 0, result.stderr)
@@ -83,7 +90,7 @@ class Programs(Case):
             pictures.append((self.scratch / "picture").read_bytes())
         self.assertRegex(result.stderr, r"0 errors; sites: [1-9]\d* proved, [1-9]")
         self.assertGreater(len(set(pictures[0])), 100, "the picture is blank")
-        self.assertTrue(pictures[0] == pictures[1], "the pictures differ")
+        self.assertTrue(len(set(pictures)) == 1, "the pictures differ")
 
 
 if __name__ == "__main__":

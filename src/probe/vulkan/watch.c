@@ -10,7 +10,10 @@
 #include "probe/vulkan/incident.h"
 #include "probe/vulkan/survey.h"
 
-enum { COMPLETED_RUNS = 16 }; /* stay listed */
+enum {
+    COMPLETED_RUNS = 16, /* stay listed */
+    MOST_OVERLAPS = 8,
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static fl_vk_device *devices;
@@ -78,8 +81,9 @@ static uint64_t update(fl_vk_queue *queue) {
                         ? (queue->since_ns - front->started_ns) / before
                         : 0;
     uint64_t due = queue->since_ns + (until > before ? 2 * pace * (until - before - 1) : 0);
-    /* Overlapping executions of one command buffer look alike. */
-    return now > due ? (now - due) / (front->earlier + 1) : 0;
+    /* Overlapping executions of one command buffer look alike. Their count only grows if the
+     * program waits on nothing but semaphores, so it is capped. */
+    return now > due ? (now - due) / FL_MIN(front->earlier + 1, MOST_OVERLAPS) : 0;
 }
 
 static uint64_t look_at(fl_vk_device *device) {

@@ -6,6 +6,7 @@
  * INJECT_OFFERS       has any of: markers, checkpoints, fault, bindings
  * INJECT_SCRAMBLE     zeros, ones or noise: what marker memory holds after the loss
  * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
+ * INJECT_RESET_MS=MS  the driver runs the work after all, and a wait loses the device that late
  * INJECT_RESULT=CODE  what vkCreateFence returns */
 #ifndef INJECTOR_H
 #define INJECTOR_H
@@ -26,7 +27,7 @@ typedef struct {
     const char *offer; /* that must be enabled; NULL for a core command */
 } hook;
 #define HOOK(name, ...) {"vk" #name, (PFN_vkVoidFunction)(1 ? name : (PFN_vk##name)0), __VA_ARGS__}
-extern const hook queue_hooks[], memory_hooks[];
+extern const hook queue_hooks[], reset_hooks[], memory_hooks[];
 
 /* -1 if it is not set. */
 long setting(const char *name);

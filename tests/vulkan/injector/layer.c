@@ -151,7 +151,8 @@ static PFN_vkVoidFunction find_hook(const hook *hooks, const char *name) {
 
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name) {
     static const hook own[] = {HOOK(GetDeviceProcAddr, NULL), {0}};
-    const hook *lists[] = {own, queue_hooks, memory_hooks};
+    const hook *lists[] = {own, setting("INJECT_RESET_MS") < 0 ? queue_hooks : reset_hooks,
+                           memory_hooks};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         if (find_hook(lists[i], name))
             return find_hook(lists[i], name);

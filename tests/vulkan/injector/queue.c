@@ -127,6 +127,14 @@ static VkResult QueueWaitIdle(VkQueue queue) {
     return VK_ERROR_DEVICE_LOST;
 }
 
+static VkResult reset_late(VkQueue queue) {
+    (void)queue;
+    usleep(lost ? 0 : (useconds_t)setting("INJECT_RESET_MS") * 1000);
+    lost = true;
+    return VK_ERROR_DEVICE_LOST;
+}
+
+const hook reset_hooks[] = {{"vkQueueWaitIdle", (PFN_vkVoidFunction)reset_late}, {0}};
 const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
                             HOOK(CmdDispatch, NULL),
                             HOOK(CmdBeginRendering, NULL),

@@ -56,6 +56,12 @@ static void one(stage *s) {
     wait(s);
 }
 
+/* Destroying the device would wait for its work. */
+static void abandoned(stage *s) {
+    one(s);
+    _exit(0);
+}
+
 static void overlapping(stage *s) {
     submit(s, record_frame(s, begin(s, "frame"), false));
     wait(s);
@@ -232,6 +238,7 @@ static void slow(stage *s) {
 
 int main(int argc, char **argv) {
     static const act acts[] = {{"one", one},
+                               {"abandoned", abandoned},
                                {"overlapping", overlapping},
                                {"five", five},
                                {"secondaries", secondaries},
