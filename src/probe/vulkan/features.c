@@ -203,7 +203,8 @@ void fl_vk_enable_evidence(fl_arena *arena, VkPhysicalDevice physical, VkDeviceC
         enable_feature(arena, instance, physical, info, &o, VK_EXT_DEVICE_FAULT_EXTENSION_NAME,
                        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FAULT_FEATURES_EXT);
     device->binding_reports =
-        device->fault_info && instance->binding_messenger && !instance->reported_on &&
+        device->fault_info && instance->driver_messenger && !instance->listens &&
+        !instance->reported_on &&
         enable_feature(arena, instance, physical, info, &o,
                        VK_EXT_DEVICE_ADDRESS_BINDING_REPORT_EXTENSION_NAME,
                        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ADDRESS_BINDING_REPORT_FEATURES_EXT);

@@ -1,7 +1,10 @@
 /* front.c: the outermost tier, above the validation layer too. It sees each result as the program
  * does. */
 #include "probe/vulkan/failure.h"
+#include "probe/vulkan/messenger.h"
 
+#define PREPARE_device(own)
+#define PREPARE_instance(own) fl_vk_listen_to_driver(own)
 #define AS_DEVICE_device(own) own
 #define AS_DEVICE_instance(own) NULL
 
@@ -12,6 +15,7 @@
 #define FL_VK_RESULT(name, level, handle, parameters, passed, ...)                                 \
     static VKAPI_ATTR VkResult VKAPI_CALL hook_##name parameters {                                 \
         fl_vk_##level *own = fl_vk_##level##_of(handle);                                           \
+        PREPARE_##level(own);                                                                      \
         *fl_vk_log = 0;                                                                            \
         VkResult code = own->top.name passed;                                                      \
         return code >= 0 ? code                                                                    \

@@ -71,8 +71,9 @@ VkResult fl_vk_create_instance(const VkInstanceCreateInfo *info,
         return fl_vk_failed(&(fl_vk_failure){"vkCreateInstance", result});
     }
     /* Any messenger stops the user's validation layer from printing, so it needs a reason. */
-    if (!users_own || instance->listens)
-        fl_vk_start_messenger(instance);
+    instance->wants_driver_messenger = !users_own || instance->listens;
+    if (instance->validate || instance->listens)
+        fl_vk_listen_to_layer(instance);
     fl_vk_load_instance_top(instance);
     return result;
 }
@@ -82,7 +83,7 @@ void fl_vk_destroy_instance(VkInstance handle, const VkAllocationCallbacks *allo
         return;
     uint64_t key = fl_vk_key(handle);
     fl_vk_instance *instance = fl_vk_instance_of(handle);
-    fl_vk_stop_messenger(instance);
+    fl_vk_stop_listening(instance);
     fl_map_take(&fl_vk_instances, key);
     instance->top.DestroyInstance(handle, allocator);
     free(instance);

@@ -20,8 +20,10 @@ typedef struct {
 
     PFN_vkGetInstanceProcAddr validate; /* the validation layer's, if it stands above this one */
     bool listens;                       /* to a validation layer that the user put below it */
-    VkDebugUtilsMessengerEXT messenger, binding_messenger;
-    atomic_int own_messengers;                  /* the program's */
+    VkDebugUtilsMessengerEXT messenger, driver_messenger;
+    atomic_bool wants_driver_messenger;
+    PFN_vkDestroyDebugUtilsMessengerEXT destroy_messenger; /* for the first */
+    atomic_int own_messengers;                             /* the program's */
     _Atomic(struct fl_vk_device *) reported_on; /* binding reports do not name their device */
 } fl_vk_instance;
 

@@ -70,6 +70,10 @@ static void print_for_layer(bool error, const VkDebugUtilsMessengerCallbackDataE
     fflush(stdout);
 }
 
+static bool is_from_loader(const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    return data->pMessageIdName && !strcmp(data->pMessageIdName, "Loader Message");
+}
+
 /* The loader refuses a device extension before any layer is called, and only says so. */
 static void hear_loader(const char *message) {
     static const char start[] = "Device extension ";
@@ -84,31 +88,39 @@ static void hear_loader(const char *message) {
                                   .subject = extension.text});
 }
 
-static VKAPI_ATTR VkBool32 VKAPI_CALL hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
-                                           VkDebugUtilsMessageTypeFlagsEXT types,
-                                           const VkDebugUtilsMessengerCallbackDataEXT *data,
-                                           void *context) {
-    fl_vk_instance *instance = context;
-    fl_vk_device *device = instance->reported_on;
+static VKAPI_ATTR VkBool32 VKAPI_CALL hear_driver(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                                  VkDebugUtilsMessageTypeFlagsEXT types,
+                                                  const VkDebugUtilsMessengerCallbackDataEXT *data,
+                                                  void *context) {
+    (void)types;
+    fl_vk_device *device = ((fl_vk_instance *)context)->reported_on;
     const VkDeviceAddressBindingCallbackDataEXT *binding =
         fl_vk_chain_find(data->pNext, VK_STRUCTURE_TYPE_DEVICE_ADDRESS_BINDING_CALLBACK_DATA_EXT);
     if (binding && device && data->objectCount)
         fl_vk_census_binding(device, data->pObjects, binding);
     if (binding || program_speaks || !data->pMessage ||
-        severity < VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT)
+        severity != VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT)
         return VK_FALSE;
-    bool error = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
-    const char *id = data->pMessageIdName ? data->pMessageIdName : "";
-    if (!strcmp(id, "Loader Message")) {
+    if (is_from_loader(data))
         hear_loader(data->pMessage);
-    } else if (*id && (types & VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT)) {
-        if (instance->listens && !instance->own_messengers)
-            print_for_layer(error, data);
-        if (error && (instance->validate || instance->listens) && !is_question(data))
-            record_misuse(data);
-    } else if (error) {
+    else
         *stpncpy(fl_vk_log, data->pMessage, sizeof fl_vk_log - 1) = 0;
-    }
+    return VK_FALSE;
+}
+
+static VKAPI_ATTR VkBool32 VKAPI_CALL hear_layer(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                                 VkDebugUtilsMessageTypeFlagsEXT types,
+                                                 const VkDebugUtilsMessengerCallbackDataEXT *data,
+                                                 void *context) {
+    (void)types;
+    const fl_vk_instance *instance = context;
+    bool error = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+    if (program_speaks || !data->pMessage || !data->pMessageIdName || is_from_loader(data))
+        return VK_FALSE;
+    if (instance->listens && !instance->own_messengers)
+        print_for_layer(error, data);
+    if (error && !is_question(data))
+        record_misuse(data);
     return VK_FALSE;
 }
 
@@ -117,37 +129,45 @@ VkDebugUtilsMessengerCreateInfoEXT fl_vk_messenger_info(fl_vk_instance *instance
         VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT |
                            VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
-        .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT |
-                       VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-        .pfnUserCallback = hear, .pUserData = instance};
+        .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+        .pfnUserCallback = hear_layer, .pUserData = instance};
 }
 
-/* Binding reports have the lowest severity. They get a messenger of their own, so that no layer is
- * made to word its other messages of that severity. */
-void fl_vk_start_messenger(fl_vk_instance *instance) {
+void fl_vk_listen_to_layer(fl_vk_instance *instance) {
     PFN_vkGetInstanceProcAddr get = instance->validate ? instance->validate : instance->get;
     PFN_vkCreateDebugUtilsMessengerEXT create =
         (PFN_vkCreateDebugUtilsMessengerEXT)get(instance->handle, "vkCreateDebugUtilsMessengerEXT");
+    instance->destroy_messenger = (PFN_vkDestroyDebugUtilsMessengerEXT)get(
+        instance->handle, "vkDestroyDebugUtilsMessengerEXT");
     VkDebugUtilsMessengerCreateInfoEXT info = fl_vk_messenger_info(instance);
     if (!create || create(instance->handle, &info, NULL, &instance->messenger) != VK_SUCCESS)
         instance->messenger = VK_NULL_HANDLE;
-    info.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT;
-    info.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT;
-    if (!create || instance->listens ||
-        instance->next.CreateDebugUtilsMessengerEXT(instance->handle, &info, NULL,
-                                                    &instance->binding_messenger) != VK_SUCCESS)
-        instance->binding_messenger = VK_NULL_HANDLE;
 }
 
-void fl_vk_stop_messenger(fl_vk_instance *instance) {
-    PFN_vkGetInstanceProcAddr get = instance->validate ? instance->validate : instance->get;
-    if (instance->binding_messenger)
-        instance->next.DestroyDebugUtilsMessengerEXT(instance->handle, instance->binding_messenger,
+/* Binding reports have the severity of information. */
+void fl_vk_listen_to_driver(fl_vk_instance *instance) {
+    VkDebugUtilsMessengerCreateInfoEXT info = {
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+        .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT,
+        .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT, .pfnUserCallback = hear_driver,
+        .pUserData = instance};
+    PFN_vkCreateDebugUtilsMessengerEXT create = instance->next.CreateDebugUtilsMessengerEXT;
+    if (!atomic_exchange(&instance->wants_driver_messenger, false) || !create)
+        return;
+    /* The user's validation layer is not shown what the program never asked for. */
+    if (!instance->listens)
+        info.messageType |= VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT;
+    if (create(instance->handle, &info, NULL, &instance->driver_messenger) != VK_SUCCESS)
+        instance->driver_messenger = VK_NULL_HANDLE;
+}
+
+void fl_vk_stop_listening(fl_vk_instance *instance) {
+    if (instance->driver_messenger)
+        instance->next.DestroyDebugUtilsMessengerEXT(instance->handle, instance->driver_messenger,
                                                      NULL);
     if (instance->messenger)
-        ((PFN_vkDestroyDebugUtilsMessengerEXT)get(
-            instance->handle, "vkDestroyDebugUtilsMessengerEXT"))(instance->handle,
-                                                                  instance->messenger, NULL);
+        instance->destroy_messenger(instance->handle, instance->messenger, NULL);
 }
 
 /* The program's own messengers go round a validation layer that it did not ask for. */

@@ -5,7 +5,10 @@
 #include "probe/vulkan/layer.h"
 
 VkDebugUtilsMessengerCreateInfoEXT fl_vk_messenger_info(fl_vk_instance *instance);
-void fl_vk_start_messenger(fl_vk_instance *instance);
-void fl_vk_stop_messenger(fl_vk_instance *instance);
+void fl_vk_listen_to_layer(fl_vk_instance *instance);
+/* Only the first call counts. It must come after vkCreateInstance has returned, since older loaders
+ * then set aside every messenger that they know of. */
+void fl_vk_listen_to_driver(fl_vk_instance *instance);
+void fl_vk_stop_listening(fl_vk_instance *instance);
 
 #endif

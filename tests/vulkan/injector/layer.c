@@ -10,6 +10,13 @@ PFN_vkGetDeviceProcAddr next_device_proc;
 static PFN_vkGetInstanceProcAddr next_proc;
 #define NEXT_FOR_INSTANCE(name) ((PFN_vk##name)next_proc(instance, "vk" #name))
 
+/* Looked up at once: later, an older loader gives the top of the chain. */
+static struct {
+    PFN_vkEnumerateDeviceExtensionProperties EnumerateDeviceExtensionProperties;
+    PFN_vkGetPhysicalDeviceFeatures2 GetPhysicalDeviceFeatures2;
+    PFN_vkCreateDebugUtilsMessengerEXT CreateDebugUtilsMessengerEXT;
+} next;
+
 static VkDebugUtilsMessengerCreateInfoEXT binding_messenger;
 
 static struct offer {
@@ -74,6 +81,9 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info,
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     VkResult result = NEXT_FOR_INSTANCE(CreateInstance)(info, allocator, out);
     instance = *out;
+    next.EnumerateDeviceExtensionProperties = NEXT_FOR_INSTANCE(EnumerateDeviceExtensionProperties);
+    next.GetPhysicalDeviceFeatures2 = NEXT_FOR_INSTANCE(GetPhysicalDeviceFeatures2);
+    next.CreateDebugUtilsMessengerEXT = NEXT_FOR_INSTANCE(CreateDebugUtilsMessengerEXT);
     return result;
 }
 
@@ -84,10 +94,12 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
     next_device_proc = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     for (struct offer *offer = offers; offer->word; offer++) {
-        const VkBool32 *feature = feature_in(info->pNext, offer);
+        VkBool32 *feature = feature_in(info->pNext, offer);
         for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
             if (!strcmp(info->ppEnabledExtensionNames[i], offer->extension.extensionName))
                 offer->enabled = !offer->features || (feature && *feature);
+        if (feature) /* The driver must not see it. */
+            *feature = VK_FALSE;
     }
     VkResult result = NEXT_FOR_INSTANCE(CreateDevice)(physical, info, allocator, out);
     device = *out;
@@ -97,8 +109,7 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
 static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char *layer,
                                                    uint32_t *count, VkExtensionProperties *out) {
     uint32_t room = *count;
-    VkResult result =
-        NEXT_FOR_INSTANCE(EnumerateDeviceExtensionProperties)(physical, layer, count, out);
+    VkResult result = next.EnumerateDeviceExtensionProperties(physical, layer, count, out);
     for (const struct offer *offer = offers; !layer && offer->word; offer++) {
         if (is_offered(offer) && !out)
             ++*count;
@@ -109,7 +120,7 @@ static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, co
 }
 
 static void GetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *out) {
-    NEXT_FOR_INSTANCE(GetPhysicalDeviceFeatures2)(physical, out);
+    next.GetPhysicalDeviceFeatures2(physical, out);
     for (const struct offer *offer = offers; offer->word; offer++)
         if (feature_in(out->pNext, offer))
             *feature_in(out->pNext, offer) = is_offered(offer);
@@ -122,7 +133,7 @@ static VkResult CreateDebugUtilsMessengerEXT(VkInstance handle,
     if ((info->messageType & VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT) &&
         (info->messageSeverity & VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT))
         binding_messenger = *info;
-    return NEXT_FOR_INSTANCE(CreateDebugUtilsMessengerEXT)(handle, info, allocator, out);
+    return next.CreateDebugUtilsMessengerEXT(handle, info, allocator, out);
 }
 
 void report_binding(VkBuffer buffer, VkDeviceAddress address, VkDeviceSize size, bool binds) {
