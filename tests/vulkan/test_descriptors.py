@@ -135,6 +135,7 @@ class Descriptors(Case):
                     self.assertEqual(result.buffers[0]["words"][8:11], [3, 0, 3])
 
     @wild
+    @newer_lavapipe
     def test_guilty_texture_in_a_fragment_shader(self):
         fragment = """layout(binding = 0) uniform usampler2D picture;
             layout(location = 0) out vec4 colour;

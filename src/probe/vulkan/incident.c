@@ -224,6 +224,7 @@ fl_outcome_event *fl_vk_note_loss(fl_vk_device *device) {
     pthread_mutex_lock(&device->lock);
     if (!device->lost) {
         device->lost = true;
+        device->instance->has_lost_device = true;
         fl_incident_event incident = {new_id(), .type = FL_INCIDENT_FAULT};
         VkDeviceFaultInfoEXT info = {VK_STRUCTURE_TYPE_DEVICE_FAULT_INFO_EXT};
         ask_for_fault(device, incident.id, &info);

@@ -22,6 +22,7 @@ typedef struct {
     bool listens;                       /* to a validation layer that the user put below it */
     VkDebugUtilsMessengerEXT messenger, driver_messenger;
     atomic_bool wants_driver_messenger;
+    atomic_bool has_lost_device;
     PFN_vkDestroyDebugUtilsMessengerEXT destroy_messenger; /* for the first */
     atomic_int own_messengers;                             /* the program's */
     _Atomic(struct fl_vk_device *) reported_on; /* binding reports do not name their device */

@@ -119,7 +119,8 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL hear_layer(VkDebugUtilsMessageSeverityFlag
         return VK_FALSE;
     if (instance->listens && !instance->own_messengers)
         print_for_layer(error, data);
-    if (error && !is_question(data))
+    /* That layer goes on taking a lost device's work for pending, and objects to the clean-up. */
+    if (error && !is_question(data) && !instance->has_lost_device)
         record_misuse(data);
     return VK_FALSE;
 }

@@ -64,7 +64,7 @@ static bool is_mark_due(fl_vk_commands *commands) {
         return false;
     bool new_pass = commands->label != trail->last_label;
     if (new_pass && ++trail->passes.chances >= trail->passes.due) {
-        bool early = ++trail->passes.taken < DENSE_PASSES;
+        bool early = ++trail->passes.taken <= DENSE_PASSES;
         space_out(&trail->passes, early ? 1 : commands->device->pass_stride);
     } else if (trail->drains.chances >= trail->drains.due) {
         trail->drains.taken++;
