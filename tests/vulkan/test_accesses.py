@@ -190,6 +190,21 @@ class Accesses(Case):
         found = sorted((f["access"], f["resource"]["binding"]) for f in result.report["findings"])
         self.assertEqual(found, [("read", 1), ("write", 0)])
 
+    def test_a_shader_with_many_sites(self):
+        lines = "\n".join(
+            f"results[ID] += data[ID + {k}];" + " // bug" * (k == 11) for k in range(14)
+        )
+        result = self.reading(
+            "layout(binding = 1) buffer In { uint data[]; };\nvoid main() {\n" + lines + "\n}",
+            4 * 74,
+        )
+        found = sorted(
+            (f["shader"]["line"] - self.line(), f["count"], f["resource"]["offset"])
+            for f in result.report["findings"]
+        )
+        self.assertEqual(found, [(0, 1, 296), (1, 2, 296), (2, 3, 296)])
+        self.assertEqual(result.buffers[0]["words"][63], sum(range(64, 75)))
+
     def test_a_million_invocations_are_one_finding(self):
         room = 64 * 16385 * 4
         result = self.play(self.scene(FILL, [room], [bound(0, range=256)], groups=[16385]))
