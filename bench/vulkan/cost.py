@@ -6,6 +6,7 @@ Arguments after -- are a llama-bench command, whose speed is then compared in th
 import argparse
 import dataclasses
 import json
+import os
 import statistics
 import tempfile
 from pathlib import Path
@@ -18,6 +19,7 @@ import harness
 import khronos
 
 TOOLS = ("bare", "run")
+CORES = 3
 
 
 def output(bench: Bench, tool: str, *command: object) -> str:
@@ -74,6 +76,8 @@ def main() -> None:
     parser.add_argument("--shaders", action="store_true", help="also time the shader workloads")
     parser.add_argument("llama", nargs="*", help="llama-bench and its options")
     options = parser.parse_args()
+    # Left to roam over many cores, processes differ by a third.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-CORES:])
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), options.driver, optimise=False)
         bench.play("bare", [])

@@ -9,7 +9,7 @@ add_custom_command(OUTPUT spin_comp.h
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/programs DEPENDS programs/spin.comp VERBATIM)
 add_library(stage STATIC programs/stage.c spin_comp.h)
 target_include_directories(stage PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(stage PUBLIC example_gpu)
+target_link_libraries(stage PUBLIC example_gpu pthread)
 foreach(program frames calls)
   add_executable(${program} programs/${program}.c)
   target_link_libraries(${program} PRIVATE stage)

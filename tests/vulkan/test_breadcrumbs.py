@@ -216,6 +216,12 @@ class OnTheDriver(Frames):
                 bare = harness.run(acts.BUILT / "frames", name, env=khronos.driver())
                 self.assertEqual(result.stdout, bare.stdout)
 
+    def test_threads_that_record_submit_and_free(self):
+        for mode in "run", "check":
+            result = self.act("threads", mode=mode)
+            self.assert_clean(result)
+            self.assertEqual(result.stdout, f"{4 * 100 * 5 * 4}\n")
+
     @endless
     def test_an_endless_loop(self):
         result = self.act("one", "--timeout", "1", env={"ENDLESS": "3"})

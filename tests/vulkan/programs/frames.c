@@ -1,6 +1,7 @@
 /* frames.c: a frame of five passes, recorded in several ways, and other work to stop half way. */
 #include "stage.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -236,8 +237,44 @@ static void slow(stage *s) {
     wait(s);
 }
 
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *record_frames(void *shared) {
+    stage own = *(const stage *)shared;
+    VkDevice device = own.g.device;
+    VkFence fence;
+    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
+    MUST(vkCreateCommandPool(device, &pool, NULL, &own.g.pool));
+    MUST(vkCreateFence(device, &(VkFenceCreateInfo){VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
+                       &fence));
+    for (int frame = 0; frame < 100; frame++) {
+        VkCommandBuffer commands = record_frame(&own, begin(&own, "frame"), true);
+        MUST(vkEndCommandBuffer(commands));
+        VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+                             .pCommandBuffers = &commands};
+        pthread_mutex_lock(&queue_lock);
+        MUST(vkQueueSubmit(own.g.queue, 1, &info, fence));
+        pthread_mutex_unlock(&queue_lock);
+        MUST(vkWaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX));
+        MUST(vkResetFences(device, 1, &fence));
+        vkFreeCommandBuffers(device, own.g.pool, 1, &commands);
+    }
+    vkDestroyFence(device, fence, NULL);
+    vkDestroyCommandPool(device, own.g.pool, NULL);
+    return NULL;
+}
+
+static void threads(stage *s) {
+    pthread_t all[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&all[i], NULL, record_frames, s);
+    for (int i = 0; i < 4; i++)
+        pthread_join(all[i], NULL);
+}
+
 int main(int argc, char **argv) {
     static const act acts[] = {{"one", one},
+                               {"threads", threads},
                                {"abandoned", abandoned},
                                {"overlapping", overlapping},
                                {"five", five},
