@@ -135,6 +135,15 @@ class Faults(Frames):
             self.assert_has(finding, kind="page-fault", access="write")
             self.assert_has(finding["resource"], name="velocities", size=65536, offset=8192)
 
+    def test_each_queue_has_its_own_states(self):
+        finding = self.lose("queues", 2, offers="markers,fault", offset=0)
+        self.assertEqual(states(finding), frame(2, "faulted") + [("physics", "completed")])
+        finding = self.lose("queues", 6, offers="markers,fault", offset=0)
+        self.assertEqual(
+            states(finding), [("physics", "faulted")] + [(name, "completed") for name in PASSES]
+        )
+        self.assertEqual(finding["work"][0]["queue"], "queue 1 of family 0")
+
     def test_no_address_no_blame(self):
         finding = self.lose("one", 2, offers="markers,fault,bindings")
         self.assertEqual((finding["kind"], states(finding)), ("device-lost", frame(2, "affected")))

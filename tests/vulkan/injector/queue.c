@@ -106,12 +106,26 @@ static void GetQueueCheckpointDataNV(VkQueue queue, uint32_t *count, VkCheckpoin
     }
 }
 
+/* The driver has only one. Nothing on the first holds this one up. */
+static void *second_queue;
+
+static void GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *out) {
+    *out = (VkQueue)&second_queue;
+    if (!index)
+        NEXT(GetDeviceQueue)(handle, family, index, out);
+}
+
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
                             VkFence fence) {
-    (void)queue, (void)fence;
+    (void)fence;
+    bool was[] = {stuck, blocked};
+    if (queue == (VkQueue)&second_queue)
+        stuck = blocked = false;
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             play(infos[i].pCommandBuffers[n]);
+    stuck |= was[0];
+    blocked |= was[1];
     return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
 }
 
@@ -141,6 +155,7 @@ const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
                             HOOK(CmdPipelineBarrier, NULL),
                             HOOK(CmdExecuteCommands, NULL),
                             HOOK(CmdFillBuffer, NULL),
+                            HOOK(GetDeviceQueue, NULL),
                             HOOK(QueueSubmit, NULL),
                             HOOK(QueueWaitIdle, NULL),
                             HOOK(CmdWriteBufferMarkerAMD, "markers"),

@@ -78,6 +78,18 @@ static void five(stage *s) {
     wait(s);
 }
 
+/* Only the fault-injecting layer has the second queue. */
+static void two_queues(stage *s) {
+    stage other = *s;
+    vkGetDeviceQueue(s->g.device, 0, 1, &other.g.queue);
+    submit(s, record_frame(s, begin(s, "frame"), true));
+    VkCommandBuffer commands = begin(s, "physics");
+    bind_stage(s, commands, 1);
+    vkCmdDispatch(commands, 1, 1, 1);
+    submit(&other, commands);
+    wait(s);
+}
+
 static void secondaries(stage *s) {
     VkCommandBuffer inner[2];
     for (int i = 0, pass = 0; i < 2; i++) {
@@ -274,6 +286,7 @@ static void threads(stage *s) {
 
 int main(int argc, char **argv) {
     static const act acts[] = {{"one", one},
+                               {"queues", two_queues},
                                {"threads", threads},
                                {"abandoned", abandoned},
                                {"overlapping", overlapping},
