@@ -33,7 +33,7 @@ def print_row(name: str, times: dict[str, list[list[float]]]) -> None:
     """From each process's samples. The spread of bare processes shows what is only noise."""
     medians = {tool: [statistics.median(samples) for samples in times[tool]] for tool in TOOLS}
     bare, followed = (statistics.median(medians[tool]) for tool in TOOLS)
-    best_bare, best_followed = (min(map(min, times[tool])) for tool in TOOLS)
+    best_bare, best_followed = (min(sum(times[tool], [])) for tool in TOOLS)
     spread = (max(medians["bare"]) - min(medians["bare"])) / bare
     costs = f"{followed / bare - 1:+.1%} | {best_followed / best_bare - 1:+.1%}"
     print(f"| {name} | {bare:.3f} | {costs} | {spread:.1%} |")
