@@ -191,7 +191,7 @@ class Graphics(Case):
         shaders = {"vert": TRIANGLE, "frag": WHITE, stage: source, **keys.pop("more", {})}
         buffers = [{"size": 256, "floats": True}, {"size": 16, "words": [3, 1, 0, 0]}]
         # Debian's validation layer wants a linked pipeline to repeat its libraries' depth state.
-                validate = not (OLD_TOOLS and keys.get("delivery") == "library")
+        validate = not (OLD_TOOLS and keys.get("delivery") == "library")
         result = self.play(
             self.scene(shaders, buffers, [bound(0, range=32)], **keys),
             features=features,
