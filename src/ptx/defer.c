@@ -3,7 +3,8 @@
  *
  * The compiler puts each slow path in line, where it crowds the instruction cache; without its
  * report it is a third of the size. Accesses to shared and local arrays are so quick that even a
- * branch would double their time, so they are predicated instead:
+ * branch would double their time, so they are predicated instead, as is a lone access through an
+ * argument that needs no search:
  *   before:      ld.shared.f32 %f1, [%r4];
  *   after:       <%ok = 4 bytes at %r4 are within the array>
  *           @%ok ld.shared.f32 %f1, [%r4];
@@ -31,13 +32,31 @@ void fl_choose_deferred(fl_writer *w) {
         of_arguments +=
             w->needs[access->site] && info->sites.items[access->site].pointer != FL_PTX_NONE;
     }
-    w->defers = w->defers_arguments = of_arguments > FEW_ARGUMENT_CHECKS;
+    w->defers_arguments = of_arguments > (count > FEW_ARRAY_CHECKS ? 0 : FEW_ARGUMENT_CHECKS);
+    w->defers = w->defers_arguments;
     FL_EACH (access, w->f->accesses)
         if (can_defer(w, access) &&
             (count > FEW_ARRAY_CHECKS || w->f->blocks[access->inst->block].loop))
             w->deferred[access->inst->index] = w->defers = true;
     if (w->defers)
         fl_emit(w, "mov.u32 %%fl_site, -1");
+}
+
+void fl_keep_failure(fl_writer *w, const char *when, const fl_origin *argument, const char *site,
+                     const char *address) {
+    const char *high = fl_compute(w, 64, "shr.u64", "%s, 32", address);
+    fl_emit(w, "%sor.b32 %%fl_site, %s, %u", when, site, (argument->pointer + 1) << SITE_BITS);
+    fl_emit(w, "%scvt.u32.u64 %%fl_low, %s", when, address);
+    fl_emit(w, "%scvt.u32.u64 %%fl_high, %s", when, high);
+}
+
+bool fl_needs_no_branch(const fl_writer *w, const fl_run *run) {
+    if (!w->defers_arguments || !run->checked || run->count != 1 ||
+        run->insts[0]->access_count != 1)
+        return false;
+    const fl_access *access = fl_access_of(w, run->insts[0], 0);
+    return access->origin && access->origin->kind == FL_ORIGIN_PARAMETER && !access->loose &&
+           access->space <= FL_IN_GLOBAL && !(w->needs[access->site] & FL_NEED_SEARCH);
 }
 
 void fl_write_deferred(fl_writer *w, const fl_inst *inst) {
@@ -57,17 +76,15 @@ void fl_write_deferred(fl_writer *w, const fl_inst *inst) {
         go = fl_compute(w, 1, "and.pred", "%s, %s", ok, fl_guard_text(w, inst, false));
         ok = fl_compute(w, 1, "or.pred", "%s, %s", ok, fl_guard_text(w, inst, true));
     }
-    fl_emit(w, "@!%s mov.u32 %%fl_low, %s", ok, fl_window_offset(w, access, address));
-    fl_emit(w, "@!%s mov.u32 %%fl_site, %u", ok, access->site);
+    if (fl_is_narrow(access)) {
+        fl_emit(w, "@!%s mov.u32 %%fl_low, %s", ok, fl_window_offset(w, access, address));
+        fl_emit(w, "@!%s mov.u32 %%fl_site, %u", ok, access->site);
+    } else {
+        fl_keep_failure(w, fl_format(w, "@!%s ", ok), access->origin, fl_number(w, access->site),
+                        address);
+    }
     fl_copy_inst(w, inst, go, NULL);
     fl_write_zeros(w, inst, ok);
-}
-
-void fl_keep_failure(fl_writer *w, const fl_origin *argument, const char *site,
-                     const char *address) {
-    fl_emit(w, "or.b32 %%fl_site, %s, %u", site, (argument->pointer + 1) << SITE_BITS);
-    fl_emit(w, "cvt.u32.u64 %%fl_low, %s", address);
-    fl_emit(w, "cvt.u32.u64 %%fl_high, %s", fl_compute(w, 64, "shr.u64", "%s, 32", address));
 }
 
 static void use_argument(fl_writer *w, const char *address, fl_shadow origin) {

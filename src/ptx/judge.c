@@ -210,7 +210,7 @@ const char *fl_write_judge(fl_writer *w, const fl_access *const *accesses, uint3
     fl_put(w, "%s:\n", t.block);
     fl_emit(w, "xor.b32 %s, %s, %s", allowed, allowed, turn);
     if (w->defers_arguments && access->origin && access->origin->kind == FL_ORIGIN_PARAMETER)
-        fl_keep_failure(w, access->origin, t.site, t.address);
+        fl_keep_failure(w, "", access->origin, t.site, t.address);
     else
         fl_write_report(w, t.site, t.address, t.width, t.origin, space_of(&t));
     fl_put(w, "%s:\n", next);

@@ -5,7 +5,9 @@
 #include "ptx/writer.h"
 
 static void write_run(fl_writer *w, const fl_run *run) {
-    if (run->checked)
+    if (fl_needs_no_branch(w, run))
+        fl_write_deferred(w, run->insts[0]);
+    else if (run->checked)
         fl_write_guarded(w, run);
     for (uint32_t i = 0; i < run->count; i++) {
         const fl_inst *inst = run->insts[i];

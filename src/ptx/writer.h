@@ -113,7 +113,9 @@ void fl_write_sample(fl_writer *w, const char *site, const char *score, const ch
 /* defer.c */
 void fl_choose_deferred(fl_writer *w);
 void fl_write_deferred(fl_writer *w, const fl_inst *inst);
-void fl_keep_failure(fl_writer *w, const fl_origin *argument, const char *site,
+bool fl_needs_no_branch(const fl_writer *w, const fl_run *run);
+/* `when` is a guard with a space after it, or "". */
+void fl_keep_failure(fl_writer *w, const char *when, const fl_origin *argument, const char *site,
                      const char *address);
 /* These report a failure that was kept, if the instruction, exit or branch calls for that. */
 void fl_flush_before(fl_writer *w, const fl_inst *inst);

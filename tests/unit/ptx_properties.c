@@ -197,7 +197,7 @@ static void compare_rewritten(trial *t, uint64_t expected) {
     the_machine.enter = NULL;
     REQUIRE(t, run(t, kernel, 100 * PATIENCE) == expected);
     /* Where reports are deferred, only a thread's last failure is counted. */
-    bool dense = text && strstr(text, "cvt.u32.u64 %fl_high");
+    bool dense = text && strstr(text, "u64 %fl_high");
     bool failed = false;
     bool counted = false;
     for (uint32_t i = 0; i < t->info->sites.count; i++) {

@@ -72,13 +72,14 @@ void *fl_check_pin(size_t size, CUdeviceptr *address) {
 }
 
 bool fl_check_open_channel(fl_check_device *device) {
+    static const fl_ptx_channel empty;
     pthread_mutex_lock(&device->tables_lock);
     if (!device->stream)
         FL_CU(cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING);
     if (device->stream && !device->channel)
         device->channel = fl_reserve_for_tables(device, sizeof(fl_ptx_channel));
     if (device->channel && !device->samples &&
-        !FL_CU(cuMemsetD8Async, device->channel, 0, sizeof(fl_ptx_channel), device->stream))
+        !FL_CU(cuMemcpyHtoDAsync_v2, device->channel, &empty, sizeof empty, device->stream))
         device->samples = fl_check_pin(SAMPLES_SIZE, &device->samples_address);
     pthread_mutex_unlock(&device->tables_lock);
     fl_check_start_collecting();

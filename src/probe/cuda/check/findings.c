@@ -12,6 +12,7 @@ enum { MOST_REARMS = 8, POLL_US = 10000, LOOKAHEAD = 64 };
 /* Taken before fl_check_lock, and before the graphs' lock. */
 static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
 static pid_t owner;
+atomic_bool fl_check_is_over;
 
 static fl_variant *find_variant(uint32_t id) {
     fl_variant *found = NULL;
@@ -151,6 +152,7 @@ static void *poll_devices(void *unused) {
 }
 
 void fl_check_collect_at_exit(void) {
+    fl_check_is_over = true;
     if (owner != getpid())
         return;
     pthread_mutex_lock(&fl_cuda_lifetimes);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "probe/cuda/check/kernels.h"
+#include "probe/cuda/check/findings.h"
 #include "probe/cuda/check/regions.h"
 #include "ptx/fatbin.h"
 
@@ -214,7 +214,7 @@ static void free_source(fl_source *source) {
 #define UNLOAD_HOOK(layer, name, handle)                                                       \
     FL_CUDA_HOOK(layer, name) {                                                                \
         fl_source *source = fl_checking() ? fl_map_take(&sources, (uintptr_t)(handle)) : NULL; \
-        if (source)                                                                            \
+        if (source && !fl_check_is_over)                                                       \
             free_source(source);                                                               \
         return FL_CUDA_PASS(layer, name);                                                      \
     }

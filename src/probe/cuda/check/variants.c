@@ -161,10 +161,10 @@ static void add_variant(fl_check_kernel *kernel, const uint8_t *needs, uint32_t 
     variant->register_limit = register_limit;
     for (uint32_t i = 0; i < info->sites.count; i++) {
         const fl_ptx_site *site = &info->sites.items[i];
-        /* A loop that waits for the host must stay unwatched, so loops are never added. */
-        variant->needs[i] = site->loop                               ? needs[i]
-                            : kernel->variant_count >= MOST_VARIANTS ? FL_NEED_ALL
-                                                                     : kernel->needed[i] | needs[i];
+        variant->needs[i] = site->loop && site->pointer != FL_PTX_NONE ? needs[i]
+                            : kernel->variant_count >= MOST_VARIANTS
+                                ? FL_NEED_ALL
+                                : (kernel->needed[i] & FL_NEED_BOTH) | needs[i];
         variant->searches |=
             !site->loop && (variant->needs[i] & FL_NEED_BOUNDS) && !site->exact &&
             (site->pointer == FL_PTX_NONE || site->weak || (variant->needs[i] & FL_NEED_SEARCH));
@@ -201,11 +201,17 @@ static bool fits(fl_variant *variant, const fl_cuda_launch *launch) {
            blocks > resident_blocks(kernel->function, kernel->device, launch);
 }
 
+/* A check too many only costs time. But a loop that waits for the host must stay unwatched, and a
+ * store that may need a search takes a branch, which is worth another variant to avoid. */
 static bool covers(const fl_variant *variant, const uint8_t *needs) {
-    const fl_ptx_info *info = variant->kernel->info;
-    for (uint32_t i = 0; i < info->sites.count; i++) {
-        bool polls = info->sites.items[i].loop && info->sites.items[i].pointer != FL_PTX_NONE;
-        if ((needs[i] & ~variant->needs[i]) || (polls && needs[i] != variant->needs[i]))
+    const fl_check_kernel *kernel = variant->kernel;
+    for (uint32_t i = 0; i < kernel->info->sites.count; i++) {
+        const fl_ptx_site *site = &kernel->info->sites.items[i];
+        uint8_t spare = variant->needs[i] & ~needs[i];
+        bool store = !site->loop && site->access == FL_ACCESS_WRITE && (needs[i] & FL_NEED_BOUNDS);
+        if ((needs[i] & ~variant->needs[i]) ||
+            (spare && site->loop && site->pointer != FL_PTX_NONE) ||
+            ((spare & FL_NEED_SEARCH) && store && kernel->variant_count < MOST_VARIANTS))
             return false;
     }
     return true;
