@@ -110,13 +110,28 @@ def start() -> None:
     print(f"  bare {bare:.2f} s, cold cache {cold - bare:+.2f} s, warm cache {warm - bare:+.2f} s")
 
 
+def sanitize(names: list[str]) -> str:
+    """Cases share a process, until one ends it."""
+    options = [
+        "--destroy-on-device-error",
+        "kernel",
+        "--print-limit",
+        "0",
+        "--show-backtrace",
+        "device",
+    ]
+    output = run("compute-sanitizer", *options, build(GUILTY), *names).stdout
+    rest = [name for name in names[1:] if not re.search(rf"^{name}:", output, re.M)]
+    return output + (sanitize(rest) if rest else "")
+
+
 def score() -> None:
     """The planted bugs for which compute-sanitizer names the line, whatever it calls them."""
     bugs = marks(GUILTY, "bug")
-    program = build(GUILTY)
-    with ThreadPoolExecutor(8) as pool:
-        outputs = pool.map(lambda name: run("compute-sanitizer", program, name).stdout, bugs)
-        missed = [name for name, text in zip(bugs, outputs) if f".cu:{bugs[name]}\n" not in text]
+    build(GUILTY)
+    with ThreadPoolExecutor(6) as pool:
+        output = "".join(pool.map(sanitize, [list(bugs)[i::6] for i in range(6)]))
+    missed = [name for name, line in bugs.items() if not re.search(rf"guilty.cu:{line}\b", output)]
     print(f"  compute-sanitizer finds {len(bugs) - len(missed)} of {len(bugs)}; it misses", *missed)
 
 

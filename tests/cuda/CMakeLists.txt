@@ -4,6 +4,7 @@ file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.c)
 foreach(age new old)
   add_library(stand_in_${age} SHARED ${stand_in_sources})
   target_compile_definitions(stand_in_${age} PRIVATE STAND_IN_DRIVER)
+  target_link_libraries(stand_in_${age} PRIVATE ptx_machine)
   target_link_options(stand_in_${age} PRIVATE LINKER:-Bsymbolic)
   set_target_properties(stand_in_${age} PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand_in/${age})

@@ -28,7 +28,7 @@ class Check(GpuCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        flags = [NVCC, "-O2", "-lineinfo", "-arch=sm_" + cls.architecture()]
+        flags = [NVCC, "-O2", "-lineinfo", *cls.architecture()]
         builds = [
             cls.pool.submit(run, *flags, source, "-o", cls.directory / source.stem)
             for source in (GUILTY, CORRECT)
@@ -56,7 +56,7 @@ class Check(GpuCase):
     @staticmethod
     def architecture():
         query = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
-        return query.stdout.strip().replace(".", "")
+        return ["-arch=sm_" + query.stdout.strip().replace(".", "")]
 
     def result(self, source, name):
         key, _ = self.group_of[source, name]
@@ -148,6 +148,14 @@ class Check(GpuCase):
         result = self.result(GUILTY, "alone_zero_step")
         self.assertRegex(result.stderr, r"(?s)warning\[FL0201\].*error\[FL0201\]")
         self.assertEqual((result.returncode, result.stdout), (1, "alone_zero_step:\n"))
+
+
+class DefaultArchitecture(Check):
+    """On a newer GPU the driver compiles the original from PTX too."""
+
+    @staticmethod
+    def architecture():
+        return []
 
 
 if __name__ == "__main__":

@@ -6,3 +6,4 @@ add_executable(ptx_tool tool.c)
 target_link_libraries(ptx_tool PRIVATE fl_ptx ptx_random)
 
 fl_unit_test(ptx_properties ptx_machine ptx_random)
+fl_program_tests(ptx FL_NVCC=${FL_NVCC})

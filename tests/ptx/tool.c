@@ -2,6 +2,7 @@
  *
  *     ptx_tool FILE                  lists the kernels
  *     ptx_tool FILE KERNEL [LAUNCH]  prints a table of sites, then the checked module
+ *     ptx_tool --random SEED         prints a random kernel
  *
  * FILE is PTX or a fatbin, read for the architecture in $ARCHITECTURE, or 90. Without a launch
  * every check is kept. A launch is GRID BLOCK SHARED ARGUMENT..., where a shape is X,Y,Z and an
@@ -12,6 +13,7 @@
 
 #include "ptx/fatbin.h"
 #include "ptx/ptx.h"
+#include "random_kernel.h"
 
 static fl_arena arena;
 static fl_error err;
@@ -99,6 +101,12 @@ static bool rewrite(const fl_ptx_module *module, char **words, int count) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 3 && !strcmp(argv[1], "--random")) {
+        char *kernel = random_kernel(&(uint64_t){strtoull(argv[2], NULL, 10) << 32});
+        fputs(kernel, stdout);
+        free(kernel);
+        return 0;
+    }
     char *text = argc > 1 ? read_ptx(argv[1]) : NULL;
     fl_ptx_module *module = text ? fl_ptx_open(text, &err) : NULL;
     bool done = module && (argc == 2 || rewrite(module, argv + 2, argc - 2));

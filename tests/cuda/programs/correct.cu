@@ -410,10 +410,14 @@ CASE(large_dynamic_shared) {
 __global__ void masked_copy(int *out, const int *in, int n) {
     __shared__ int4 tile[32];
     int bytes = max(0, min(16, (n - 4 * THREAD) * 4));
+#if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
                      unsigned(__cvta_generic_to_shared(&tile[THREAD]))),
                  "l"(in + 4 * THREAD), "r"(bytes));
     asm volatile("cp.async.wait_all;" ::: "memory");
+#else
+    tile[THREAD] = {bytes ? in[4 * THREAD] : 0};
+#endif
     out[THREAD] = tile[THREAD].x + tile[THREAD].w;
 }
 CASE(masked_async_copy) {

@@ -1,4 +1,4 @@
-/* device.c: the stand-in's device, context, memory, modules and look-ups. */
+/* device.c: the stand-in's device, context, memory and look-ups. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -181,6 +181,10 @@ CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceTotalMem_v2(size_t *total, CUdevice device) {
+    return cuMemGetInfo_v2(&(size_t){0}, total);
+}
+
 CUresult cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
     return CUDA_SUCCESS;
 }
@@ -192,19 +196,6 @@ CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *memory, unsign
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address) {
     return is_allocated(address, 1) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-    *module = (CUmodule)&primary;
-    return strcmp(image, "for another GPU") ? CUDA_SUCCESS : CUDA_ERROR_NO_BINARY_FOR_GPU;
-}
-
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-    if (!strcmp(name, "missing"))
-        return CUDA_ERROR_NOT_FOUND;
-    *function = malloc(sizeof **function);
-    snprintf((*function)->name, sizeof(*function)->name, "%s", name);
-    return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {

@@ -1,5 +1,6 @@
 /* stand_in.h: a CUDA driver for machines without a GPU. Its memory is the host's, each stream is a
- * thread, and every kernel takes the parameters (int action, long value, int *target).
+ * thread, and every kernel that is not PTX takes the parameters (int action, long value, int
+ * *target).
  *
  * Like a real driver, it runs on for a while after a dump, and then gives the error late. The dump
  * is the file that STAND_IN_DUMP names. With OLD_DRIVER it has only what CUDA 11.4 has. */
@@ -28,6 +29,8 @@ extern _Thread_local CUcontext current;
 /* A module's functions. One named `heavy` uses 128 registers. */
 struct CUfunc_st {
     char name[256];
+    CUmodule module;
+    const struct fl_ptx_kernel *kernel; /* if its module is PTX */
 };
 
 /* Logs a reason, as drivers do from CUDA 12.9 on, and returns CUDA_ERROR_INVALID_VALUE. */
@@ -35,6 +38,8 @@ CUresult refuse(const char *reason);
 bool is_allocated(CUdeviceptr address, size_t size);
 CUresult check_launch(CUfunction f, const unsigned grid[3], const unsigned block[3],
                       unsigned shared);
+CUresult launch_ptx(CUfunction f, const unsigned grid[3], const unsigned block[3], CUstream stream,
+                    void **parameters);
 /* Dumps if it should, and kills the context. True if the device runs on for now. */
 bool fault(CUresult code);
 /* Whether the user asked for a dump, which has then been written. */

@@ -199,6 +199,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, uns
                         unsigned by, unsigned bz, unsigned shared, CUstream stream,
                         void **parameters, void **extra) {
     CUresult result = check_launch(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, shared);
+    if (!result && f->kernel)
+        return launch_ptx(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, stream,
+                          parameters);
     return result ? result
                   : queue(stream, (command){*(int *)parameters[0], *(long *)parameters[1],
                                             *(void **)parameters[2], NULL, f, gx, bx});
@@ -231,6 +234,12 @@ CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
         return refuse("the copy leaves its allocation");
     queue(NULL, (command){DO_COPY, (long)size, (void *)to, from});
     return cuStreamSynchronize(NULL);
+}
+
+/* A driver takes a copy of pageable memory before it returns; waiting comes to the same. */
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+    queue(stream, (command){DO_COPY, (long)size, (void *)to, from});
+    return cuStreamSynchronize(stream);
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {

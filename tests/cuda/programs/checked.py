@@ -1,0 +1,135 @@
+"""Launches the kernels of tests/ptx/kernels.ptx through the driver: checked.py CASE"""
+
+import ctypes
+import sys
+from ctypes import byref, c_int32, c_size_t, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+
+cuda = ctypes.CDLL("libcuda.so.1")
+context, module = c_void_p(), c_void_p()
+cuda.cuInit(0)
+cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
+cuda.cuCtxSetCurrent(context)
+TEXT = (Path(__file__).parent.parent.parent / "ptx" / "kernels.ptx").read_bytes()
+cuda.cuModuleLoadData(byref(module), TEXT)
+
+
+def upload(*values, kind=c_int32):
+    host, device = (kind * len(values))(*values), c_uint64()
+    assert not cuda.cuMemAlloc_v2(byref(device), c_size_t(ctypes.sizeof(host)))
+    assert not cuda.cuMemcpyHtoD_v2(device, host, c_size_t(ctypes.sizeof(host)))
+    return device.value
+
+
+def show(address, count=1):
+    host = (c_int32 * count)()
+    print(cuda.cuMemcpyDtoH_v2(host, c_uint64(address), c_size_t(4 * count)) or list(host))
+
+
+@cache
+def kernel(name):
+    function = c_void_p()
+    cuda.cuModuleGetFunction(byref(function), module, name.encode())
+    return function
+
+
+def launch(name, *arguments, threads=1):
+    values = [c_uint64(argument) for argument in arguments]
+    pointers = (c_void_p * len(values))(*map(ctypes.addressof, values))
+    assert not cuda.cuLaunchKernel(kernel(name), 1, 1, 1, threads, 1, 1, 0, None, pointers, None)
+
+
+def gather(table, *index):
+    out = upload(0)
+    launch("gather", out, table, upload(*index))
+    show(out)
+
+
+def proved():
+    out = upload(0, 0, 0)
+    launch("fill", out, 7, threads=3)
+    show(out, 3)
+
+
+def overrun():
+    out = upload(0, 0, 0)
+    launch("fill", out, 7, threads=8)
+    launch("fill", out, 8, threads=4)
+    show(out, 3)
+
+
+def awkward():
+    table, other = upload(10, 20, 30), upload(1, 2, 3)
+    gather(table, 0, 2)
+    gather(table - 4, 1, 3)
+    gather(table + 12, -1, -3)
+    gather(table + 4, (other - table) // 4 - 1, (other - table) // 4)
+    launch("indirect", upload(other + 12, kind=c_uint64), -1)
+    launch("indirect", upload(other - 4, kind=c_uint64), 2)
+    show(other, 3)
+    counts = c_uint64()
+    cuda.cuModuleGetGlobal_v2(byref(counts), None, module, b"counts")
+    launch("arrays", upload(3), 0)
+    show(counts.value, 4)
+    launch("count", 1)
+    cuda.cuModuleUnload(module)
+
+
+def neighbour():
+    table, other = upload(10, 20), upload(1, 2)
+    gather(table, (other - table) // 4, 1)
+
+
+def loaded_neighbour():
+    target, other = upload(0, 0), upload(5, 5)
+    launch("indirect", upload(target, kind=c_uint64), (other - target) // 4)
+    show(other, 2)
+
+
+def reused():
+    target = upload(*[0] * 1000)
+    holder = upload(target, kind=c_uint64)
+    cuda.cuMemFree_v2(c_uint64(target))
+    fresh = upload(*[5] * 1000)
+    launch("indirect", holder, 0)
+    launch("fill", target, 1)
+    show(fresh)
+
+
+def null():
+    launch("fill", 0, 1)
+
+
+def host():
+    memory = ctypes.create_string_buffer(1 << 20)
+    launch("fill", ctypes.addressof(memory), 1)
+    cuda.cuCtxSynchronize()
+    print(memory.raw[0])
+
+
+def arrays():
+    launch("arrays", upload(16), 0)
+
+
+def misaligned():
+    launch("arrays", upload(1), 2)
+
+
+def runaway():
+    launch("count", 0)
+    print(cuda.cuCtxSynchronize())
+
+
+def long_copy():
+    show(upload(1, 2), 3)
+
+
+def changing():
+    out = upload(*[0] * 1000)
+    for start in range(1001):
+        launch("fill", out + 4 * start, start)
+    show(out + 4 * 999)
+
+
+globals()[sys.argv[1]]()

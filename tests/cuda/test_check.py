@@ -1,0 +1,146 @@
+"""`faultline check` on a stand-in driver, which runs the rewritten PTX on the host."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import FAULTLINE, ROOT, line_of, main, run
+from stand_in import StandInCase
+
+PROGRAM = ROOT / "tests" / "cuda" / "programs" / "checked.py"
+KERNELS = ROOT / "tests" / "ptx" / "kernels.ptx"
+
+
+class Check(StandInCase):
+    def settings(self, **more):
+        return self.environment(FAULTLINE_CACHE=str(self.scratch / "cache"), **more)
+
+    def check(self, case, options=(), **env):
+        return self.faultline(
+            "check", sys.executable, PROGRAM, case, options=options, env=self.settings(**env)
+        )
+
+    def cached(self):
+        return sorted((self.scratch / "cache").glob("cuda/*"))
+
+    def assert_found(self, result, *expected):
+        found = [(f["kind"], f["shader"]["line"]) for f in result.report["findings"]]
+        wanted = [(kind, line_of(KERNELS, f"; // {mark}")) for kind, mark in expected]
+        self.assertEqual(sorted(found), sorted(wanted), result.stderr)
+        self.assertEqual(result.returncode, 1)
+        return result.report["findings"][0]
+
+    def test_a_proved_launch_runs_the_original(self):
+        result = self.check("proved")
+        self.assert_clean(result)
+        self.assert_has(result.report["summary"], proved=1, checked=0)
+        self.assertEqual((result.stdout, self.cached()), ("[7, 7, 7]\n", []))
+
+    def test_an_overrun_is_one_finding(self):
+        result = self.check("overrun")
+        finding = self.assert_found(result, ("oob-global", "fill"))
+        self.assert_has(finding, count=6, access="write", width=4, thread=[3, 0, 0])
+        self.assert_has(finding["resource"], size=12, offset=12, argument=0, memory="device")
+        self.assert_has(finding["launch"], first=1, block=[8, 1, 1])
+        self.assertTrue(finding["resource"]["allocated"])
+        self.assertEqual(result.stdout, "[8, 8, 8]\n")
+
+    def test_awkward_pointers_are_not_reported(self):
+        result = self.check("awkward")
+        self.assert_clean(result)
+        bare = run(sys.executable, PROGRAM, "awkward", env=self.environment())
+        self.assertEqual(bare.stdout, "[40]\n[40]\n[40]\n[3]\n[1, 1, 1]\n[0, 0, 0, 1]\n")
+        self.assertEqual(result.stdout, bare.stdout)
+
+    def test_a_load_from_a_neighbour_gives_zero(self):
+        result = self.check("neighbour")
+        self.assertIn(
+            "inside another", self.assert_found(result, ("oob-global", "gather"))["message"]
+        )
+        self.assertEqual(result.stdout, "[20]\n")
+
+    def test_a_loaded_pointer_stays_in_its_allocation(self):
+        result = self.check("loaded_neighbour")
+        self.assert_found(result, ("oob-global", "indirect"))
+        self.assertEqual(result.stdout, "[5, 5]\n")
+
+    def test_use_after_free_once_the_address_would_be_reused(self):
+        result = self.check("reused")
+        finding = self.assert_found(
+            result, ("use-after-free", "indirect"), ("use-after-free", "fill")
+        )
+        self.assertTrue(finding["resource"]["freed"])
+        self.assertEqual(result.stdout, "[5]\n")
+
+    def test_a_null_pointer(self):
+        self.assert_found(self.check("null"), ("null-resource", "fill"))
+
+    def test_a_host_pointer(self):
+        result = self.check("host")
+        self.assert_found(result, ("non-resident", "fill"))
+        self.assertEqual(result.stdout, "0\n")
+
+    def test_arrays_have_their_names_and_sizes(self):
+        result = self.check("arrays")
+        self.assert_found(result, ("oob-shared", "tile"), ("oob-global", "variable"))
+        arrays = {f["resource"]["name"]: f["resource"]["size"] for f in result.report["findings"]}
+        self.assertEqual(arrays, {"tile": 64, "counts": 16})
+
+    def test_a_misaligned_access(self):
+        self.assert_found(self.check("misaligned"), ("misaligned", "tile"))
+
+    def test_a_runaway_loop_is_ended(self):
+        result = self.check("runaway", options=["--timeout", "0.1"])
+        self.assert_has(self.assert_found(result, ("runaway-loop", "count")), severity="error")
+        self.assertEqual(result.stdout, "0\n")
+
+    def test_padding_does_not_hide_a_long_copy(self):
+        result = self.check("long_copy")
+        self.assert_has(self.only_finding(result), kind="api-error")
+        self.assertEqual(result.stdout, "1\n")
+
+    def test_arguments_that_keep_changing(self):
+        result = self.check("changing")
+        finding = self.assert_found(result, ("oob-global", "fill"))
+        self.assert_has(finding["launch"], first=1001)
+        self.assertEqual(result.stdout, "[999]\n")
+
+    def test_skipped_kernels_are_listed(self):
+        result = self.check("proved", options=["--skip", "fi*"])
+        self.assertIn("--skip", result.report["unchecked"][0]["reason"])
+
+    def test_the_original_runs_if_the_checked_code_does_not_compile(self):
+        result = self.check("neighbour", STAND_IN_NO_LINKER="1")
+        self.assert_clean(result)
+        self.assertEqual(result.stdout, "[21]\n")
+        self.assert_has(result.report["unchecked"][0], function="gather", sites=2)
+
+    def test_the_cache_spares_the_compiler_and_survives_damage(self):
+        self.check("neighbour")
+        self.assert_found(self.check("neighbour", STAND_IN_NO_LINKER="1"), ("oob-global", "gather"))
+        (path,) = self.cached()
+        path.write_bytes(path.read_bytes().replace(b"setp", b"petS"))
+        self.assert_found(self.check("neighbour"), ("oob-global", "gather"))
+
+    def test_runs_share_the_cache(self):
+        command = [FAULTLINE, "check", sys.executable, PROGRAM, "neighbour"]
+        with ThreadPoolExecutor(6) as pool:
+            results = list(pool.map(lambda _: run(*command, env=self.settings()), range(6)))
+        self.assertEqual({(r.returncode, r.stdout) for r in results}, {(1, "[20]\n")})
+        self.assertEqual(len(self.cached()), 1)
+
+    def test_slow_compiling_is_announced(self):
+        self.assertNotIn("compiling", self.check("overrun").stderr)
+        self.assertIn(
+            "compiling checks into `gather`",
+            self.check("neighbour", STAND_IN_LINK_SECONDS="2").stderr,
+        )
+
+
+class OldDriver(StandInCase):
+    driver = "old"
+    settings, check, assert_found = Check.settings, Check.check, Check.assert_found
+    test_an_overrun_is_one_finding = Check.test_an_overrun_is_one_finding
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,177 @@
+"""The PTX rewriter on its own: what it emits, what ptxas says of that, and bad input."""
+
+import os
+import re
+import shutil
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import BUILD, ROOT, Case, main, run
+
+HERE = ROOT / "tests" / "ptx"
+TOOL = BUILD / "tests" / "ptx" / "ptx_tool"
+NVCC = shutil.which(os.environ.get("FL_NVCC") or "nvcc")
+PTXAS = NVCC and Path(NVCC).with_name("ptxas")
+HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
+
+
+def sites(text):
+    return re.findall(r"^// site \d+: line \d+, (.*)", text, re.M)
+
+
+class ToolCase(Case):
+    def rewrite(self, *words, **env):
+        result = run(TOOL, *words, env=env)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def refusal(self, path, *words, **env):
+        result = run(TOOL, path, *words, env=env)
+        self.assertEqual(result.returncode, 1, result.stdout[:500])
+        return result.stderr
+
+    def save(self, text):
+        path = self.scratch / "input"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+
+class Emitted(ToolCase):
+    def test_golden_files(self):
+        launches = {"gather": ["@4", "@64", "@8"], "indirect": ["@8", "0"], "count": ["0"]}
+        for kernel, arguments in launches.items():
+            with self.subTest(kernel):
+                text = self.rewrite(HERE / "kernels.ptx", kernel, 1, 1, 0, *arguments)
+                golden = HERE / f"{kernel}.golden.ptx"
+                if os.environ.get("FL_UPDATE_GOLDEN"):
+                    golden.write_text(text)
+                self.assertEqual(text, golden.read_text())
+
+    def test_a_proof_is_exact_to_the_byte(self):
+        for size, need in ("@128", "proved"), ("@127", "bounds"):
+            text = self.rewrite(HERE / "kernels.ptx", "fill", 1, 32, 0, size, 0)
+            self.assertEqual(sites(text), [f"write of 4 from argument 0: {need}"])
+
+    def test_unknown_instructions_pass_through_and_are_counted(self):
+        copy = "cp.async.bulk.global.shared::cta.bulk_group [%d], [%r], 16;"
+        body = f".reg .b64 %d; .reg .b32 %r; {copy} future.op.b32 %r, [%d];"
+        text = self.rewrite(self.save(HEADER + f".entry k() {{ {body} }}"), "k")
+        self.assertIn(copy, text)
+        self.assertIn("future.op.b32 %r, [%d];", text)
+        self.assertEqual(
+            re.findall(r"^// unchecked 1: `(.*)`", text, re.M), ["cp.async.bulk", "future"]
+        )
+
+
+class BadInput(ToolCase):
+    def test_each_refusal_gives_its_reason(self):
+        for body, reason in [
+            ("bra nowhere;", "label"),
+            (".reg .v4 .f32 v;", "vector registers"),
+            (".reg .b64 %d; call %d, ();", "function pointer"),
+            ("{" * 100 + "}" * 100, "more than 64 deep"),
+            ("@ ret;", "cannot be read"),
+        ]:
+            with self.subTest(reason):
+                self.assertIn(
+                    reason, self.refusal(self.save(HEADER + f".entry k() {{ {body} }}"), "k")
+                )
+        self.assertIn("lacks this kernel", self.refusal(HERE / "kernels.ptx", "absent"))
+        self.assertIn("cannot be read at `int main", self.refusal(self.save("int main() {}")))
+
+    def test_a_missing_token_never_crashes(self):
+        text = (HERE / "kernels.ptx").read_text()
+        start = text.index(".visible .entry arrays")
+        for token in re.finditer(r"[\w.%]+|\S", text[start : text.index("// for (")]):
+            path = self.save(text[: start + token.start()] + text[start + token.end() :])
+            for launch in [], [1, 1, 0, "@4", 0]:
+                self.assertIn(run(TOOL, path, "arrays", *launch).returncode, (0, 1), token)
+
+    def test_long_chains_take_linear_time(self):
+        steps = "".join(
+            f"add.s64 %d{i + 1}, %d{i}, 4; st.global.u32 [%d{i}], 0;\n" for i in range(30000)
+        )
+        body = f".reg .b64 %d<30001>; ld.param.u64 %d0, [p]; {steps}"
+        path = self.save(HEADER + f".entry k(.param .u64 p) {{ {body} }}")
+        needs = sites(self.rewrite(path, "k", 1, 1, 0, "@119996"))
+        self.assertEqual([need.split(": ")[1] for need in needs], ["proved"] * 29999 + ["bounds"])
+
+
+@unittest.skipUnless(NVCC, "needs nvcc and ptxas")
+class Compiled(ToolCase):
+    def compile(self, source, *flags):
+        path = self.scratch / "module"
+        result = run(NVCC, source, "-o", path, *flags)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return path
+
+    def assert_accepted(self, texts):
+        def assemble(numbered):
+            path = self.scratch / f"{numbered[0]}.ptx"
+            path.write_text(numbered[1])
+            result = run(PTXAS, "-c", "-arch=sm_90", path, "-o", path.with_suffix(".cubin"))
+            return result.stderr if result.returncode else ""
+
+        with ThreadPoolExecutor(2) as pool:
+            self.assertEqual("".join(pool.map(assemble, enumerate(texts))), "")
+
+    def test_ptxas_accepts_the_gpu_suite_with_every_check(self):
+        for name, flag in ("guilty", "-lineinfo"), ("correct", "-lineinfo"), ("guilty", "-G"):
+            with self.subTest(name + flag):
+                source = ROOT / "tests" / "cuda" / "programs" / f"{name}.cu"
+                module = self.compile(source, "-ptx", "-arch=sm_90", flag)
+                results = [run(TOOL, module, kernel) for kernel in self.rewrite(module).split()]
+                refusals = [result.stderr for result in results if result.returncode]
+                self.assertEqual(
+                    refusals, ["it calls through a function pointer\n"] * (name == "correct")
+                )
+                self.assert_accepted(result.stdout for result in results if not result.returncode)
+
+    def test_ptxas_accepts_random_kernels(self):
+        texts = [path.read_text() for path in HERE.glob("*.golden.ptx")]
+        for seed in range(1, 41):
+            path = self.save(self.rewrite("--random", seed))
+            launch = [2, 8, 0, "@64", "@512", 3, 9, 100] * (seed % 2)
+            texts.append(self.rewrite(path, "k", *launch))
+        self.assert_accepted(texts)
+
+    def test_the_benchmark_kernels_without_data_dependence_are_proved(self):
+        module = self.compile(ROOT / "bench" / "cuda" / "kernels.cu", "-ptx", "-lineinfo")
+        names = self.rewrite(module).split()
+        square = ["@3992004"] * 3
+        for name, *launch in [
+            ("matmul", "63,63", "16,16", 0, *square, 999),
+            ("tiled", "63,63", "16,16", 0, *square, 999),
+            ("stencil", "32,125", "32,8", 0, *square[:2], 999),
+            ("reduce", 4, 256, 1024, "@16", "@4000", 1000),
+            ("strided", 3, 64, 0, "@16000", "@16000", 1000),
+            ("softmax", 2, 64, 0, "@2048", "@2048", 128),
+        ]:
+            with self.subTest(name):
+                (kernel,) = [whole for whole in names if re.match(rf"_Z\d+{name}", whole)]
+                needs = {
+                    site.split(": ")[1] for site in sites(self.rewrite(module, kernel, *launch))
+                }
+                self.assertEqual(needs, {"proved"})
+
+    def test_fatbins(self):
+        source = self.scratch / "k.cu"
+        source.write_text('extern "C" __global__ void k(int *p) { p[__CUDA_ARCH__] = 1; }')
+        both = [f"-gencode=arch=compute_{n},code=[sm_{n},compute_{n}]" for n in (80, 90)]
+        for packing in "none", "speed", "size":
+            module = self.compile(source, "-fatbin", f"--compress-mode={packing}", *both)
+            for device, offset in ("86", 3200), ("90", 3600), ("120", 3600):
+                self.assertIn(f"+{offset}]", self.rewrite(module, "k", ARCHITECTURE=device))
+        self.assertIn("no PTX", self.refusal(module, ARCHITECTURE="75"))
+        whole = module.read_bytes()
+        self.assertIn("damaged", self.refusal(self.save(whole[:-9])))
+        self.assertIn(
+            "cannot be unpacked", self.refusal(self.save(whole.replace(b"\xb5\x2f\xfd", b"bad")))
+        )
+        mixed = ["-gencode=arch=compute_90,code=sm_90", "-gencode=arch=compute_80,code=compute_80"]
+        self.assertIn("another architecture", self.refusal(self.compile(source, "-fatbin", *mixed)))
+
+
+if __name__ == "__main__":
+    main()
