@@ -123,11 +123,15 @@ static void branch_if_failed(fl_writer *w, const char *when, const char *label) 
     fl_emit(w, "@%s bra %s", fl_also(w, when, "ge.s32", "%fl_site", "0"), label);
 }
 
-void fl_flush_before(fl_writer *w, const fl_inst *inst) {
-    /* Nothing may come between a call and the stores of its arguments. */
+/* Nothing may come between a call and the stores of its arguments. */
+bool fl_flushes(const fl_writer *w, const fl_inst *inst) {
     bool call = inst->op == FL_OP_CALL ? inst->operand_count == 1 : fl_span_is(inst->opcode, "{");
-    if (!w->defers || (!call && inst->op != FL_OP_TRAP && inst->op != FL_OP_BRX &&
-                       (!fl_span_in(inst->name, "bar barrier ") || fl_ptx_has(inst, "warp "))))
+    bool barrier = fl_span_in(inst->name, "bar barrier ") && !fl_ptx_has(inst, "warp ");
+    return w->defers && (call || barrier || inst->op == FL_OP_TRAP || inst->op == FL_OP_BRX);
+}
+
+void fl_flush_before(fl_writer *w, const fl_inst *inst) {
+    if (!fl_flushes(w, inst))
         return;
     const char *report = fl_new_label(w);
     const char *back = fl_new_label(w);

@@ -7,7 +7,7 @@
 
 enum { WINDOW = 96 };
 
-static bool is_checked(const fl_writer *w, const fl_inst *inst) {
+bool fl_is_checked(const fl_writer *w, const fl_inst *inst) {
     for (uint32_t i = 0; !w->deferred[inst->index] && i < inst->access_count; i++)
         if (w->needs[fl_access_of(w, inst, i)->site])
             return true;
@@ -36,7 +36,7 @@ static bool only_computes(const fl_inst *inst) {
 
 static bool may_move(const fl_writer *w, const fl_inst *inst) {
     if (inst->op == FL_OP_LD)
-        return !is_checked(w, inst);
+        return !fl_is_checked(w, inst) && !w->deferred[inst->index];
     return only_computes(inst) && inst->type.kind != 'f' && inst->source_type.kind != 'f' &&
            !fl_ptx_has(inst, "cc ");
 }
@@ -52,6 +52,12 @@ static bool may_overlap(const fl_inst *a, const fl_inst *b) {
     fl_state_space y = fl_ptx_inst_space(b);
     /* A read-only load may follow a store to the same place in practice; keep their order. */
     return x == y || x == FL_IN_GENERIC || y == FL_IN_GENERIC;
+}
+
+/* A guarded access is a branch to the compiler, and may be what keeps a product from being fused.
+ */
+static bool must_follow(const fl_inst *later, const fl_inst *earlier) {
+    return later->guard.count && earlier->op == FL_OP_MUL && earlier->type.kind == 'f';
 }
 
 static bool share_a_register(const fl_inst *a, const fl_inst *b) {
@@ -83,7 +89,7 @@ static void try_to_join(grouper *g, uint32_t candidate) {
         bool member = i < g->end;
         bool tied = false;
         for (uint32_t j = 0; j < moving_count && !tied; j++)
-            tied = share_a_register(inst, moving[j]) ||
+            tied = share_a_register(inst, moving[j]) || must_follow(moving[j], inst) ||
                    ((j || !member) && may_overlap(inst, moving[j]));
         if (tied && (member || !may_move(g->w, inst)))
             return;
@@ -114,7 +120,7 @@ static void grow(grouper *g, uint32_t count) {
         const fl_inst *inst = g->order[i];
         if (!only_computes(inst) && !is_plain(inst, FL_OP_LD) && !is_plain(inst, FL_OP_ST))
             return;
-        if (inst->op == op && is_checked(g->w, inst))
+        if (inst->op == op && fl_is_checked(g->w, inst))
             try_to_join(g, i);
     }
 }
@@ -126,7 +132,7 @@ fl_runs fl_group_accesses(fl_writer *w, uint32_t first, uint32_t end) {
     for (uint32_t i = 0; i < count; i++)
         g.order[i] = &w->f->insts.items[first + i];
     for (uint32_t done = 0; done < count; done = g.end) {
-        for (g.start = done; g.start < count && !is_checked(w, g.order[g.start]);)
+        for (g.start = done; g.start < count && !fl_is_checked(w, g.order[g.start]);)
             g.start++;
         g.end = FL_MIN(g.start + 1, count);
         if (g.start < count)

@@ -15,7 +15,7 @@ static const char *const op_names[FL_OP_OTHER] = {
 
 bool fl_ptx_next_modifier(const fl_inst *inst, fl_span *modifier) {
     const char *end = inst->opcode.at + inst->opcode.size;
-    const char *at = modifier->at + modifier->size + 1;
+    const char *at = modifier->at ? modifier->at + modifier->size + 1 : end; /* a label has none */
     if (at >= end)
         return false;
     const char *dot = memchr(at, '.', (size_t)(end - at));

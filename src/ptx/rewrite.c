@@ -16,7 +16,7 @@ static void write_run(fl_writer *w, const fl_run *run) {
             fl_write_call(w, inst);
         else if (w->deferred[inst->index])
             fl_write_deferred(w, inst);
-        else if (!run->checked)
+        else if (!run->checked && !fl_write_fused(w, inst))
             fl_copy_inst(w, inst, NULL, NULL);
         fl_shadow_inst(w, inst);
     }
@@ -49,6 +49,7 @@ static void write_prologue(fl_writer *w) {
         fl_emit(w, "mov.b64 %%fl_c%d, 0x%" PRIx64, i, FL_NO_BOUNDS.start);
     fl_start_shadows(w);
     fl_choose_deferred(w);
+    fl_choose_fused(w);
 }
 
 /* A limit on registers replaces the kernel's own, which the original has met already. */
@@ -90,6 +91,7 @@ static void write_declarations(fl_writer *w) {
     if (w->defers)
         fl_emit(w, ".reg .b32 %%fl_site, %%fl_low, %%fl_high");
     declare_family(w, ".pred", 'p', w->predicate_count);
+    declare_family(w, ".b16", 'h', w->half_count);
     declare_family(w, ".b32", 'r', w->narrow_count);
     declare_family(w, ".b64", 'd', w->wide_count);
     declare_family(w, ".b64", 'o', 3 * f->origins.count);

@@ -48,6 +48,8 @@ const char *fl_format(fl_writer *w, const char *format, ...) {
 const char *fl_new_register(fl_writer *w, unsigned bits) {
     if (bits == 1)
         return fl_format(w, "%%fl_p%u", w->predicate_count++);
+    if (bits == 16)
+        return fl_format(w, "%%fl_h%u", w->half_count++);
     return bits == 32 ? fl_format(w, "%%fl_r%u", w->narrow_count++)
                       : fl_format(w, "%%fl_d%u", w->wide_count++);
 }

@@ -13,11 +13,13 @@ typedef struct {
     const fl_function *f;
     const uint8_t *needs;
     fl_chars hot, cold, *out;
-    uint32_t wide_count, narrow_count, predicate_count, label_count;
+    uint32_t wide_count, narrow_count, half_count, predicate_count, label_count;
     const fl_ptx_place *place; /* of the last line in `out` */
     bool *shadowed;            /* by origin: a check needs it in registers */
     bool *deferred;            /* by instruction */
     bool defers, defers_arguments;
+    struct fl_term_of *terms; /* by value: the product that it is */
+    uint8_t *fused_side;      /* by instruction: the operand of a sum that is fused here, or 0 */
 } fl_writer;
 
 /* The registers that hold an origin's pointer and bounds, as generic addresses. */
@@ -41,7 +43,7 @@ FL_PRINTF(2) void fl_put(fl_writer *w, const char *format, ...);
 /* One instruction, indented and ended. */
 FL_PRINTF(2) void fl_emit(fl_writer *w, const char *format, ...);
 FL_PRINTF(2) const char *fl_format(fl_writer *w, const char *format, ...);
-/* `opcode result, operands`, into a new register of 1, 32 or 64 bits, which it returns. */
+/* `opcode result, operands`, into a new register of 1, 16, 32 or 64 bits, which it returns. */
 FL_PRINTF(4)
 const char *fl_compute(fl_writer *w, unsigned bits, const char *opcode, const char *operands, ...);
 const char *fl_new_register(fl_writer *w, unsigned bits);
@@ -78,7 +80,14 @@ void fl_write_call(fl_writer *w, const fl_inst *call);
 /* The parameters that a function gains. */
 void fl_write_hidden_parameters(fl_writer *w, const fl_function *f);
 
+/* fuse.c */
+void fl_choose_fused(fl_writer *w);
+/* Call before copying each instruction. True if it wrote one in its place. */
+bool fl_write_fused(fl_writer *w, const fl_inst *inst);
+
 /* hoist.c */
+/* Whether it has a check that is not deferred. */
+bool fl_is_checked(const fl_writer *w, const fl_inst *inst);
 fl_runs fl_group_accesses(fl_writer *w, uint32_t first, uint32_t end);
 
 /* bounds.c: the quick tests. Each adds to the predicate `ok`, as fl_also does. */
@@ -117,6 +126,7 @@ bool fl_needs_no_branch(const fl_writer *w, const fl_run *run);
 /* `when` is a guard with a space after it, or "". */
 void fl_keep_failure(fl_writer *w, const char *when, const fl_origin *argument, const char *site,
                      const char *address);
+bool fl_flushes(const fl_writer *w, const fl_inst *inst);
 /* These report a failure that was kept, if the instruction, exit or branch calls for that. */
 void fl_flush_before(fl_writer *w, const fl_inst *inst);
 void fl_flush_on_exit(fl_writer *w, const char *when);

@@ -1,8 +1,10 @@
 """The PTX rewriter on its own: what it emits, what ptxas says of that, and bad input."""
 
 import os
+import random
 import re
 import shutil
+import struct
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +20,30 @@ HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
 
 def sites(text):
     return re.findall(r"^// site \d+: line \d+, (.*)", text, re.M)
+
+
+def floating_kernel(dice):
+    """Products and sums, with stores between them."""
+    kind = dice.choice(["f32", "f64"])
+    lines = [f"ld.global.{kind} %x{i}, [%d+{64 * i}];" for i in range(24)]
+    inputs = [f"%x{i}" for i in range(24)]
+    products = []
+    for i in range(12):
+        if len(products) < 2 or dice.random() < 0.4:
+            lines.append(f"mul.{kind} %y{i}, {inputs.pop()}, {inputs.pop()};")
+            lines.append(f"st.global.u32 [%d+{4096 + 64 * i}], 0;")
+            products.append(f"%y{i}")
+        elif dice.random() < 0.1:
+            lines.append(f"sqrt.rn.{kind} %y{i}, {inputs.pop()};")
+            lines.append(f"st.global.{kind} [%d+{4096 + 64 * i}], %y{i};")
+        elif dice.random() < 0.1:
+            lines.append(f"st.global.{kind} [%d+{4096 + 64 * i}], {dice.choice(products)};")
+        else:
+            terms = dice.sample(products[-3:] + [inputs.pop(), inputs.pop()], 2)
+            lines.append(f"{dice.choice(['add', 'sub'])}.{kind} %y{i}, {terms[0]}, {terms[1]};")
+            lines.append(f"st.global.{kind} [%d+{4096 + 64 * i}], %y{i};")
+    head = f".reg .{kind} %x<24>, %y<12>; .reg .b64 %d; ld.param.u64 %d, [p];"
+    return HEADER + ".visible .entry k(.param .u64 p) {\n" + "\n".join([head, *lines, "}"])
 
 
 class ToolCase(Case):
@@ -154,6 +180,36 @@ class Compiled(ToolCase):
                     site.split(": ")[1] for site in sites(self.rewrite(module, kernel, *launch))
                 }
                 self.assertEqual(needs, {"proved"})
+
+    def arithmetic(self, text):
+        """How many fused and plain multiplies and adds a kernel gets, by their opcodes."""
+        path = self.save(text)
+        self.assertEqual(
+            run(PTXAS, "-arch=sm_90", path, "-o", self.scratch / "cubin").returncode, 0
+        )
+        run(
+            "objcopy",
+            "-I",
+            "elf64-little",
+            f"--dump-section=.text.k={path}",
+            self.scratch / "cubin",
+            self.scratch / "unused",
+        )
+        opcodes = [word & 0x1FF for (word,) in struct.iter_unpack("<H14x", path.read_bytes())]
+        return [opcodes.count(opcode) for opcode in (0x23, 0x20, 0x21, 0x2B, 0x28, 0x29)]
+
+    def test_checks_do_not_change_what_is_fused(self):
+        total = [0] * 6
+        for seed in range(40):
+            with self.subTest(seed):
+                text = floating_kernel(random.Random(seed))
+                before = self.arithmetic(text)
+                # Its quick path alone, on which ptxas may fuse nothing more.
+                quick = self.rewrite(self.save(text), "k").split("\tret;")[0] + "}"
+                quick = re.sub(r".* bra .*", "", re.sub(r"\b(mul|add|sub)\.f", r"\1.rn.f", quick))
+                self.assertEqual(self.arithmetic(quick), before, text)
+                total = [a + b for a, b in zip(total, before)]
+        self.assertGreater(min(total), 10)
 
     def test_fatbins(self):
         source = self.scratch / "k.cu"

@@ -36,7 +36,7 @@ template <class T> static T *upload(const std::vector<T> &host) {
 template <class T = int> static T *ramp(size_t count) {
     std::vector<T> host(count);
     for (size_t i = 0; i < count; i++)
-        host[i] = T(i + 1);
+        host[i] = T(int(i + 1));
     return upload(host);
 }
 

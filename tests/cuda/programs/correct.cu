@@ -392,6 +392,24 @@ CASE(many_registers) {
     print(data, 1024);
 }
 
+// Each difference is fused by ptxas, with a checked store between it and its products.
+template <class T> __global__ void cross(T *out, const T *in, const int *index) {
+    T a = in[THREAD] / T(7), b = in[THREAD + 1] / T(3), c = in[THREAD + 2] / T(11);
+    T first = a * b, second = b * c, third = c * a, fourth = a * a;
+    out[index[THREAD] - 1] = first - second;
+    out[index[THREAD] + 63] = third - fourth;
+}
+template <class T> static void cross_in() {
+    T *out = ramp<T>(128);
+    cross<<<1, 64>>>(out, ramp<T>(66), ramp(64));
+    print(out, 128);
+}
+CASE(fused_products) {
+    cross_in<float>();
+    cross_in<double>();
+    cross_in<half>();
+}
+
 __global__ void carved(int *data, int words) {
     extern __shared__ int space[];
     short *tail = (short *)(space + words - 32);
