@@ -7,7 +7,8 @@
 #include "probe/cuda/check/variants.h"
 
 /* A site is asked for new samples this often, in case a later launch fails in another way. */
-enum { MOST_REARMS = 8, POLL_US = 10000, LOOKAHEAD = 64 };
+enum { MOST_REARMS = 8, POLL_US = 10000 };
+#define TAKEN UINT32_MAX /* in place of a variant: read out of turn */
 
 /* Taken before fl_check_lock, and before the graphs' lock. */
 static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
@@ -50,21 +51,21 @@ static bool has_news(const fl_check_device *device) {
     return device->samples && device->samples[device->samples_read % FL_SAMPLE_COUNT].variant;
 }
 
-/* A thread that took a slot may have died in a fault before it filled it, so at the end the reader
- * looks past gaps. */
-static bool take_samples(fl_check_device *device, bool last) {
+static bool take_slot(fl_check_device *device, fl_ptx_sample *slot, uint32_t mark) {
+    bool error = slot->variant != TAKEN && take_sample(device, slot);
+    slot->variant = mark;
+    return error;
+}
+
+/* A thread that took a slot may have died in a fault before it filled it, and a flood may have
+ * lapped the reader. So a `thorough` reading also looks past the first gap. */
+static bool take_samples(fl_check_device *device, bool thorough) {
     bool errors = false;
-    for (uint64_t gap = 0; device->samples && gap <= (last ? LOOKAHEAD : 0); gap++) {
-        fl_ptx_sample *slot = &device->samples[(device->samples_read + gap) % FL_SAMPLE_COUNT];
-        if (!slot->variant)
-            continue;
-        errors |= take_sample(device, slot);
-        slot->variant = 0;
-        if (!gap) {
-            device->samples_read++;
-            gap--;
-        }
-    }
+    while (has_news(device))
+        errors |= take_slot(device, &device->samples[device->samples_read++ % FL_SAMPLE_COUNT], 0);
+    for (size_t i = 0; thorough && device->samples && i < FL_SAMPLE_COUNT; i++)
+        if (device->samples[i].variant)
+            errors |= take_slot(device, &device->samples[i], TAKEN);
     return errors;
 }
 
