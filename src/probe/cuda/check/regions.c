@@ -62,6 +62,8 @@ bool fl_regions_overlap_freed(uint64_t address, uint64_t size, bool held) {
         if (overlaps(&freed[i], address, size)) {
             any = true;
             freed[i].held |= held;
+            freed[i].held_whole |= held && address <= freed[i].allocation.address &&
+                                   end_of(&freed[i]) <= address + size;
         }
     }
     pthread_mutex_unlock(&lock);
@@ -205,7 +207,8 @@ static bool driver_knows(uint64_t address) {
 /* The driver also hands out addresses in ways that no hook sees. */
 static bool is_still_free(const fl_region *region) {
     fl_space space = region->allocation.space;
-    if (region->held || region->object != FL_OBJECT_ALLOCATION)
+    if (region->held_whole || (region->held && !heap_expected) ||
+        region->object != FL_OBJECT_ALLOCATION)
         return true;
     if (space == FL_SPACE_PINNED ||
         (heap_expected && space != FL_SPACE_POOL && space != FL_SPACE_MAPPED))

@@ -11,7 +11,7 @@ typedef struct {
     fl_object object;
     uint64_t freed_after; /* the id of the last launch before it was freed */
     bool padded;
-    bool held; /* freed, and its address is kept from the program */
+    bool held, held_whole; /* freed, and its addresses are kept from the program */
 } fl_region;
 
 /* Rises whenever the answers below may have changed. */
