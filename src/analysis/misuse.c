@@ -53,7 +53,9 @@ static void add_message(const fl_event *event, json_t *finding) {
     const char *call = fl_get_text(finding, "call");
     const char *spec = strstr(text, states);
     fl_set_text(finding, "code", rule);
-    fl_set(finding, "headline", fl_textf("%s breaks %s", *call ? call : "the program", rule));
+    fl_set(finding, "headline",
+           fl_textf("%s breaks %s", *call ? call : "the program",
+                    strcmp(rule, "VUID_Undefined") ? rule : "a rule without a VUID"));
     fl_set(finding, "message", one_line(text, spec ? (size_t)(spec - text) : strlen(text)));
     if (!spec)
         return;
