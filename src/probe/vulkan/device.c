@@ -157,7 +157,7 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
 
 VkResult fl_vk_create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                              const VkAllocationCallbacks *allocator, VkDevice *out) {
-    const fl_vk_instance *instance = fl_vk_instance_of(physical);
+    fl_vk_instance *instance = fl_vk_instance_of(physical);
     if (!instance || !fl_vk_chain_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO))
         return VK_ERROR_INITIALIZATION_FAILED;
     *fl_vk_log = 0;

@@ -23,6 +23,7 @@ typedef struct {
     VkDebugUtilsMessengerEXT messenger, driver_messenger;
     atomic_bool wants_driver_messenger;
     atomic_bool has_lost_device;
+    atomic_bool misjudges_libraries;                       /* see validation.c */
     PFN_vkDestroyDebugUtilsMessengerEXT destroy_messenger; /* for the first */
     atomic_int own_messengers;                             /* the program's */
     _Atomic(struct fl_vk_device *) reported_on; /* binding reports do not name their device */

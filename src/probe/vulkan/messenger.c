@@ -26,10 +26,17 @@ static const char *type_name(VkObjectType type) {
     }
 }
 
-/* A program may ask a driver about flags and structs that are newer than the validation layer. */
-static bool is_question(const VkDebugUtilsMessengerCallbackDataEXT *data) {
+static bool is_false_alarm(const fl_vk_instance *instance,
+                           const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    const char *rule = data->pMessageIdName;
+    /* The layer goes on taking a lost device's work for pending, and objects to the clean-up. */
+    if (instance->has_lost_device)
+        return true;
+    if (instance->misjudges_libraries && !fnmatch("*-renderPass-0605[34]", rule, 0))
+        return true;
+    /* A program may ask a driver about flags and structs that are newer than the layer. */
     return strstr(data->pMessage, "vkGetPhysicalDevice") &&
-           !fnmatch("*-@(parameter|pNext-pNext)", data->pMessageIdName, FNM_EXTMATCH);
+           !fnmatch("*-@(parameter|pNext-pNext)", rule, FNM_EXTMATCH);
 }
 
 static void record_misuse(const VkDebugUtilsMessengerCallbackDataEXT *data) {
@@ -119,8 +126,7 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL hear_layer(VkDebugUtilsMessageSeverityFlag
         return VK_FALSE;
     if (instance->listens && !instance->own_messengers)
         print_for_layer(error, data);
-    /* That layer goes on taking a lost device's work for pending, and objects to the clean-up. */
-    if (error && !is_question(data) && !instance->has_lost_device)
+    if (error && !is_false_alarm(instance, data))
         record_misuse(data);
     return VK_FALSE;
 }

@@ -48,7 +48,7 @@ bool fl_vk_choose_validation(fl_vk_instance *instance, const VkLayerInstanceLink
 }
 
 /* It would take correct uses of what it does not know for errors. */
-bool fl_vk_can_validate(const fl_vk_instance *instance, VkPhysicalDevice physical,
+bool fl_vk_can_validate(fl_vk_instance *instance, VkPhysicalDevice physical,
                         const VkDeviceCreateInfo *info) {
     if (!instance->validate)
         return false;
@@ -59,6 +59,11 @@ bool fl_vk_can_validate(const fl_vk_instance *instance, VkPhysicalDevice physica
         give_up("its version of Vulkan", TOO_OLD, NEWER);
         return false;
     }
+    /* Version 1.3.239 misapplies two rules, on depth and blend state, to pipeline libraries. */
+    if (fl_vk_load_khronos()->version <= VK_MAKE_API_VERSION(0, 1, 3, 239) &&
+        fl_vk_listed(info->ppEnabledExtensionNames, info->enabledExtensionCount,
+                     VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME))
+        instance->misjudges_libraries = true;
     bool known = true;
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
         if (!fl_vk_khronos_knows(info->ppEnabledExtensionNames[i])) {

@@ -9,7 +9,7 @@
  * enabled that layer. */
 bool fl_vk_choose_validation(fl_vk_instance *instance, const VkLayerInstanceLink *below);
 /* False, with the reason recorded, if the program uses what that layer is too old to know. */
-bool fl_vk_can_validate(const fl_vk_instance *instance, VkPhysicalDevice physical,
+bool fl_vk_can_validate(fl_vk_instance *instance, VkPhysicalDevice physical,
                         const VkDeviceCreateInfo *info);
 
 VkResult fl_vk_open_validated_instance(fl_vk_instance *instance, const VkLayerInstanceLink *below,
