@@ -146,8 +146,14 @@ static void add_callers(const elf_file *elf, uint64_t threads, uint64_t row, fl_
 
 typedef void visitor(const fl_cuda_culprit *, void *);
 
-static bool same_place(const thread_row *a, const thread_row *b) {
-    return a->pc == b->pc && a->exception == b->exception;
+static bool is_active(const warp_row *warp, const thread_row *thread) {
+    return thread->lane < WARP_SIZE && warp->active_lanes >> thread->lane & 1;
+}
+
+/* A thread that traps may stop at the very instruction where the rest of its warp waits. */
+static bool same_place(const warp_row *warp, const thread_row *a, const thread_row *b) {
+    return a->pc == b->pc && a->exception == b->exception &&
+           is_active(warp, a) == is_active(warp, b);
 }
 
 static void visit_warp(const dump_file *dump, uint64_t index, visitor *visit, void *context) {
@@ -168,9 +174,8 @@ static void visit_warp(const dump_file *dump, uint64_t index, visitor *visit, vo
         const thread_row *thread = &rows[n];
         if (visited >> n & 1)
             continue;
-        bool active = thread->lane < WARP_SIZE && warp.active_lanes >> thread->lane & 1;
         fl_cuda_culprit c = {.exception = thread->exception,
-                             .trap = warp.broken && active && !thread->exception,
+                             .trap = warp.broken && is_active(&warp, thread) && !thread->exception,
                              .has_thread = true,
                              .pc = thread->pc,
                              .call_depth = thread->call_depth};
@@ -181,8 +186,9 @@ static void visit_warp(const dump_file *dump, uint64_t index, visitor *visit, vo
         else
             c.pc_is_next = c.trap || c.exception;
         for (uint32_t other = n; other < count; other++) {
-            c.threads += same_place(thread, &rows[other]);
-            visited |= (uint32_t)same_place(thread, &rows[other]) << other;
+            uint32_t same = same_place(&warp, thread, &rows[other]);
+            c.threads += same;
+            visited |= same << other;
         }
         memcpy(c.thread, thread->index, sizeof c.thread);
         memcpy(c.block_index, block.index, sizeof c.block_index);
