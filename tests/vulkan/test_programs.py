@@ -76,6 +76,9 @@ class Programs(Case):
             launcher = [khronos.BUILD / "bin" / "faultline", mode] if mode else []
             cube = ["env", f"LD_PRELOAD={snapshot}", *launcher, "vkcube", "--c", "20"]
             server = "-screen 0 400x400x24 -fbdir ."
+            # The last server may still be running, and removes its screen's file as it ends.
+            directory = self.scratch / str(len(pictures))
+            directory.mkdir()
             result = run(
                 "xvfb-run",
                 "-a",
@@ -83,11 +86,11 @@ class Programs(Case):
                 server,
                 *cube,
                 env=environment,
-                cwd=self.scratch,
+                cwd=directory,
             )
             self.assertEqual(result.returncode, 0, result.stderr)
             self.assertNotIn("Validation", result.stdout + result.stderr)
-            pictures.append((self.scratch / "picture").read_bytes())
+            pictures.append((directory / "picture").read_bytes())
         self.assertRegex(result.stderr, r"0 errors; sites: [1-9]\d* proved, [1-9]")
         self.assertGreater(len(set(pictures[0])), 100, "the picture is blank")
         self.assertTrue(len(set(pictures)) == 1, "the pictures differ")
