@@ -12,8 +12,9 @@ HEADER = """
     layout(binding = 0) buffer Results { uint results[]; };
     layout(binding = 1) uniform Parameters { uint step, patience; };
     #define ID gl_GlobalInvocationID.x
-    uint now() { uvec2 clock = clockRealtime2x32EXT(); return clock.y << 12 | clock.x >> 20; }
-    #define EXPIRED (now() - start > patience)
+    // lavapipe's clock has only its low word, which wraps after four seconds.
+    uint now() { return clockRealtime2x32EXT().x; }
+    #define EXPIRED ((now() - start) >> 20 > patience)
 """
 COUNTING = """void main() {
         uint start = now(), sum = 0;
