@@ -29,6 +29,14 @@ typedef struct {
 #define FL_CUDA_HOOK(layer, name) CUresult fl_hook_##layer##_##name(FL_PARAMETERS_##name)
 /* Goes on to the next layer or the driver, with the hook's parameters as they now stand. */
 #define FL_CUDA_PASS(layer, name) FL_AFTER_##layer##_##name(FL_ARGUMENTS_##name)
+/* Passes the call on, and then does `action` if `when` holds. Both may read `result`. */
+#define FL_CUDA_AFTER_HOOK(layer, name, when, action) \
+    FL_CUDA_HOOK(layer, name) {                       \
+        CUresult result = FL_CUDA_PASS(layer, name);  \
+        if (when)                                     \
+            (action);                                 \
+        return result;                                \
+    }
 
 /* The driver's own functions, for the probe's use. Those that it lacks are NULL. */
 extern fl_cuda_functions fl_cuda_driver;

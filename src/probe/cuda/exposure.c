@@ -153,13 +153,7 @@ void fl_cuda_cut_off_host(void) {
     fl_allocations_visit(cut_off, NULL);
 }
 
-#define EXPOSE_HOOK(layer, name, when, how)          \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        if (!result && (when))                       \
-            (how);                                   \
-        return result;                               \
-    }
+#define EXPOSE_HOOK(layer, name, when, how) FL_CUDA_AFTER_HOOK(layer, name, !result && (when), how)
 #define PEER_HOOK(layer, name, when) EXPOSE_HOOK(layer, name, when, fl_cuda_expose_to_peers())
 
 static bool opens_to_others(const CUmemAccessDesc *access, size_t count) {

@@ -105,11 +105,6 @@ FL_CUDA_HOOK(kernel, cuKernelGetFunction) {
     return known ? named(result, pFunc, known->name, false) : result;
 }
 
-#define UNLOAD_HOOK(layer, name)                     \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        fl_cuda_doubt_kernels();                     \
-        return result;                               \
-    }
+#define UNLOAD_HOOK(layer, name) FL_CUDA_AFTER_HOOK(layer, name, true, fl_cuda_doubt_kernels())
 UNLOAD_HOOK(kernel, cuModuleUnload)
 UNLOAD_HOOK(kernel, cuLibraryUnload)

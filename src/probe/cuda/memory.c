@@ -28,13 +28,8 @@ static size_t imported_size(CUdeviceptr address) {
     return base + size - address;
 }
 
-#define ADD_HOOK(layer, name, address, size, space)                 \
-    FL_CUDA_HOOK(layer, name) {                                     \
-        CUresult result = FL_CUDA_PASS(layer, name);                \
-        if (!result)                                                \
-            add(call, (uint64_t)(address), size, FL_SPACE_##space); \
-        return result;                                              \
-    }
+#define ADD_HOOK(layer, name, address, size, space) \
+    FL_CUDA_AFTER_HOOK(layer, name, !result, add(call, (uint64_t)(address), size, FL_SPACE_##space))
 ADD_HOOK(memory, cuMemAlloc_v2, *dptr, bytesize, DEVICE)
 ADD_HOOK(memory, cuMemAllocPitch_v2, *dptr, (*pPitch) * Height, DEVICE)
 ADD_HOOK(memory, cuMemAllocManaged, *dptr, bytesize, MANAGED)

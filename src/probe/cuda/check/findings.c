@@ -174,13 +174,8 @@ void fl_check_start_collecting(void) {
 }
 
 /* The program may end, or abort, as soon as it has seen what a kernel did. */
-#define WAIT_HOOK(layer, name)                       \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        if (result != CUDA_ERROR_NOT_READY)          \
-            fl_check_collect();                      \
-        return result;                               \
-    }
+#define WAIT_HOOK(layer, name) \
+    FL_CUDA_AFTER_HOOK(layer, name, result != CUDA_ERROR_NOT_READY, fl_check_collect())
 WAIT_HOOK(check_findings, cuCtxSynchronize)
 WAIT_HOOK(check_findings, cuCtxSynchronize_v2)
 WAIT_HOOK(check_findings, cuStreamSynchronize)

@@ -195,13 +195,8 @@ static void follow(CUgraphExec handle, CUgraph graph, unsigned long long flags) 
     pthread_mutex_unlock(&lock);
 }
 
-#define INSTANTIATE_HOOK(layer, name, flags)         \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        if (!result && fl_checking())                \
-            follow(*phGraphExec, hGraph, flags);     \
-        return result;                               \
-    }
+#define INSTANTIATE_HOOK(layer, name, flags) \
+    FL_CUDA_AFTER_HOOK(layer, name, !result && fl_checking(), follow(*phGraphExec, hGraph, flags))
 INSTANTIATE_HOOK(check_graphs, cuGraphInstantiate, 0)
 INSTANTIATE_HOOK(check_graphs, cuGraphInstantiate_v2, 0)
 INSTANTIATE_HOOK(check_graphs, cuGraphInstantiateWithFlags, flags)

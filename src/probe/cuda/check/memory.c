@@ -112,12 +112,7 @@ FL_CUDA_HOOK(check_memory, cuMemAddressFree) {
     return FL_CUDA_PASS(check_memory, cuMemAddressFree);
 }
 
-#define CHANGE_HOOK(layer, name)                     \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        fl_regions_changed();                        \
-        return result;                               \
-    }
+#define CHANGE_HOOK(layer, name) FL_CUDA_AFTER_HOOK(layer, name, true, fl_regions_changed())
 CHANGE_HOOK(check_memory, cuMemSetAccess)
 CHANGE_HOOK(check_memory, cuCtxEnablePeerAccess)
 CHANGE_HOOK(check_memory, cuCtxDisablePeerAccess)

@@ -63,13 +63,8 @@ static void add_file(void *handle, bool library, const char *path) {
         fclose(file);
 }
 
-#define AFTER_HOOK(layer, name, action)              \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        if (!result && fl_checking())                \
-            (action);                                \
-        return result;                               \
-    }
+#define AFTER_HOOK(layer, name, action) \
+    FL_CUDA_AFTER_HOOK(layer, name, !result && fl_checking(), action)
 AFTER_HOOK(check_sources, cuModuleLoad, add_file(*module, false, fname))
 AFTER_HOOK(check_sources, cuModuleLoadData, add_source(*module, false, fl_image_at(image)))
 AFTER_HOOK(check_sources, cuModuleLoadDataEx, add_source(*module, false, fl_image_at(image)))
