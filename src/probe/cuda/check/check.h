@@ -2,8 +2,6 @@
 #ifndef FL_CHECK_CHECK_H
 #define FL_CHECK_CHECK_H
 
-#include <time.h>
-
 #include "probe/cuda/failure.h"
 #include "record/settings.h"
 
@@ -28,12 +26,6 @@ static inline fl_aside fl_step_aside(void) {
 static inline void fl_step_back(fl_aside aside) {
     FL_CU(cuThreadExchangeStreamCaptureMode, &aside.mode);
     fl_cuda_is_asking = aside.was_asking;
-}
-
-static inline uint64_t fl_check_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "probe/common/stall.h"
 #include "probe/cuda/check/variants.h"
 
 enum {
@@ -170,11 +171,11 @@ static bool rebind(const planner *pl) {
 
 static void find_needs(const planner *pl) {
     plans *p = pl->kernel->plans;
-    uint64_t start = fl_check_now_ns();
+    uint64_t start = fl_now_ns();
     prove(pl, true);
     if (rebind(pl))
         prove(pl, false);
-    uint64_t took = fl_check_now_ns() - start;
+    uint64_t took = fl_now_ns() - start;
     p->proof_ns = p->proofs++ ? FL_MIN(took, 2 * p->proof_ns) : took;
     p->credit_ns -= p->proofs > FREE_PROOFS ? (int64_t)p->proof_ns : 0;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "probe/common/stall.h"
 #include "probe/cuda/check/cache.h"
 #include "record/writer.h"
 
@@ -28,7 +29,7 @@ static struct {
 /* `change` is 1 as a compilation starts, and -1 as it ends. */
 static void update_progress(int change, const char *kernel) {
     pthread_mutex_lock(&progress.lock);
-    uint64_t now = fl_check_now_ns();
+    uint64_t now = fl_now_ns();
     if (progress.running)
         progress.spent_ns += now - progress.since_ns;
     progress.since_ns = now;
