@@ -10,25 +10,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/directories.h"
 #include "report/report.h"
 
 #define RUN_PATTERN "[0-9]*T[0-9]*Z-[0-9]*"
 
-static bool make_directories(const char *path) {
-    char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s", path);
-    for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        mkdir(partial, 0777);
-        *slash = '/';
-    }
-    return !mkdir(path, 0700) || errno == EEXIST;
-}
-
 static bool use_directory(fl_run *run, const char *path, fl_error *err) {
     char inside[PATH_MAX + 2];
     snprintf(inside, sizeof inside, "%s/.", path);
-    if (make_directories(path) && !access(inside, W_OK) && realpath(path, run->directory))
+    if (fl_make_directories(path, 0777) && !access(inside, W_OK) && realpath(path, run->directory))
         return true;
     return fl_fail(err, "cannot keep the recording in %s: %s", path, strerror(errno));
 }

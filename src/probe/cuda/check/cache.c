@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/directories.h"
 #include "base/hash.h"
 
 enum { KEPT_SECONDS = 30 * 24 * 3600, DAY = 24 * 3600, LARGEST_FILE = 1 << 30 };
@@ -76,22 +77,13 @@ static void prune(const char *path) {
     closedir(directory);
 }
 
-static void make_directories(char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    mkdir(path, 0700);
-}
-
 void fl_cache_put(fl_cache_key key, const void *data, size_t size) {
     static atomic_flag pruned = ATOMIC_FLAG_INIT;
     char path[PATH_MAX];
     char draft[PATH_MAX];
     if (!find_directory(path) || !find_directory(draft))
         return;
-    make_directories(path);
+    fl_make_directories(path, 0700);
     if (!atomic_flag_test_and_set(&pruned))
         prune(path);
     add_name(path, key, "");
