@@ -35,8 +35,6 @@ typedef struct fl_spv_channel {
     fl_id moved_variable; /* the program's own push constants, if they are in the way */
     fl_id views[FL_SPV_VIEW_COUNT];
     fl_id report, lookup, look_at_clock; /* functions, made when they are first called */
-    fl_id enqueue;                       /* stands in for `report`, if there is a queue */
-    struct fl_spv_queue *queue;
     fl_id vote;
     FL_ARRAY(fl_spv_bound) bindings; /* as in the result */
     fl_ids tables;                   /* for the result's sets */
@@ -52,8 +50,6 @@ fl_id fl_spv_emit_record(fl_spv_builder *b);
 fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
 fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
 void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value);
-fl_id fl_spv_emit_atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint32_t member,
-                         fl_id value);
 /* This stage's cell in a row of the record. */
 fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row);
 /* The index, among the words of the shader's slots, of a member of a site's slot. */
@@ -86,17 +82,8 @@ typedef struct {
     fl_id site;
     fl_id values[4]; /* as in fl_channel_sample */
     fl_id beyond;
-    fl_id count;  /* 0 for one failure; else how many there were, of which this is the first */
-    bool at_once; /* it cannot wait for the invocation to end */
+    fl_id count; /* 0 for one failure; else how many there were, of which this is the first */
 } fl_spv_failure;
-/* The parameters of the functions that take one. */
-enum {
-    FL_SPV_SITE,
-    FL_SPV_VALUES,
-    FL_SPV_BEYOND = FL_SPV_VALUES + 4,
-    FL_SPV_COUNT,
-    FL_SPV_FAILURE_WORDS
-};
 void fl_spv_emit_failure(fl_spv_builder *b, const fl_spv_failure *failure);
 
 /* failures.c. The address's indices are unsigned integers. */

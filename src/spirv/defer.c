@@ -73,7 +73,8 @@ static void find_candidates(fl_spv_module *m, fl_spv_inst *inst, void *context) 
     if (inst->site && inst->op != SpvOpLoopMerge && inst->repeats && !inst->block->exact &&
         can_defer(m, inst))
         FL_PUSH(m->arena, c->accesses[inst->repeats], inst);
-    if (fl_spv_is_exit(m, inst))
+    if (fl_spv_ends_invocation(inst) ||
+        (inst->op == SpvOpReturn && inst->block->function == m->entry))
         FL_PUSH(m->arena, c->exits, inst);
 }
 

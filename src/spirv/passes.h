@@ -17,7 +17,6 @@ void fl_spv_scalarise(fl_spv_module *m);
 void fl_spv_find_sites(fl_spv_module *m);
 void fl_spv_prove_constant(fl_spv_module *m);
 void fl_spv_keep_early_tests(fl_spv_module *m);
-void fl_spv_plan_queue(fl_spv_module *m);
 void fl_spv_bound_pointers(fl_spv_module *m);
 void fl_spv_prove(fl_spv_module *m);
 void fl_spv_mark_counted_loops(fl_spv_module *m);
@@ -26,7 +25,6 @@ void fl_spv_defer(fl_spv_module *m);
 void fl_spv_merge_loads(fl_spv_module *m);
 void fl_spv_watch_loops(fl_spv_module *m);
 void fl_spv_guard(fl_spv_module *m);
-void fl_spv_flush_queue(fl_spv_module *m);
 void fl_spv_write(fl_spv_module *m);
 
 /* Drops the functions that the entry point does not reach, and puts callees before callers. */

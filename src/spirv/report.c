@@ -5,6 +5,7 @@
 #include "spirv/branch.h"
 #include "spirv/channel_code.h"
 
+enum { SITE, VALUES, BEYOND = VALUES + 4, COUNT, PARAMETER_COUNT };
 enum { SAMPLE_WORDS = sizeof(fl_channel_sample) / sizeof(uint32_t) };
 
 /* The shader's own variable for a built-in, or a new one. 0 if it is a member of a block. */
@@ -69,16 +70,29 @@ static void read_invocation(fl_spv_builder *b, fl_id *words) {
     }
 }
 
+static fl_id atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint32_t member,
+                    fl_id value) {
+    fl_spv_module *m = b->m;
+    /* Under the Vulkan memory model, device scope needs a feature of its own. */
+
+    fl_id scope =
+        fl_spv_number(m, fl_spv_has_vulkan_model(m) ? SpvScopeQueueFamily : SpvScopeDevice);
+    fl_id relaxed = fl_spv_number(m, SpvMemorySemanticsMaskNone);
+    fl_id pointer =
+        fl_spv_emit_element(b, FL_SPV_WORDS, address, fl_spv_math_n(b, SpvOpIAdd, word, member));
+    return fl_spv_op(b, op, fl_spv_uint(m), pointer, scope, relaxed, value);
+}
+
 static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters) {
     fl_spv_module *m = b->m;
     fl_id uint = fl_spv_uint(m);
     fl_id zero = fl_spv_number(m, 0);
     fl_id log = fl_spv_emit_read(b, FL_SPV_READ_CELLS, slots, zero);
-    fl_id ticket = fl_spv_emit_atomic(b, SpvOpAtomicIAdd, log, zero,
-                                      FL_SPV_WORD(fl_channel_log, tickets), fl_spv_number(m, 1));
-    fl_id words[SAMPLE_WORDS] = {[FL_SPV_WORD(fl_channel_sample, site)] = parameters[FL_SPV_SITE]};
-    memcpy(words + FL_SPV_WORD(fl_channel_sample, values), parameters + FL_SPV_VALUES,
-           (FL_SPV_BEYOND - FL_SPV_VALUES) * sizeof *words);
+    fl_id ticket = atomic(b, SpvOpAtomicIAdd, log, zero, FL_SPV_WORD(fl_channel_log, tickets),
+                          fl_spv_number(m, 1));
+    fl_id words[SAMPLE_WORDS] = {[FL_SPV_WORD(fl_channel_sample, site)] = parameters[SITE]};
+    memcpy(words + FL_SPV_WORD(fl_channel_sample, values), parameters + VALUES,
+           (BEYOND - VALUES) * sizeof *words);
     words[FL_SPV_WORD(fl_channel_sample, shader)] = fl_spv_emit_read(
         b, FL_SPV_READ_WORDS, slots, fl_spv_number(m, FL_SPV_WORD(fl_channel_slots, shader)));
     fl_spv_split_words(b, fl_spv_emit_record(b), 2, words + FL_SPV_WORD(fl_channel_sample, record));
@@ -104,20 +118,17 @@ static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
     fl_spv_module *m = b->m;
     fl_id one = fl_spv_number(m, 1);
     fl_id slots = fl_spv_emit_cell(b, FL_CHANNEL_SLOTS_ROW);
-    fl_id slot = fl_spv_emit_slot_word(b, parameters[FL_SPV_SITE], 0);
-    fl_spv_emit_atomic(b, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_slot, count),
-                       parameters[FL_SPV_COUNT]);
-    fl_id alone = fl_spv_math(b, SpvOpIEqual, parameters[FL_SPV_COUNT], one);
-    fl_id farthest =
-        fl_spv_select(b, alone, parameters[FL_SPV_BEYOND], fl_spv_number(m, FL_CHANNEL_FAR));
-    fl_spv_emit_atomic(b, SpvOpAtomicUMax, slots, slot, FL_SPV_WORD(fl_channel_slot, farthest),
-                       farthest);
-    fl_id nearness = fl_spv_op(b, SpvOpNot, fl_spv_uint(m), parameters[FL_SPV_BEYOND]);
-    fl_id before = fl_spv_emit_atomic(b, SpvOpAtomicUMax, slots, slot,
-                                      FL_SPV_WORD(fl_channel_slot, nearest), nearness);
+    fl_id slot = fl_spv_emit_slot_word(b, parameters[SITE], 0);
+    atomic(b, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_slot, count), parameters[COUNT]);
+    fl_id alone = fl_spv_math(b, SpvOpIEqual, parameters[COUNT], one);
+    fl_id farthest = fl_spv_select(b, alone, parameters[BEYOND], fl_spv_number(m, FL_CHANNEL_FAR));
+    atomic(b, SpvOpAtomicUMax, slots, slot, FL_SPV_WORD(fl_channel_slot, farthest), farthest);
+    fl_id nearness = fl_spv_op(b, SpvOpNot, fl_spv_uint(m), parameters[BEYOND]);
+    fl_id before =
+        atomic(b, SpvOpAtomicUMax, slots, slot, FL_SPV_WORD(fl_channel_slot, nearest), nearness);
     fl_spv_builder nearer = fl_spv_emit_if(b, fl_spv_math(b, SpvOpULessThan, before, nearness)).yes;
-    fl_id logged = fl_spv_emit_atomic(&nearer, SpvOpAtomicIAdd, slots, slot,
-                                      FL_SPV_WORD(fl_channel_slot, logged), one);
+    fl_id logged =
+        atomic(&nearer, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_slot, logged), one);
     fl_spv_builder room = fl_spv_emit_if(&nearer, fl_spv_math_n(&nearer, SpvOpULessThan, logged,
                                                                 FL_CHANNEL_SAMPLES_A_SITE))
                               .yes;
@@ -125,8 +136,8 @@ static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
 }
 
 static fl_id make_function(fl_spv_module *m) {
-    fl_id parameters[FL_SPV_FAILURE_WORDS];
-    fl_spv_builder b = fl_spv_start_function(m, fl_spv_void(m), parameters, FL_SPV_FAILURE_WORDS);
+    fl_id parameters[PARAMETER_COUNT];
+    fl_spv_builder b = fl_spv_start_function(m, fl_spv_void(m), parameters, PARAMETER_COUNT);
     emit_body(&b, parameters);
     fl_spv_emit(&b, SpvOpReturn, 0, NULL, 0);
     return b.block->function->header->result;
@@ -134,12 +145,10 @@ static fl_id make_function(fl_spv_module *m) {
 
 void fl_spv_emit_failure(fl_spv_builder *b, const fl_spv_failure *failure) {
     fl_spv_module *m = b->m;
-    bool queued = m->channel->enqueue && !failure->at_once;
-    if (!queued && !m->channel->report)
+    if (!m->channel->report)
         m->channel->report = make_function(m);
     const fl_id *values = failure->values;
     fl_id count = failure->count ? failure->count : fl_spv_number(m, 1);
-    fl_spv_op(b, SpvOpFunctionCall, fl_spv_void(m),
-              queued ? m->channel->enqueue : m->channel->report, failure->site, values[0],
+    fl_spv_op(b, SpvOpFunctionCall, fl_spv_void(m), m->channel->report, failure->site, values[0],
               values[1], values[2], values[3], failure->beyond, count);
 }

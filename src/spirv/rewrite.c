@@ -19,7 +19,6 @@ static void find_checks(fl_spv_module *m) {
 
 static void add_checks(fl_spv_module *m) {
     fl_spv_keep_early_tests(m);
-    fl_spv_plan_queue(m);
     fl_spv_bound_pointers(m);
     fl_spv_prove(m);
     fl_spv_mark_counted_loops(m);
@@ -28,7 +27,6 @@ static void add_checks(fl_spv_module *m) {
     fl_spv_merge_loads(m);
     fl_spv_watch_loops(m);
     fl_spv_guard(m);
-    fl_spv_flush_queue(m);
     fl_spv_fetch_sizes(m);
 }
 

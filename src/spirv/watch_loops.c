@@ -51,7 +51,7 @@ static fl_id make_function(fl_spv_module *m) {
     fl_id before = fl_spv_math_n(&b, SpvOpBitwiseAnd, parameters[STATE], LEVEL_MASK);
     fl_id risen = fl_spv_math(&b, SpvOpULessThan, before, level);
     fl_spv_builder news = fl_spv_emit_if(&b, risen).yes;
-    fl_spv_failure failure = {parameters[SITE], {level, age, zero, zero}, .at_once = true};
+    fl_spv_failure failure = {parameters[SITE], {level, age, zero, zero}};
     failure.beyond = fl_spv_math(&news, SpvOpISub, timed_out, level);
     fl_id first = fl_spv_math(&news, SpvOpIEqual, before, zero);
     failure.count = fl_spv_select(&news, first, fl_spv_number(m, 1), zero);

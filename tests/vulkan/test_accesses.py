@@ -205,6 +205,13 @@ class Accesses(Case):
         self.assertEqual(found, [(0, 1, 296), (1, 2, 296), (2, 3, 296)])
         self.assertEqual(result.buffers[0]["words"][63], sum(range(64, 75)))
 
+    def test_one_invocation_reports_every_site_that_it_fails_at(self):
+        stores = "".join(f"data[100 + (gl_GlobalInvocationID.x >> {k})] = 1;\n" for k in range(12))
+        source = "layout(binding = 0) buffer B { uint data[]; };\nvoid main() { // bug\n"
+        result = self.play(self.scene(source + stores + "}", [64], groups=[1]))
+        found = [(f["shader"]["line"] - self.line(), f["count"]) for f in result.report["findings"]]
+        self.assertEqual(sorted(found), [(line, 1) for line in range(1, 13)])
+
     def test_a_million_invocations_are_one_finding(self):
         room = 64 * 16385 * 4
         result = self.play(self.scene(FILL, [room], [bound(0, range=256)], groups=[16385]))
