@@ -2,6 +2,7 @@
 #ifndef FL_PTX_ABI_H
 #define FL_PTX_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A constant array that the host fills once: fl_ptx_setup. */
@@ -90,6 +91,20 @@ typedef enum {
     FL_IN_PARAM,
     FL_IN_CLUSTER,
 } fl_state_space;
+
+/* A block's or a thread's own memory, whose addresses fit in 32 bits. */
+static inline bool fl_is_window(fl_state_space space) {
+    return space == FL_IN_SHARED || space == FL_IN_LOCAL;
+}
+
+static inline bool fl_is_handle(fl_state_space space) {
+    return space == FL_IN_TEXTURE || space == FL_IN_SURFACE;
+}
+
+/* The address that stands for a handle. */
+static inline uint64_t fl_handle_address(fl_state_space space, uint64_t handle) {
+    return (space == FL_IN_TEXTURE ? FL_TEXTURE_BASE : FL_SURFACE_BASE) ^ handle;
+}
 
 enum { FL_SAMPLE_COUNT = 16384 };
 

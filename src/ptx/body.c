@@ -32,24 +32,13 @@ typedef struct {
 
 static void expect(parser *p, bool holds) {
     if (!holds)
-        fl_ptx_refuse(p->kernel, "the PTX cannot be read at `%.*s`",
-                      (int)FL_MIN(strcspn(p->l.text.at, "\r\n"), 60), p->l.text.at);
-}
-
-static void remember(parser *p, uint64_t key, void *value) {
-    if (!fl_map_put(&p->kernel->names, key, value))
-        fl_ptx_refuse(p->kernel, "out of memory");
+        fl_ptx_refuse(p->kernel, FL_UNREADABLE(p->l.text.at));
 }
 
 static meaning *define(parser *p, uint64_t scope_key, fl_span name, meaning m) {
     meaning *copy = fl_arena_copy(p->arena, &m, 1, sizeof m);
-    remember(p, fl_ptx_name_key(scope_key + !!m.numbered, name), copy);
+    fl_ptx_set_name(p->kernel, fl_ptx_name_key(scope_key + !!m.numbered, name), copy);
     return copy;
-}
-
-static void define_symbol(parser *p, const fl_symbol *symbol) {
-    define(p, p->scope->key, (fl_span){symbol->name, (int)strlen(symbol->name)},
-           (meaning){.symbol = symbol});
 }
 
 static void open_scope(parser *p) {
@@ -85,8 +74,7 @@ static const meaning *find_in(parser *p, const scope *s, fl_span name) {
 }
 
 static void resolve(parser *p, const scope *s, fl_token *token) {
-    const char *dot = memchr(token->text.at, '.', (size_t)token->text.size);
-    fl_span name = {token->text.at, dot ? (int)(dot - token->text.at) : token->text.size};
+    fl_span name = fl_span_stem(token->text);
     const meaning *m = NULL;
     for (; s && !m; s = s->outer)
         m = find_in(p, s, name);
@@ -125,8 +113,8 @@ static fl_symbol *read_variable(parser *p) {
     fl_symbol *symbol = FL_NEW(p->arena, fl_symbol, 1);
     symbol->text = p->l.text;
     expect(p, fl_ptx_read_variable(p->arena, &p->l, symbol));
-    symbol->text.size = (int)(p->l.previous_end - symbol->text.at);
-    define_symbol(p, symbol);
+    symbol->text = fl_lex_since(&p->l, symbol->text.at);
+    define(p, p->scope->key, fl_span_of(symbol->name), (meaning){.symbol = symbol});
     return symbol;
 }
 
@@ -141,12 +129,12 @@ static fl_inst *add_inst(parser *p, fl_op op, fl_span opcode) {
 static void read_declaration(parser *p) {
     fl_symbol *symbol = read_variable(p);
     expect(p, fl_lex_take(&p->l, ';'));
-    fl_span text = {symbol->text.at, (int)(p->l.previous_end - symbol->text.at)};
+    fl_span text = fl_lex_since(&p->l, symbol->text.at);
     if (symbol->space == FL_IN_PARAM) {
         add_inst(p, FL_OP_DIRECTIVE, text);
         return;
     }
-    if (symbol->space != FL_IN_SHARED && symbol->space != FL_IN_LOCAL)
+    if (!fl_is_window(symbol->space))
         fl_ptx_refuse(p->kernel, "it declares a global variable inside a function");
     FL_PUSH(p->arena, p->f->declarations, text);
 }
@@ -155,7 +143,7 @@ static uint64_t read_position(parser *p, fl_ptx_place *place) {
     place->file_number = (uint32_t)fl_lex_number(&p->l);
     place->line = (uint32_t)fl_lex_number(&p->l);
     place->column = (uint32_t)fl_lex_number(&p->l);
-    place->file = fl_map_get((fl_map *)&p->kernel->module->files, place->file_number + 1ULL);
+    place->file = fl_ptx_file(p->kernel->module, place->file_number);
     return fl_hash_word(fl_hash_word(p->f->index, place->file_number),
                         (uint64_t)place->line << 32 | place->column);
 }
@@ -185,7 +173,7 @@ static void read_place(parser *p) {
     for (const fl_ptx_place *outer = place; outer; outer = outer->caller)
         if (++depth > DEEPEST_INLINING)
             place->caller = NULL;
-    remember(p, key, place);
+    fl_ptx_set_name(p->kernel, key, place);
     p->place = place;
 }
 
@@ -210,8 +198,7 @@ static void read_labelled(parser *p, fl_span name) {
     if (fl_lex_take_word(&p->l, ".branchtargets")) {
         read_operands(p, add_inst(p, FL_OP_TARGETS, name));
     } else if (fl_span_in(p->l.text, ".callprototype .calltargets ")) {
-        while (p->l.kind && !fl_lex_take(&p->l, ';'))
-            fl_lex_next(&p->l);
+        fl_lex_skip_past(&p->l, ';');
     } else {
         add_inst(p, FL_OP_LABEL, name);
     }
@@ -245,7 +232,7 @@ static void read_instruction(parser *p) {
 
 /* A block's braces are kept only around a call, whose parameters they scope. */
 static void read_block(parser *p) {
-    uint32_t opening = p->f->insts.count;
+    bool braced = false;
     while (!fl_lex_take(&p->l, '}')) {
         fl_span start = p->l.text;
         if (fl_lex_take(&p->l, '{')) {
@@ -257,20 +244,19 @@ static void read_block(parser *p) {
         } else if (fl_lex_take_word(&p->l, ".loc")) {
             read_place(p);
         } else if (fl_lex_take_word(&p->l, ".pragma")) {
-            while (p->l.kind && !fl_lex_take(&p->l, ';'))
-                fl_lex_next(&p->l);
-            add_inst(p, FL_OP_DIRECTIVE, (fl_span){start.at, (int)(p->l.previous_end - start.at)});
+            fl_lex_skip_past(&p->l, ';');
+            add_inst(p, FL_OP_DIRECTIVE, fl_lex_since(&p->l, start.at));
         } else if (p->l.kind == FL_TOKEN_DIRECTIVE) {
-            if (fl_span_is(start, ".param") && p->scope->depth && opening != FL_PTX_NONE) {
+            if (fl_span_is(start, ".param") && p->scope->depth && !braced) {
                 add_inst(p, FL_OP_DIRECTIVE, (fl_span){"{", 1});
-                opening = FL_PTX_NONE;
+                braced = true;
             }
             read_declaration(p);
         } else if (!fl_lex_take(&p->l, ';')) {
             read_instruction(p);
         }
     }
-    if (opening == FL_PTX_NONE)
+    if (braced)
         add_inst(p, FL_OP_DIRECTIVE, (fl_span){"}", 1});
 }
 
@@ -304,7 +290,7 @@ static void read_signature(parser *p) {
     f->has_parentheses = fl_lex_take(&p->l, '(');
     if (f->has_parentheses)
         read_parameters(p, false);
-    f->signature = (fl_span){start, (int)(p->l.previous_end - start)};
+    f->signature = fl_lex_since(&p->l, start);
     fl_lex_take(&p->l, ')');
     expect(p, p->l.previous_end <= f->symbol->body);
     f->directives = (fl_span){p->l.previous_end, (int)(f->symbol->body - p->l.previous_end)};
@@ -320,8 +306,7 @@ static void resolve_the_rest(parser *p) {
             if (token->reg || token->label > p->f->insts.count)
                 fl_ptx_refuse(p->kernel, "it uses a name before declaring it");
             if (!token->label && !token->symbol)
-                token->symbol = fl_map_get((fl_map *)&p->kernel->module->symbols,
-                                           fl_ptx_name_key(0, token->text));
+                token->symbol = fl_ptx_symbol(p->kernel->module, token->text);
         }
     }
 }

@@ -8,20 +8,16 @@
  * apart by the high bits of an address. */
 enum { RESERVED_SHARED = 2048, WINDOW_MASK = 0xffffff };
 
-static bool in_window(const fl_access *access) {
-    return access->space == FL_IN_SHARED || access->space == FL_IN_LOCAL;
-}
-
 bool fl_is_narrow(const fl_access *access) {
     const fl_origin *origin = access->origin;
-    return in_window(access) && (!origin || (origin->kind == FL_ORIGIN_VARIABLE &&
-                                             origin->symbol->space == access->space));
+    return fl_is_window(access->space) && (!origin || (origin->kind == FL_ORIGIN_VARIABLE &&
+                                                       origin->symbol->space == access->space));
 }
 
 const char *fl_address_at(fl_writer *w, const fl_access *access, int64_t offset) {
     const fl_token *base = access->address->base;
     const char *address = fl_base_text(w, access->address);
-    unsigned bits = in_window(access) ? 32 : 64;
+    unsigned bits = fl_is_window(access->space) ? 32 : 64;
     if (!base || !base->reg)
         address = fl_compute(w, bits, bits == 32 ? "mov.u32" : "mov.u64", "%s", address);
     else if (base->reg->bits != bits)
@@ -36,8 +32,7 @@ const char *fl_address_at(fl_writer *w, const fl_access *access, int64_t offset)
     if (bits == 64 || fl_is_narrow(access))
         return address;
     address = fl_compute(w, 64, "cvt.u64.u32", "%s", address);
-    return fl_compute(w, 64, access->space == FL_IN_SHARED ? "cvta.shared.u64" : "cvta.local.u64",
-                      "%s", address);
+    return fl_generic_address(w, access->space, address);
 }
 
 /* Without an origin, the array is all of the block's shared memory. */

@@ -34,22 +34,16 @@ static void note_value(fl_ptx_kernel *kernel, const fl_function *f, const fl_val
         return;
     uint64_t key = list_options(kernel, f, choice, same);
     same[choice->index] = fl_map_get(&kernel->names, key);
-    if (key && !same[choice->index] && !fl_map_put(&kernel->names, key, choice))
-        fl_ptx_refuse(kernel, "out of memory");
+    if (key && !same[choice->index])
+        fl_ptx_set_name(kernel, key, choice);
 }
 
 /* An unrolled loop over one of two buffers makes the same choice for each of its addresses, and
  * each would take six registers. */
 static void merge_choices(fl_ptx_kernel *kernel, fl_function *f) {
     fl_origin **same = FL_NEW(&kernel->arena, fl_origin *, f->origins.count);
-    FL_EACH (block, f->order) {
-        FL_EACH (phi, f->blocks[*block].phis)
-            note_value(kernel, f, *phi, same);
-        for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++)
-            FL_EACH_TOKEN (token, &f->insts.items[i])
-                if (token->written)
-                    note_value(kernel, f, token->value, same);
-    }
+    FL_EACH (value, f->ordered)
+        note_value(kernel, f, *value, same);
     FL_EACH (value, f->values)
         (*value)->origin = merged(same, (*value)->origin);
     FL_EACH (origin, f->origins)
@@ -101,6 +95,21 @@ static void find_walks(const fl_function *f) {
             if (!(*head)->walk && (*head)->open && !(*head)->value->inst)
                 leads_back(f, *option, *head, &budget);
     }
+}
+
+fl_origins fl_ptx_mark_options(fl_arena *arena, fl_origin *root, bool *seen) {
+    fl_origins work = {0};
+    fl_origins marked = {0};
+    for (fl_origin *origin = root; origin; origin = work.count ? work.items[--work.count] : NULL) {
+        if (seen[origin->index])
+            continue;
+        seen[origin->index] = true;
+        FL_PUSH(arena, marked, origin);
+        FL_EACH (option, origin->options)
+            if (*option)
+                FL_PUSH(arena, work, *option);
+    }
+    return marked;
 }
 
 void fl_ptx_find_choices(fl_ptx_kernel *kernel, fl_function *f) {

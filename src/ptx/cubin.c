@@ -8,10 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ptx/lexer.h"
 #include "ptx/line_table.h"
 
 #define TEXT_SECTION ".nv_debug_ptx_txt"
-enum { DEEPEST_INLINING = 64 };
+enum { DEEPEST_INLINING = 64, MOST_MEMORY = 1 << 30 };
 
 typedef struct {
     const char *data;
@@ -101,7 +102,7 @@ static fl_line_table read_table(recovery *r, const char *name) {
 static int by_address(const void *a, const void *b) {
     const fl_line_row *x = *(const fl_line_row *const *)a;
     const fl_line_row *y = *(const fl_line_row *const *)b;
-    return x->address == y->address ? (x > y) - (x < y) : x->address > y->address ? 1 : -1;
+    return x->address == y->address ? FL_COMPARE(x, y) : FL_COMPARE(x->address, y->address);
 }
 
 static const fl_line_row **sort_rows(recovery *r, const fl_line_table *table) {
@@ -184,19 +185,10 @@ static void write_lines(const recovery *r) {
     }
 }
 
-static void write_escaped(FILE *out, const char *text) {
-    for (const unsigned char *c = (const void *)text; *c; c++)
-        fprintf(out, *c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\%03o" : "%c", *c);
-}
-
-static void write_files(const recovery *r) {
-    FL_EACH (file, r->source.files) {
-        fprintf(r->out, ".file %td \"", file - r->source.files.items + 1);
-        write_escaped(r->out, file->directory ? file->directory : "");
-        write_escaped(r->out, file->directory ? "/" : "");
-        write_escaped(r->out, file->name);
-        fputs("\"\n", r->out);
-    }
+static void write_files(recovery *r) {
+    FL_EACH (file, r->source.files)
+        fprintf(r->out, ".file %td %s\n", file - r->source.files.items + 1,
+                fl_quote(&r->arena, *file));
 }
 
 static void write_names(const recovery *r) {
@@ -227,7 +219,7 @@ static bool recover(recovery *r, bytes text) {
 }
 
 char *fl_cubin_ptx(const void *cubin, size_t size, fl_error *err) {
-    recovery r = {.cubin = {cubin, size}};
+    recovery r = {.arena.limit = MOST_MEMORY, .cubin = {cubin, size}};
     bytes carried = find_section(r.cubin, "", TEXT_SECTION);
     char *text = NULL;
     size_t length;

@@ -74,11 +74,8 @@ void fl_write_deferred(fl_writer *w, const fl_inst *inst) {
         fl_copy_inst(w, inst, NULL, NULL);
         return;
     }
-    const char *go = ok;
-    if (inst->guard.count) {
-        go = fl_compute(w, 1, "and.pred", "%s, %s", ok, fl_guard_text(w, inst, false));
-        ok = fl_compute(w, 1, "or.pred", "%s, %s", ok, fl_guard_text(w, inst, true));
-    }
+    const char *go = fl_and_runs(w, inst, ok);
+    ok = fl_or_skipped(w, inst, ok);
     const char *where = fl_is_narrow(access) ? fl_window_offset(w, access, address) : address;
     if (!fl_raise_reach(w, access, where))
         fl_keep_failure(w, fl_format(w, "@!%s ", ok), access, where);

@@ -9,14 +9,10 @@
 
 enum { LONGEST_ARMS = 14, MOST_BLOCKS = 4 };
 
-static bool has_shadow(const fl_writer *w, const fl_value *value) {
-    return value->origin && value->origin->value == value && w->shadowed[value->origin->index];
-}
-
 /* Sums and products stay behind their branch, which decides what is fused. */
 static bool can_guard(const fl_writer *w, const fl_inst *inst, const fl_register *condition) {
     FL_EACH_TOKEN (token, inst)
-        if (token->written && (token->reg == condition || has_shadow(w, token->value)))
+        if (token->written && (token->reg == condition || fl_shadow_made_by(w, token->value)))
             return false;
     if (inst->guard.count)
         return false;
@@ -33,8 +29,8 @@ static uint32_t find_join(const fl_function *f, uint32_t head) {
            f->nodes[join].predecessors.items[0] < join)
         join++;
     if (join == head + 1 || join == f->block_count ||
-        f->blocks[join].loop != f->blocks[head].loop ||
-        (f->blocks[join].loop && f->blocks[join].loop->header == join) || fl_only_exits(f, join))
+        f->blocks[join].loop != f->blocks[head].loop || fl_loop_headed_by(f, join) ||
+        fl_only_exits(f, join))
         return 0;
     for (uint32_t block = head; block < join; block++)
         FL_EACH (next, f->nodes[block].successors)
@@ -48,7 +44,7 @@ static bool is_worthwhile(const fl_writer *w, const fl_inst *branch, uint32_t jo
     uint32_t length = 0;
     bool checked = false;
     FL_EACH (phi, f->blocks[join].phis)
-        if (has_shadow(w, *phi))
+        if (fl_shadow_made_by(w, *phi))
             return false;
     for (const fl_inst *inst = branch + 1; inst < f->insts.items + f->blocks[join].first; inst++) {
         length += inst->op < FL_OP_BRA;

@@ -3,20 +3,35 @@
 
 enum { DEEPEST_LOOP = 64 };
 
-static bool ends_block(const fl_inst *inst) {
-    return inst->op == FL_OP_BRA || inst->op == FL_OP_BRX || inst->op == FL_OP_RET ||
-           inst->op == FL_OP_EXIT || inst->op == FL_OP_TRAP;
-}
-
 const fl_inst *fl_ptx_terminator(const fl_function *f, uint32_t block) {
     const fl_block *b = &f->blocks[block];
-    return b->first < b->end && ends_block(&f->insts.items[b->end - 1])
+    return b->first < b->end && fl_ends_block(&f->insts.items[b->end - 1])
                ? &f->insts.items[b->end - 1]
                : NULL;
 }
 
 uint32_t fl_ptx_target(const fl_function *f, const fl_inst *branch) {
     return f->insts.items[branch->tokens[branch->token_count - 1].label - 1].block;
+}
+
+bool fl_only_exits(const fl_function *f, uint32_t block) {
+    const fl_inst *inst = &f->insts.items[f->blocks[block].first];
+    const fl_inst *end = &f->insts.items[f->blocks[block].end];
+    while (inst < end && inst->op == FL_OP_LABEL)
+        inst++;
+    return inst < end && !inst->guard.count && fl_leaves(inst);
+}
+
+bool fl_falls_through(const fl_function *f, uint32_t block) {
+    const fl_inst *last = fl_ptx_terminator(f, block);
+    return !last || last->guard.count;
+}
+
+uint32_t fl_edge_number(const fl_function *f, uint32_t from, uint32_t to) {
+    uint32_t edge = 0;
+    while (f->nodes[to].predecessors.items[edge] != from)
+        edge++;
+    return edge;
 }
 
 bool fl_ptx_in_loop(const fl_function *f, uint32_t block, const fl_loop *loop) {
@@ -30,7 +45,7 @@ static void split_blocks(fl_arena *arena, fl_function *f) {
     FL_ARRAY(fl_block) blocks = {0};
     FL_PUSH(arena, blocks, (fl_block){0});
     FL_EACH (inst, f->insts) {
-        if (!inst->index || inst->op == FL_OP_LABEL || ends_block(inst - 1))
+        if (!inst->index || inst->op == FL_OP_LABEL || fl_ends_block(inst - 1))
             FL_PUSH(arena, blocks, (fl_block){inst->index});
         inst->block = blocks.count - 1;
         blocks.items[inst->block].end = inst->index + 1;
@@ -52,7 +67,7 @@ static void add_edges(fl_ptx_kernel *kernel, fl_function *f, uint32_t block) {
                 fl_add_edge(&kernel->arena, f->nodes, block,
                             f->insts.items[list->tokens[i].label - 1].block);
     }
-    if ((!last || last->guard.count) && block + 1 < f->block_count)
+    if (fl_falls_through(f, block) && block + 1 < f->block_count)
         fl_add_edge(&kernel->arena, f->nodes, block, block + 1);
 }
 

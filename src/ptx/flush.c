@@ -23,10 +23,6 @@ void fl_flush(fl_writer *w) {
     flush_if(w, NULL);
 }
 
-bool fl_is_barrier(const fl_inst *inst) {
-    return fl_span_in(inst->name, "bar barrier ") && !fl_ptx_has(inst, "warp ");
-}
-
 /* Nothing may come between a call and the stores of its arguments. */
 bool fl_flushes(const fl_writer *w, const fl_inst *inst) {
     bool call = inst->op == FL_OP_CALL ? inst->operand_count == 1 : fl_span_is(inst->opcode, "{");
@@ -43,14 +39,6 @@ void fl_flush_before(fl_writer *w, const fl_inst *inst) {
         w->raised = 0;
 }
 
-bool fl_only_exits(const fl_function *f, uint32_t block) {
-    const fl_inst *inst = &f->insts.items[f->blocks[block].first];
-    const fl_inst *end = &f->insts.items[f->blocks[block].end];
-    while (inst < end && inst->op == FL_OP_LABEL)
-        inst++;
-    return inst < end && !inst->guard.count && (inst->op == FL_OP_RET || inst->op == FL_OP_EXIT);
-}
-
 /* A block that only exits must stay so: threads that left early would wait there for others of
  * their warp, which may be at a barrier. So they are tested on the way to it. */
 void fl_flush_before_branch(fl_writer *w, uint32_t block) {
@@ -58,14 +46,13 @@ void fl_flush_before_branch(fl_writer *w, uint32_t block) {
     if (!last || fl_only_exits(w->f, block))
         return;
     fl_flush_before(w, last);
-    if (last->op == FL_OP_RET || last->op == FL_OP_EXIT ||
+    if (fl_leaves(last) ||
         (last->op == FL_OP_BRA && fl_only_exits(w->f, fl_ptx_target(w->f, last))))
         flush_if(w, last->guard.count ? fl_guard_text(w, last, false) : NULL);
 }
 
 void fl_flush_after_branch(fl_writer *w, uint32_t block) {
-    const fl_inst *last = fl_ptx_terminator(w->f, block);
-    if ((!last || last->guard.count) &&
+    if (fl_falls_through(w->f, block) &&
         (block + 1 == w->f->block_count || fl_only_exits(w->f, block + 1)))
         fl_flush(w);
 }

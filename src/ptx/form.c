@@ -74,17 +74,13 @@ const fl_form *fl_form_scale(fl_arena *arena, int64_t x, const fl_form *a, int64
     return fl_form_sum(arena, x, a, 0, &zero, c);
 }
 
-static int64_t sign_extend(int64_t value, unsigned bits) {
-    return (int64_t)((uint64_t)value << (64 - bits)) >> (64 - bits);
-}
-
 const fl_form *fl_form_reduce(fl_arena *arena, const fl_form *a, unsigned bits) {
     if (bits >= 64)
         return a;
     draft d;
-    d.form = (fl_form){sign_extend(a->constant, bits)};
+    d.form = (fl_form){fl_sign_extend(a->constant, bits)};
     for (uint32_t i = 0; i < a->count; i++)
-        append(&d.form, a->terms[i].atom, sign_extend(a->terms[i].factor, bits));
+        append(&d.form, a->terms[i].atom, fl_sign_extend(a->terms[i].factor, bits));
     return fl_form_equal(a, &d.form) ? a : keep(arena, &d.form);
 }
 

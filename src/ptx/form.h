@@ -81,6 +81,10 @@ fl_interval fl_form_interval(const fl_form *a);
 fl_wide fl_form_most(const fl_form *a, const fl_premise *facts, fl_wide enough);
 fl_wide fl_form_least(const fl_form *a, const fl_premise *facts, fl_wide enough);
 
+static inline int64_t fl_sign_extend(int64_t value, unsigned bits) {
+    return (int64_t)((uint64_t)value << (64 - bits)) >> (64 - bits);
+}
+
 static inline fl_wide fl_floor_divide(fl_wide a, fl_wide positive) {
     return positive == 1 ? a : a / positive - (a % positive < 0);
 }

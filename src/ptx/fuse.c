@@ -63,7 +63,7 @@ static void note_uses(fl_writer *w, const fl_inst *inst, const uint32_t *stretch
 }
 
 static bool branches(const fl_inst *inst) {
-    return fl_hides_a_call(inst) || (inst->op >= FL_OP_BRA && inst->op <= FL_OP_TRAP) ||
+    return fl_hides_a_call(inst) || fl_ends_block(inst) || inst->op == FL_OP_CALL ||
            (inst->guard.count && inst->access_count);
 }
 

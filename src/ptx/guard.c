@@ -28,15 +28,14 @@ static const char *test(fl_writer *w, const extent *e, const char *before) {
     bool near = origin && origin->kind == FL_ORIGIN_OPAQUE &&
                 fl_operand_value(access->address) == origin->value && e->first >= 0 &&
                 e->end <= FL_PADDING && !access->stride;
-    bool guarded = e->guarded;
-    const char *ok = guarded ? NULL : before;
+    const char *ok = e->guarded ? NULL : before;
     if (e->needs & FL_NEED_BOUNDS)
         ok = fl_test_bounds(w, access, address, fl_number(w, e->end - e->first), near, ok);
     if (e->needs & FL_NEED_ALIGNMENT)
         ok = fl_test_alignment(w, access, address, ok);
-    if (!guarded || !ok)
+    if (!e->guarded || !ok)
         return ok ? ok : before;
-    ok = fl_compute(w, 1, "or.pred", "%s, %s", ok, fl_guard_text(w, access->inst, true));
+    ok = fl_or_skipped(w, access->inst, ok);
     return before ? fl_compute(w, 1, "and.pred", "%s, %s", before, ok) : ok;
 }
 
@@ -143,18 +142,12 @@ static const char *is_allowed(fl_writer *w, const verdict *v) {
                    "0");
 }
 
-static const char *if_it_runs(fl_writer *w, const fl_inst *inst, const char *predicate) {
-    return inst->guard.count
-               ? fl_compute(w, 1, "and.pred", "%s, %s", predicate, fl_guard_text(w, inst, false))
-               : predicate;
-}
-
 /* An access that does not run is never blocked. */
 static void write_judged(fl_writer *w, const fl_inst *inst, const verdict *v) {
     const char *allowed = is_allowed(w, v);
     if (inst->access_count == 2 && !fl_is_copy(inst))
         allowed = fl_compute(w, 1, "and.pred", "%s, %s", allowed, is_allowed(w, v + 1));
-    const char *go = if_it_runs(w, inst, allowed);
+    const char *go = fl_and_runs(w, inst, allowed);
     if (!fl_is_copy(inst)) {
         fl_write_zeros(w, inst, allowed);
         fl_copy_inst(w, inst, go, NULL);

@@ -19,26 +19,6 @@ static bool is_plain(const fl_inst *inst, fl_op op) {
            (op != FL_OP_ST || fl_ptx_inst_space(inst) != FL_IN_PARAM);
 }
 
-static bool reads_clock(const fl_inst *inst) {
-    FL_EACH_TOKEN (token, inst)
-        if (fl_span_starts(token->text, "%clock") || fl_span_starts(token->text, "%globaltimer"))
-            return true;
-    return false;
-}
-
-bool fl_only_computes(const fl_inst *inst) {
-    return inst->op <= FL_OP_SELP
-               ? !reads_clock(inst)
-               : fl_span_in(inst->name,
-                            "fma rcp sqrt rsqrt sin cos ex2 lg2 tanh copysign testp set "
-                            "slct prmt lop3 shf brev bfind sad dp4a dp2a mad24 ");
-}
-
-bool fl_is_integer_work(const fl_inst *inst) {
-    return fl_only_computes(inst) && inst->type.kind != 'f' && inst->source_type.kind != 'f' &&
-           !fl_ptx_has(inst, "cc ");
-}
-
 static bool may_move(const fl_writer *w, const fl_inst *inst) {
     if (inst->op == FL_OP_LD)
         return !fl_is_checked(w, inst) && !w->deferred[inst->index];

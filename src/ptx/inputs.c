@@ -24,7 +24,7 @@ static void mark_function(fl_ptx_kernel *kernel, fl_function *f, bool *bytes) {
         mark(arena, &work, access->stride ? fl_operand_value(access->stride) : NULL);
     }
     FL_EACH (inst, f->insts)
-        if (inst->op == FL_OP_BRA || inst->op == FL_OP_RET || inst->op == FL_OP_EXIT)
+        if (inst->op == FL_OP_BRA || fl_leaves(inst))
             mark_reads(arena, &work, inst);
     while (work.count) {
         const fl_value *value = work.items[--work.count];
@@ -33,8 +33,7 @@ static void mark_function(fl_ptx_kernel *kernel, fl_function *f, bool *bytes) {
         const fl_symbol *parameter = fl_ptx_parameter_read(value, &offset);
         if (parameter && f->symbol->entry)
             memset(bytes + parameter->offset + offset, true, inst->type.bits / 8);
-        if (inst && inst->op <= FL_OP_SELP && inst->type.kind != 'f' &&
-            inst->source_type.kind != 'f')
+        if (inst && inst->op <= FL_OP_SELP && !fl_is_floating(inst))
             mark_reads(arena, &work, inst);
         for (uint32_t i = 0; !inst && i < f->nodes[value->block].predecessors.count; i++)
             mark(arena, &work, value->incoming[i]);

@@ -86,8 +86,7 @@ static bool writes_first_operand(const fl_inst *inst) {
 }
 
 void fl_ptx_decode(fl_arena *arena, fl_inst *inst) {
-    const char *dot = memchr(inst->opcode.at, '.', (size_t)inst->opcode.size);
-    inst->name = (fl_span){inst->opcode.at, dot ? (int)(dot - inst->opcode.at) : inst->opcode.size};
+    inst->name = fl_span_stem(inst->opcode);
     for (inst->op = 0; inst->op < FL_OP_OTHER && !fl_span_is(inst->name, op_names[inst->op]);)
         inst->op++;
     for (fl_span modifier = inst->name; fl_ptx_next_modifier(inst, &modifier);)
@@ -106,6 +105,29 @@ bool fl_hides_a_call(const fl_inst *inst) {
         return rounded || inst->type.bits == 64;
     return fl_span_in(inst->name, "sqrt rcp rsqrt ") &&
            (rounded || (inst->type.bits == 64 && !fl_ptx_has(inst, "ftz ")));
+}
+
+static bool reads_clock(const fl_inst *inst) {
+    FL_EACH_TOKEN (token, inst)
+        if (fl_span_starts(token->text, "%clock") || fl_span_starts(token->text, "%globaltimer"))
+            return true;
+    return false;
+}
+
+bool fl_only_computes(const fl_inst *inst) {
+    return inst->op <= FL_OP_SELP
+               ? !reads_clock(inst)
+               : fl_span_in(inst->name,
+                            "fma rcp sqrt rsqrt sin cos ex2 lg2 tanh copysign testp set "
+                            "slct prmt lop3 shf brev bfind sad dp4a dp2a mad24 ");
+}
+
+bool fl_is_integer_work(const fl_inst *inst) {
+    return fl_only_computes(inst) && !fl_is_floating(inst) && !fl_ptx_has(inst, "cc ");
+}
+
+bool fl_is_barrier(const fl_inst *inst) {
+    return fl_span_in(inst->name, "bar barrier ") && !fl_ptx_has(inst, "warp ");
 }
 
 const fl_inst *fl_ptx_definition(const fl_value *value) {

@@ -34,6 +34,7 @@ struct fl_ptx_module {
 
 typedef struct fl_value fl_value;
 typedef struct fl_origin fl_origin;
+typedef FL_ARRAY(fl_origin *) fl_origins;
 
 typedef struct {
     fl_span name, type;
@@ -181,8 +182,8 @@ struct fl_origin {
     bool sure;               /* it is a pointer, not just 64 bits wide */
     bool open;               /* its bounds are a guess, until the pointer is seen to be in them */
     bool only_variables, only_parameters;
-    const fl_origin *walk;         /* the choice whose cached bounds it shares, or NULL */
-    FL_ARRAY(fl_origin *) options; /* of a choice */
+    const fl_origin *walk; /* the choice whose cached bounds it shares, or NULL */
+    fl_origins options;    /* of a choice */
 };
 
 typedef struct {
@@ -223,11 +224,12 @@ typedef struct fl_function {
     bool irreducible;
     /* ssa.c */
     fl_values values;
+    fl_values ordered; /* the same, by `order` and then as each block makes them */
     /* sites.c */
     FL_ARRAY(fl_access) accesses;
     /* origins.c */
-    FL_ARRAY(fl_origin *) origins;
-    FL_ARRAY(fl_origin *) variables; /* those of them that are a whole variable */
+    fl_origins origins;
+    fl_origins variables; /* those of them that are a whole variable */
 } fl_function;
 
 struct fl_ptx_kernel {
@@ -246,9 +248,16 @@ struct fl_ptx_kernel {
 #define fl_ptx_refuse(kernel, ...) \
     (fl_error_set((kernel)->err, __VA_ARGS__), longjmp((kernel)->failed, 2))
 
+static inline void fl_ptx_set_name(fl_ptx_kernel *kernel, uint64_t key, void *value) {
+    if (!fl_map_put(&kernel->names, key, value))
+        fl_ptx_refuse(kernel, "out of memory");
+}
+
 /* module.c */
 uint64_t fl_ptx_name_key(uint64_t scope, fl_span name);
-char *fl_ptx_string(fl_arena *arena, fl_span span);
+/* NULL if the module has no such symbol, or file. */
+const fl_symbol *fl_ptx_symbol(const fl_ptx_module *module, fl_span name);
+const char *fl_ptx_file(const fl_ptx_module *module, uint32_t number);
 /* Reads a declaration up to the end of its name and dimensions. False if it has no name. */
 bool fl_ptx_read_variable(fl_arena *arena, fl_lexer *l, fl_symbol *symbol);
 fl_type fl_ptx_type(fl_span word);
@@ -262,6 +271,11 @@ bool fl_ptx_has(const fl_inst *inst, const char *modifiers);
 fl_state_space fl_ptx_inst_space(const fl_inst *inst);
 /* Whether ptxas writes it with a branch to a subroutine. */
 bool fl_hides_a_call(const fl_inst *inst);
+bool fl_only_computes(const fl_inst *inst);
+/* Whether it only computes, and not with floating-point numbers. */
+bool fl_is_integer_work(const fl_inst *inst);
+/* One for the whole block, rather than a warp's. */
+bool fl_is_barrier(const fl_inst *inst);
 /* Fills in everything that follows from its opcode and tokens. */
 void fl_ptx_decode(fl_arena *arena, fl_inst *inst);
 /* The instruction behind a value, if it always runs and writes only that value; else NULL. */
@@ -286,6 +300,18 @@ static inline bool fl_is_copy(const fl_inst *inst) {
     return inst->access_count && fl_span_is(inst->name, "cp");
 }
 
+static inline bool fl_ends_block(const fl_inst *inst) {
+    return inst->op >= FL_OP_BRA && inst->op <= FL_OP_TRAP && inst->op != FL_OP_CALL;
+}
+
+static inline bool fl_leaves(const fl_inst *inst) {
+    return inst->op == FL_OP_RET || inst->op == FL_OP_EXIT;
+}
+
+static inline bool fl_is_floating(const fl_inst *inst) {
+    return inst->type.kind == 'f' || inst->source_type.kind == 'f';
+}
+
 static inline bool fl_is_integer(fl_type type) {
     return type.bits >= 8 && type.bits <= 64 && type.kind != 'f';
 }
@@ -306,6 +332,16 @@ bool fl_ptx_in_loop(const fl_function *f, uint32_t block, const fl_loop *loop);
 const fl_inst *fl_ptx_terminator(const fl_function *f, uint32_t block);
 /* Where a bra goes. */
 uint32_t fl_ptx_target(const fl_function *f, const fl_inst *branch);
+/* Whether a thread may run off its end, into the next block or out of the function. */
+bool fl_falls_through(const fl_function *f, uint32_t block);
+bool fl_only_exits(const fl_function *f, uint32_t block);
+/* The place of `from` among the predecessors of `to`, which it must be one of. */
+uint32_t fl_edge_number(const fl_function *f, uint32_t from, uint32_t to);
+
+static inline const fl_loop *fl_loop_headed_by(const fl_function *f, uint32_t block) {
+    const fl_loop *loop = f->blocks[block].loop;
+    return loop && loop->header == block ? loop : NULL;
+}
 
 /* origins.c */
 /* NULL if the operand is a plain number. */
@@ -314,6 +350,11 @@ fl_origin *fl_ptx_origin_of(const fl_function *f, const fl_operand *operand);
 bool fl_ptx_takes_bounds(const fl_function *f, const fl_symbol *parameter);
 /* What a call passes as its argument number `position`, from 1; NULL if that is not plain. */
 const fl_operand *fl_ptx_passed(const fl_function *f, const fl_inst *call, uint32_t position);
+
+/* choices.c */
+/* Marks an origin, which may be NULL, and all that it may be. Lists those that were not yet `seen`.
+ */
+fl_origins fl_ptx_mark_options(fl_arena *arena, fl_origin *root, bool *seen);
 
 /* kernel.c */
 /* Whether the rewritten kernel must use the original module's copy of a variable. */

@@ -64,7 +64,7 @@ static void keep(const trial *t, const char *when, const char *start, const char
 
 static void look_up_handle(const trial *t) {
     fl_writer *w = t->w;
-    uint64_t base = t->access->space == FL_IN_TEXTURE ? FL_TEXTURE_BASE : FL_SURFACE_BASE;
+    uint64_t base = fl_handle_address(t->access->space, 0);
     range r = write_search(w, fl_compute(w, 64, "xor.b64", "%s, 0x%" PRIx64, t->address, base));
     const char *live = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_LIVE));
     keep(t, live, t->address, fl_compute(w, 64, "add.s64", "%s, 1", t->address));
@@ -133,7 +133,7 @@ static void look_up(const trial *t) {
     const fl_origin *origin = access->origin;
     if (access->exact)
         return;
-    if (access->space == FL_IN_TEXTURE || access->space == FL_IN_SURFACE) {
+    if (fl_is_handle(access->space)) {
         look_up_handle(t);
     } else if (!origin || access->loose) {
         look_up_address(t, true);

@@ -11,9 +11,9 @@ bool fl_ptx_is_bound(const fl_symbol *symbol) {
     static const char *const private_names[] = {"$", "__unnamed_", "__cudart_", "__const_"};
     if (symbol->function || (symbol->space != FL_IN_GLOBAL && symbol->space != FL_IN_CONST))
         return false;
-    bool bytes = memmem(symbol->text.at, (size_t)symbol->text.size, ".b8 ", 4);
+    bool bytes = fl_span_has(symbol->text, ".b8 ");
     for (size_t i = 0; bytes && i < FL_COUNT(private_names); i++)
-        if (!strncmp(symbol->name, private_names[i], strlen(private_names[i])))
+        if (fl_span_starts(fl_span_of(symbol->name), private_names[i]))
             return false;
     return true;
 }
@@ -30,11 +30,10 @@ static fl_function *use(fl_ptx_kernel *k, const fl_symbol *symbol) {
     void *known = fl_map_get(&k->names, (uintptr_t)symbol);
     if (!known) {
         known = symbol->body ? (void *)add_function(k, symbol) : k;
-        if (!fl_map_put(&k->names, (uintptr_t)symbol, known))
-            fl_ptx_refuse(k, "out of memory");
+        fl_ptx_set_name(k, (uintptr_t)symbol, known);
         FL_PUSH(&k->arena, k->globals, symbol);
         if (fl_ptx_is_bound(symbol))
-            FL_PUSH(&k->arena, k->info.variables, (fl_ptx_variable){symbol->name, symbol->size});
+            FL_PUSH(&k->arena, k->info.variables, symbol->name);
     }
     return symbol->body ? known : NULL;
 }
@@ -51,7 +50,7 @@ static bool is_intrinsic(const fl_ptx_kernel *k, const fl_symbol *function) {
         reaches |= fl_span_starts(l.text, "call") ||
                    (l.kind == '[' && l.text.at[1] == '%' && l.text.at[2] != 'S');
         if (fl_lex_take_word(&l, ".loc")) {
-            const char *file = fl_map_get((fl_map *)&k->module->files, fl_lex_number(&l) + 1);
+            const char *file = fl_ptx_file(k->module, (uint32_t)fl_lex_number(&l));
             if (!file || !fl_is_toolkit_header(file))
                 return false;
         } else if (fl_lex_take_word(&l, ".shared") && fl_span_is(l.text, ".align")) {
@@ -133,8 +132,8 @@ static void describe_parameters(fl_ptx_kernel *k) {
         FL_PUSH(&k->arena, k->info.parameters, parameter);
         k->info.parameter_size = parameter.offset + parameter.size;
     }
-    k->info.tuned = memmem(f->directives.at, (size_t)f->directives.size, "ntid", 4);
-    if (memmem(f->directives.at, (size_t)f->directives.size, ".blocksareclusters", 18))
+    k->info.tuned = fl_span_has(f->directives, "ntid");
+    if (fl_span_has(f->directives, ".blocksareclusters"))
         fl_ptx_refuse(k, "its grid counts clusters");
 }
 
@@ -170,8 +169,7 @@ static bool analyse(fl_ptx_kernel *k, const fl_symbol *entry) {
 }
 
 static const fl_symbol *find_kernel(const fl_ptx_module *module, const char *name) {
-    const fl_symbol *entry = fl_map_get((fl_map *)&module->symbols,
-                                        fl_ptx_name_key(0, (fl_span){name, (int)strlen(name)}));
+    const fl_symbol *entry = fl_ptx_symbol(module, fl_span_of(name));
     return entry && entry->entry && entry->body ? entry : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "ptx/lexer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* <ctype.h> would follow the program's locale. */
@@ -87,6 +88,15 @@ bool fl_lex_take_word(fl_lexer *l, const char *word) {
     return fl_span_is(l->text, word) && fl_lex_take(l, l->kind);
 }
 
+void fl_lex_skip_past(fl_lexer *l, int kind) {
+    while (l->kind && !fl_lex_take(l, kind))
+        fl_lex_next(l);
+}
+
+fl_span fl_lex_since(const fl_lexer *l, const char *start) {
+    return (fl_span){start, (int)(l->previous_end - start)};
+}
+
 bool fl_span_integer(fl_span span, uint64_t *value) {
     char *end;
     bool binary = span.size > 2 && span.at[0] == '0' && (span.at[1] | 32) == 'b';
@@ -115,4 +125,31 @@ bool fl_lex_skip_block(fl_lexer *l) {
     l->text = (fl_span){at, 0};
     fl_lex_next(l);
     return true;
+}
+
+char *fl_quote(fl_arena *arena, const char *text) {
+    char *quoted = FL_NEW(arena, char, strlen(text) * strlen("\\000") + sizeof "\"\"");
+    char *out = stpcpy(quoted, "\"");
+    for (const unsigned char *c = (const void *)text; *c; c++)
+        out += sprintf(out, *c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\%03o" : "%c", *c);
+    *out = '"';
+    return quoted;
+}
+
+/* Quoted names escape a backslash, a quote, and in octal any byte that is not ASCII. */
+char *fl_unquote(fl_arena *arena, fl_span quoted) {
+    char *text = FL_NEW(arena, char, (size_t)quoted.size);
+    const char *end = quoted.at + quoted.size - 1;
+    char *out = text;
+    for (const char *at = quoted.at + 1; at < end; at++) {
+        bool escaped = *at == '\\';
+        at += escaped;
+        if (escaped && strspn(at, "01234567") >= 3) {
+            *out++ = (char)((at[0] & 7) << 6 | (at[1] & 7) << 3 | (at[2] & 7));
+            at += 2;
+        } else {
+            *out++ = *at;
+        }
+    }
+    return text;
 }

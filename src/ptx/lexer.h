@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/arena.h"
+
 typedef struct {
     const char *at;
     int size;
@@ -14,6 +16,10 @@ typedef struct {
 /* The arguments for "%.*s". */
 #define FL_SPAN(span) (span).size, (span).at
 
+static inline fl_span fl_span_of(const char *text) {
+    return (fl_span){text, (int)strlen(text)};
+}
+
 static inline bool fl_span_is(fl_span span, const char *text) {
     return span.size && span.at[0] == text[0] && !strncmp(span.at, text, (size_t)span.size) &&
            !text[span.size];
@@ -21,6 +27,16 @@ static inline bool fl_span_is(fl_span span, const char *text) {
 
 static inline bool fl_span_starts(fl_span span, const char *text) {
     return (size_t)span.size >= strlen(text) && !memcmp(span.at, text, strlen(text));
+}
+
+static inline bool fl_span_has(fl_span span, const char *text) {
+    return memmem(span.at, (size_t)span.size, text, strlen(text));
+}
+
+/* What comes before its first dot, or all of it. */
+static inline fl_span fl_span_stem(fl_span span) {
+    const char *dot = memchr(span.at, '.', (size_t)span.size);
+    return (fl_span){span.at, dot ? (int)(dot - span.at) : span.size};
 }
 
 /* Whether the span is one of the words in a list that has a space after each. */
@@ -44,10 +60,21 @@ bool fl_lex_take(fl_lexer *l, int kind);
 bool fl_lex_take_word(fl_lexer *l, const char *word);
 /* Moves past a number and returns it; 0 if there is none. */
 uint64_t fl_lex_number(fl_lexer *l);
+/* Moves past the next token of a kind, or to the end. */
+void fl_lex_skip_past(fl_lexer *l, int kind);
 /* Moves from a '{' to past its '}'. False if the text ends first. */
 bool fl_lex_skip_block(fl_lexer *l);
 
 /* False for a floating-point constant. */
 bool fl_span_integer(fl_span span, uint64_t *value);
+/* From a place in the text to the end of the last token that was passed. */
+fl_span fl_lex_since(const fl_lexer *l, const char *start);
+/* A format and its arguments, which say that the line from here on makes no sense. */
+#define FL_UNREADABLE(at) \
+    "the PTX cannot be read at `%.*s`", (int)FL_MIN(strcspn(at, "\r\n"), 60), at
+
+/* Between a string token and its text. The arena needs `exhausted`. */
+char *fl_quote(fl_arena *arena, const char *text);
+char *fl_unquote(fl_arena *arena, fl_span quoted);
 
 #endif

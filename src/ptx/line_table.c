@@ -56,6 +56,12 @@ static const char *string(reader *r) {
     return size && size < left ? text : NULL;
 }
 
+static const char *join(fl_arena *arena, const char *directory, const char *name) {
+    char *path = FL_NEW(arena, char, strlen(directory) + strlen(name) + sizeof "/");
+    stpcpy(stpcpy(stpcpy(path, directory), "/"), name);
+    return path;
+}
+
 static void read_files(program *p, reader *r) {
     FL_ARRAY(const char *) directories = {0};
     for (const char *name; (name = string(r));)
@@ -64,10 +70,9 @@ static void read_files(program *p, reader *r) {
         uint64_t index = variable(r, false) - 1;
         variable(r, false);
         variable(r, false);
-        FL_PUSH(p->arena, p->table->files,
-                (fl_line_file){index < directories.count && *name != '/' ? directories.items[index]
-                                                                         : NULL,
-                               name});
+        if (index < directories.count && *name != '/')
+            name = join(p->arena, directories.items[index], name);
+        FL_PUSH(p->arena, p->table->files, name);
     }
 }
 

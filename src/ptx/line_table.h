@@ -17,15 +17,12 @@ typedef struct {
 } fl_line_row;
 
 typedef struct {
-    const char *directory, *name; /* the first may be NULL */
-} fl_line_file;
-
-typedef struct {
     FL_ARRAY(fl_line_row) rows;
-    FL_ARRAY(fl_line_file) files;
+    FL_ARRAY(const char *) files; /* with their directories */
 } fl_line_table;
 
-/* Reads as far as the section is sound. The arena needs `exhausted`; names point into `section`. */
+/* Reads as far as the section is sound. The arena needs `exhausted`; names may point into
+ * `section`. */
 fl_line_table fl_read_line_table(fl_arena *arena, const void *section, size_t size);
 
 #endif

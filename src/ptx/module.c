@@ -8,7 +8,15 @@ uint64_t fl_ptx_name_key(uint64_t scope, fl_span name) {
     return fl_hash(scope, name.at, (size_t)name.size) | 1;
 }
 
-char *fl_ptx_string(fl_arena *arena, fl_span span) {
+const fl_symbol *fl_ptx_symbol(const fl_ptx_module *module, fl_span name) {
+    return fl_map_get((fl_map *)&module->symbols, fl_ptx_name_key(0, name));
+}
+
+const char *fl_ptx_file(const fl_ptx_module *module, uint32_t number) {
+    return fl_map_get((fl_map *)&module->files, number + 1ULL);
+}
+
+static char *string_of(fl_arena *arena, fl_span span) {
     return memcpy(FL_NEW(arena, char, (size_t)span.size + 1), span.at, (size_t)span.size);
 }
 
@@ -47,8 +55,7 @@ bool fl_ptx_read_variable(fl_arena *arena, fl_lexer *l, fl_symbol *symbol) {
         uint32_t number = (uint32_t)fl_lex_number(l);
         pointee |= fl_span_is(word, "ptr");
         if (fl_lex_take(l, '('))
-            while (l->kind && !fl_lex_take(l, ')'))
-                fl_lex_next(l);
+            fl_lex_skip_past(l, ')');
         if (fl_ptx_type(word).bits)
             symbol->size = fl_ptx_type(word).bits / 8;
         else if (fl_span_in(word, "v2 v4 "))
@@ -60,7 +67,7 @@ bool fl_ptx_read_variable(fl_arena *arena, fl_lexer *l, fl_symbol *symbol) {
     }
     if (l->kind != FL_TOKEN_WORD)
         return false;
-    symbol->name = fl_ptx_string(arena, fl_lex_next(l));
+    symbol->name = string_of(arena, fl_lex_next(l));
     symbol->size *= lanes;
     if (!symbol->align)
         symbol->align = (uint32_t)FL_MAX(symbol->size, 1);
@@ -78,11 +85,11 @@ static void put(fl_ptx_module *m, fl_map *map, uint64_t key, void *value) {
 }
 
 static void declare(fl_ptx_module *m, fl_symbol *symbol) {
-    uint64_t key = fl_ptx_name_key(0, (fl_span){symbol->name, (int)strlen(symbol->name)});
-    const fl_symbol *known = fl_map_get(&m->symbols, key);
+    fl_span name = fl_span_of(symbol->name);
+    const fl_symbol *known = fl_ptx_symbol(m, name);
     symbol->module_scope = true;
     if (!known || !known->body)
-        put(m, &m->symbols, key, symbol);
+        put(m, &m->symbols, fl_ptx_name_key(0, name), symbol);
     if (symbol->entry && symbol->body)
         FL_PUSH(&m->arena, m->kernels, symbol);
 }
@@ -94,11 +101,11 @@ static bool read_function(fl_ptx_module *m, fl_lexer *l, fl_symbol *symbol) {
     for (bool pragma = false; l->kind && l->kind != '{' && (l->kind != ';' || pragma);) {
         depth += (l->kind == '(') - (l->kind == ')');
         if (!depth && l->kind == FL_TOKEN_WORD && !symbol->name)
-            symbol->name = fl_ptx_string(&m->arena, l->text);
+            symbol->name = string_of(&m->arena, l->text);
         pragma = fl_span_is(l->text, ".pragma") || (pragma && l->kind != ';');
         fl_lex_next(l);
     }
-    symbol->text.size = (int)(l->previous_end - symbol->text.at);
+    symbol->text = fl_lex_since(l, symbol->text.at);
     symbol->body = l->kind == '{' ? l->text.at : NULL;
     return symbol->name && (symbol->body ? fl_lex_skip_block(l) : fl_lex_take(l, ';'));
 }
@@ -119,7 +126,7 @@ static bool read_declaration(fl_ptx_module *m, fl_lexer *l) {
         while (l->kind && l->kind != ';')
             if (l->kind != '{' || !fl_lex_skip_block(l))
                 fl_lex_next(l);
-        symbol->text.size = (int)(l->previous_end - symbol->text.at);
+        symbol->text = fl_lex_since(l, symbol->text.at);
         if (!fl_lex_take(l, ';'))
             return false;
     }
@@ -127,29 +134,11 @@ static bool read_declaration(fl_ptx_module *m, fl_lexer *l) {
     return true;
 }
 
-/* Quoted names escape a backslash, a quote, and in octal any byte that is not ASCII. */
-static char *unquote(fl_arena *arena, fl_span quoted) {
-    char *text = FL_NEW(arena, char, (size_t)quoted.size);
-    const char *end = quoted.at + quoted.size - 1;
-    char *out = text;
-    for (const char *at = quoted.at + 1; at < end; at++) {
-        bool escaped = *at == '\\';
-        at += escaped;
-        if (escaped && strspn(at, "01234567") >= 3) {
-            *out++ = (char)((at[0] & 7) << 6 | (at[1] & 7) << 3 | (at[2] & 7));
-            at += 2;
-        } else {
-            *out++ = *at;
-        }
-    }
-    return text;
-}
-
 static bool read_file(fl_ptx_module *m, fl_lexer *l) {
     uint64_t number = (uint32_t)fl_lex_number(l);
     if (l->kind != FL_TOKEN_STRING)
         return false;
-    put(m, &m->files, number + 1, unquote(&m->arena, fl_lex_next(l)));
+    put(m, &m->files, number + 1, fl_unquote(&m->arena, fl_lex_next(l)));
     while (fl_lex_take(l, ','))
         fl_lex_number(l);
     return true;
@@ -201,8 +190,7 @@ static bool read_statement(fl_ptx_module *m, fl_lexer *l) {
             return read_strings(m, l);
         return l->kind == '{' && fl_lex_skip_block(l);
     } else if (fl_span_in(l->text, ".pragma .alias ")) {
-        while (l->kind && !fl_lex_take(l, ';'))
-            fl_lex_next(l);
+        fl_lex_skip_past(l, ';');
     } else {
         return l->kind == FL_TOKEN_DIRECTIVE && read_declaration(m, l);
     }
@@ -217,8 +205,7 @@ static bool read_module(fl_ptx_module *m, const char *text, fl_error *err) {
     for (fl_lexer l = fl_lex(text); l.kind;) {
         const char *start = l.text.at;
         if (!read_statement(m, &l))
-            return fl_fail(err, "the PTX cannot be read at `%.*s`",
-                           (int)FL_MIN(strcspn(start, "\r\n"), 60), start);
+            return fl_fail(err, FL_UNREADABLE(start));
     }
     return (m->version && m->target.size) || fl_fail(err, "the PTX has no version or target");
 }

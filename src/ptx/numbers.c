@@ -29,6 +29,16 @@ const fl_form *fl_any_within(fl_prover *p, uint32_t block, fl_interval range) {
                       0);
 }
 
+static fl_interval range_of(fl_type type) {
+    fl_wide count = (fl_wide)1 << type.bits;
+    return type.kind == 's' ? (fl_interval){-count / 2, count / 2 - 1}
+                            : (fl_interval){0, count - 1};
+}
+
+const fl_form *fl_any_of_type(fl_prover *p, uint32_t block, fl_type type) {
+    return fl_any_within(p, block, range_of(type));
+}
+
 fl_interval fl_range_at(fl_prover *p, const fl_form *form, fl_point at) {
     if (!form->count)
         return fl_form_interval(form);
@@ -48,12 +58,6 @@ bool fl_fits(fl_prover *p, const fl_form *form, fl_interval range, fl_point at) 
     p->fuel -= 8;
     return fl_form_most(form, facts, range.high) <= range.high &&
            fl_form_least(form, facts, range.low) >= range.low;
-}
-
-static fl_interval range_of(fl_type type) {
-    fl_wide count = (fl_wide)1 << type.bits;
-    return type.kind == 's' ? (fl_interval){-count / 2, count / 2 - 1}
-                            : (fl_interval){0, count - 1};
 }
 
 const fl_form *fl_unwrapped(fl_prover *p, const fl_form *form, fl_type type, fl_point at) {

@@ -26,8 +26,8 @@ static fl_origin *named_origin(tracer *t, fl_origin origin) {
     uint64_t name[] = {(uintptr_t)origin.symbol, origin.offset, origin.size};
     uint64_t key = fl_hash(fl_hash_word(0, t->f->index), name, sizeof name);
     fl_origin *known = fl_map_get(&t->kernel->names, key);
-    if (!known && !fl_map_put(&t->kernel->names, key, known = new_origin(t, origin)))
-        fl_ptx_refuse(t->kernel, "out of memory");
+    if (!known)
+        fl_ptx_set_name(t->kernel, key, known = new_origin(t, origin));
     return known;
 }
 
@@ -111,11 +111,18 @@ static fl_origin *loaded(tracer *t, const fl_value *value) {
     return opaque(t, value);
 }
 
+/* Rounding down keeps the origin. */
+static fl_origin *masked(tracer *t, const fl_value *value, fl_origin *origin, int64_t mask) {
+    if ((int32_t)mask < 0 && (int32_t)mask >= -4096 && (value->reg->bits == 32 || mask < 0))
+        return origin;
+    return (uint64_t)mask >> 32 ? opaque(t, value) : NULL;
+}
+
 static fl_origin *computed(tracer *t, const fl_value *value) {
     const fl_inst *inst = value->inst;
     if (inst->op == FL_OP_LD)
         return loaded(t, value);
-    if (inst->type.kind == 'f' || inst->source_type.kind == 'f' || value->reg->bits < 32)
+    if (fl_is_floating(inst) || value->reg->bits < 32)
         return NULL;
     if (!fl_ptx_definition(value) || inst->op > FL_OP_SELP || inst->operand_count < 2 ||
         !inst->operands[1].simple)
@@ -142,13 +149,9 @@ static fl_origin *computed(tracer *t, const fl_value *value) {
         return in[2];
     case FL_OP_SUB:
         return !in[1] || (is_sure(in[0]) && !in[1]->sure) ? in[0] : NULL;
-    case FL_OP_AND: /* rounding down keeps the origin */
+    case FL_OP_AND:
         if (fl_is_number(last))
-            return (int32_t)last->offset < 0 && (int32_t)last->offset >= -4096 &&
-                           (value->reg->bits == 32 || last->offset < 0)
-                       ? in[0]
-                   : (uint64_t)last->offset >> 32 ? opaque(t, value)
-                                                  : NULL;
+            return masked(t, value, in[0], last->offset);
         return in[0] || in[1] ? opaque(t, value) : NULL;
     case FL_OP_OR:
     case FL_OP_XOR:
@@ -197,10 +200,10 @@ static bool is_loose(const tracer *t, const fl_value *value) {
     for (uint32_t i = 1; i < inst->operand_count; i++) {
         const fl_value *in = fl_operand_value(&inst->operands[i]);
         const fl_origin *origin = fl_ptx_origin_of(t->f, &inst->operands[i]);
-        bool masked = inst->op == FL_OP_AND || inst->op == FL_OP_REM;
+        bool masks = inst->op == FL_OP_AND || inst->op == FL_OP_REM;
         origins += origin != NULL;
         /* A pointer that turns into a number may turn another pointer into its own. */
-        if ((in && in->loose) || (is_sure(origin) && !value->origin && !masked))
+        if ((in && in->loose) || (is_sure(origin) && !value->origin && !masks))
             return true;
     }
     return inst->op == FL_OP_SUB && origins == 2;
@@ -221,20 +224,13 @@ static void loosen(tracer *t, fl_value *value) {
 }
 
 static void settle(tracer *t, void (*step)(tracer *t, fl_value *value)) {
-    fl_function *f = t->f;
     int rounds = 0;
     do {
         if (++rounds > 256)
             fl_ptx_refuse(t->kernel, "its pointers are too entangled to trace");
         t->changed = false;
-        FL_EACH (block, f->order) {
-            FL_EACH (phi, f->blocks[*block].phis)
-                step(t, *phi);
-            for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++)
-                FL_EACH_TOKEN (token, &f->insts.items[i])
-                    if (token->written)
-                        step(t, token->value);
-        }
+        FL_EACH (value, t->f->ordered)
+            step(t, *value);
     } while (t->changed);
 }
 

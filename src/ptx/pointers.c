@@ -6,14 +6,9 @@
 static void enlist(fl_ptx_kernel *kernel, fl_origin *root, fl_state_space space, bool direct,
                    bool *seen) {
     fl_ptx_info *info = &kernel->info;
-    FL_ARRAY(fl_origin *) work = {0};
-    for (fl_origin *origin = root; origin; origin = work.count ? work.items[--work.count] : NULL) {
-        if (seen[origin->index])
-            continue;
-        seen[origin->index] = true;
-        FL_EACH (option, origin->options)
-            if (*option)
-                FL_PUSH(&kernel->arena, work, *option);
+    fl_origins options = fl_ptx_mark_options(&kernel->arena, root, seen);
+    FL_EACH (each, options) {
+        fl_origin *origin = *each;
         if (origin->kind != FL_ORIGIN_PARAMETER)
             continue;
         origin->pointer = info->pointers.count;
@@ -23,8 +18,19 @@ static void enlist(fl_ptx_kernel *kernel, fl_origin *root, fl_state_space space,
     }
 }
 
-static bool is_window(fl_state_space space) {
-    return space == FL_IN_SHARED || space == FL_IN_LOCAL;
+/* A loop that polls memory may be waiting for another block, or for the host. */
+static void note_polling(fl_ptx_kernel *kernel, const fl_function *f, const fl_access *access) {
+    const fl_inst *inst = access->inst;
+    const fl_ptx_site *site = &kernel->info.sites.items[access->site];
+    const fl_loop *loop = f->blocks[inst->block].loop;
+    const fl_token *result = inst->op == FL_OP_ATOM ? inst->operands[0].base : NULL;
+    bool fresh = fl_ptx_has(inst, "volatile acquire relaxed cv cg cas exch ") ||
+                 (result && result->value && result->value->used);
+    if (!loop || !fresh || fl_is_window(access->space) || site->access == FL_ACCESS_WRITE)
+        return;
+    kernel->info.polls = true;
+    if (site->pointer != FL_PTX_NONE)
+        kernel->info.sites.items[loop->site].pointer = site->pointer;
 }
 
 static void describe_access(fl_ptx_kernel *kernel, const fl_function *f, fl_access *access,
@@ -33,12 +39,12 @@ static void describe_access(fl_ptx_kernel *kernel, const fl_function *f, fl_acce
     const fl_value *address = fl_operand_value(access->address);
     fl_origin *origin = fl_ptx_origin_of(f, access->address);
     access->loose = address && address->loose;
-    if (origin && is_window(access->space) &&
+    if (origin && fl_is_window(access->space) &&
         (access->loose || !(origin->only_variables || origin->kind == FL_ORIGIN_ARGUMENT)))
         origin = NULL;
-    bool handle = access->space == FL_IN_TEXTURE || access->space == FL_IN_SURFACE;
+    bool handle = fl_is_handle(access->space);
     access->origin = origin;
-    access->exact = origin ? origin->only_variables && !access->loose : is_window(access->space);
+    access->exact = origin ? origin->only_variables && !access->loose : fl_is_window(access->space);
     site->exact = access->exact;
     site->align = access->align;
     site->size = origin && origin->kind == FL_ORIGIN_VARIABLE ? origin->size : 0;
@@ -49,16 +55,7 @@ static void describe_access(fl_ptx_kernel *kernel, const fl_function *f, fl_acce
         site->variable = origin->symbol->name;
         site->space = origin->symbol->space;
     }
-    /* A loop that polls memory may be waiting for another block, or for the host. */
-    const fl_loop *loop = f->blocks[access->inst->block].loop;
-    if (loop && !is_window(access->space) && site->access != FL_ACCESS_WRITE &&
-        (fl_ptx_has(access->inst, "volatile acquire relaxed cv cg cas exch ") ||
-         (access->inst->op == FL_OP_ATOM && access->inst->operands[0].base &&
-          access->inst->operands[0].base->value && access->inst->operands[0].base->value->used))) {
-        kernel->info.polls = true;
-        if (site->pointer != FL_PTX_NONE)
-            kernel->info.sites.items[loop->site].pointer = site->pointer;
-    }
+    note_polling(kernel, f, access);
     const fl_inst *source = origin && origin->kind == FL_ORIGIN_OPAQUE ? origin->value->inst : NULL;
     site->weak = !handle && (!origin || access->loose ||
                              (source && source->op > FL_OP_MOV && source->op <= FL_OP_SELP));

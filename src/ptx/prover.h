@@ -74,6 +74,7 @@ fl_atom *fl_new_atom(fl_prover *p, uint32_t block, int64_t low, int64_t high);
 const fl_form *fl_anything(fl_prover *p, uint32_t block);
 /* Any number in a range. */
 const fl_form *fl_any_within(fl_prover *p, uint32_t block, fl_interval range);
+const fl_form *fl_any_of_type(fl_prover *p, uint32_t block, fl_type type);
 fl_interval fl_range_at(fl_prover *p, const fl_form *form, fl_point at);
 bool fl_fits(fl_prover *p, const fl_form *form, fl_interval range, fl_point at);
 /* A form that equals the register as a number of this type, or NULL if it may have wrapped. */
@@ -112,13 +113,13 @@ const fl_loop_facts *fl_solve_loop(fl_prover *p, const fl_loop *loop);
 bool fl_visit_rounds(fl_prover *p, const fl_loop *loop, void (*visit)(void *context),
                      void *context);
 
-static inline bool fl_is_back_edge(const fl_function *f, uint32_t from, uint32_t to) {
-    return f->blocks[from].rank >= f->blocks[to].rank;
+/* Whether the analysis follows it. */
+static inline bool fl_is_followed(const fl_value *value) {
+    return value->relevant && value->reg->bits >= 8 && value->reg->bits <= 64;
 }
 
-static inline const fl_loop *fl_loop_headed_by(const fl_function *f, uint32_t block) {
-    const fl_loop *loop = f->blocks[block].loop;
-    return loop && loop->header == block ? loop : NULL;
+static inline bool fl_is_back_edge(const fl_function *f, uint32_t from, uint32_t to) {
+    return f->blocks[from].rank >= f->blocks[to].rank;
 }
 
 #endif

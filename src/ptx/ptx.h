@@ -49,11 +49,6 @@ typedef struct {
     bool direct; /* the kernel itself goes through it, rather than passing it on */
 } fl_ptx_pointer;
 
-typedef struct {
-    const char *name;
-    uint64_t size;
-} fl_ptx_variable;
-
 /* Instructions that run without a check. */
 typedef struct {
     const char *reason;
@@ -65,8 +60,8 @@ typedef struct {
     FL_ARRAY(fl_ptx_gap) gaps;
     FL_ARRAY(fl_ptx_parameter) parameters;
     FL_ARRAY(fl_ptx_pointer) pointers;
-    FL_ARRAY(fl_ptx_variable) variables; /* in the order of fl_ptx_setup */
-    FL_ARRAY(fl_ptx_parameter) inputs;   /* the parameter bytes that a proof may depend on */
+    FL_ARRAY(const char *) variables;  /* their names, in the order of fl_ptx_setup */
+    FL_ARRAY(fl_ptx_parameter) inputs; /* the parameter bytes that a proof may depend on */
     uint32_t parameter_size;
     uint32_t instructions;
     const char *obstacle; /* why it cannot be rewritten, or NULL */

@@ -46,9 +46,8 @@ const fl_form *fl_address_of(fl_prover *p, const fl_symbol *variable) {
     FL_EACH (known, p->placements)
         if (known->symbol == variable)
             return known->address;
-    bool small = variable->space == FL_IN_SHARED || variable->space == FL_IN_LOCAL;
-    const fl_form *address =
-        any_multiple(p, variable->align & -variable->align, 1LL << (small ? 30 : 57));
+    const fl_form *address = any_multiple(p, variable->align & -variable->align,
+                                          1LL << (fl_is_window(variable->space) ? 30 : 57));
     FL_PUSH(p->arena, p->placements, (fl_placement){variable, address});
     return address;
 }
@@ -389,18 +388,16 @@ static const fl_form *load(fl_prover *p, const fl_value *value) {
     fl_type type = value->inst->type;
     int64_t offset;
     const fl_symbol *parameter = fl_ptx_parameter_read(value, &offset);
-    unsigned spare = 64U - type.bits;
     if (parameter && p->f->symbol->entry) {
         uint64_t raw = 0;
         memcpy(&raw, (const char *)p->launch->parameters + parameter->offset + offset,
                type.bits / 8);
-        return constant(p, type.kind == 's' ? (int64_t)(raw << spare) >> spare : (int64_t)raw);
+        return constant(p,
+                        type.kind == 's' ? fl_sign_extend((int64_t)raw, type.bits) : (int64_t)raw);
     }
     if (type.bits >= value->reg->bits || value->inst->guard.count)
         return NULL;
-    fl_wide count = (fl_wide)1 << type.bits;
-    fl_wide low = type.kind == 's' ? -count / 2 : 0;
-    return fl_any_within(p, value->block, (fl_interval){low, low + count - 1});
+    return fl_any_of_type(p, value->block, type);
 }
 
 const fl_form *fl_form_entering(fl_prover *p, const fl_value *phi, bool back) {
@@ -428,7 +425,7 @@ const fl_form *fl_form_entering(fl_prover *p, const fl_value *phi, bool back) {
 
 static const fl_form *evaluate(fl_prover *p, const fl_value *value) {
     const fl_inst *inst = value->inst;
-    if (!value->relevant || value->reg->bits < 8 || value->reg->bits > 64)
+    if (!fl_is_followed(value))
         return NULL;
     if (!inst) {
         const fl_loop *loop = fl_loop_headed_by(p->f, value->block);
@@ -458,9 +455,7 @@ const fl_form *fl_form_of_value(fl_prover *p, const fl_value *value) {
     p->depth--;
     if (*slot)
         return *slot;
-    if (!form) {
-        fl_wide half = (fl_wide)1 << (FL_MIN(value->reg->bits, 64) - 1);
-        form = fl_any_within(p, value->block, (fl_interval){-half, half - 1});
-    }
+    if (!form)
+        form = fl_any_of_type(p, value->block, (fl_type){FL_MIN(value->reg->bits, 64), 's'});
     return fl_remember(p, slot, value->block, form);
 }

@@ -58,8 +58,7 @@ static void write_declarations(fl_writer *w) {
     FL_EACH (declaration, f->declarations)
         fl_put(w, "\t%.*s\n", FL_SPAN(*declaration));
     FL_EACH (reg, f->registers)
-        fl_emit(w, ".reg %.*s %s", FL_SPAN((*reg)->type),
-                fl_token_text(w, &(fl_token){.reg = *reg, .text = {"", 0}}));
+        fl_emit(w, ".reg %.*s %s", FL_SPAN((*reg)->type), fl_register_text(w, *reg));
     fl_declare_slots(w);
     declare_family(w, ".pred", 'p', w->predicate_count);
     declare_family(w, ".b16", 'h', w->half_count);
@@ -81,11 +80,8 @@ static void write_function(fl_writer *module, const fl_function *f) {
     fl_find_shadows(&w);
     write_prologue(&w);
     fl_write_blocks(&w);
-    const fl_inst *last = fl_ptx_terminator(f, f->block_count - 1);
-    if (!last || last->guard.count)
-        fl_emit(&w, "%s",
-                memmem(f->directives.at, (size_t)f->directives.size, ".noreturn", 9) ? "trap"
-                                                                                     : "ret");
+    if (fl_falls_through(f, f->block_count - 1))
+        fl_emit(&w, "%s", fl_span_has(f->directives, ".noreturn") ? "trap" : "ret");
 
     fl_switch_to(&w, module->out);
     module->slot_bytes += w.slot_bytes;
@@ -117,10 +113,8 @@ static void write_files(fl_writer *w) {
             if (known)
                 continue;
             FL_PUSH(w->arena, written, inst->place->file_number);
-            fl_put(w, ".file %u \"", inst->place->file_number);
-            for (const unsigned char *c = (const unsigned char *)inst->place->file; *c; c++)
-                fl_put(w, *c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\%03o" : "%c", *c);
-            fl_put(w, "\"\n");
+            fl_put(w, ".file %u %s\n", inst->place->file_number,
+                   fl_quote(w->arena, inst->place->file));
         }
     }
 }

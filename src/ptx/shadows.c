@@ -24,14 +24,10 @@ static fl_shadow unbounded(fl_writer *w, const char *pointer) {
 
 static fl_shadow variable_shadow(fl_writer *w, const fl_origin *origin) {
     const fl_symbol *variable = origin->symbol;
-    const char *start = fl_token_text(
-        w, &(fl_token){.symbol = variable, .text = {variable->name, (int)strlen(variable->name)}});
+    const char *start =
+        fl_token_text(w, &(fl_token){.symbol = variable, .text = fl_span_of(variable->name)});
     if (!fl_ptx_is_bound(variable))
-        start = fl_compute(w, 64,
-                           variable->space == FL_IN_SHARED  ? "cvta.shared.u64"
-                           : variable->space == FL_IN_LOCAL ? "cvta.local.u64"
-                                                            : "cvta.global.u64",
-                           "%s", start);
+        start = fl_generic_address(w, variable->space, start);
     if (origin->offset)
         start = fl_compute(w, 64, "add.s64", "%s, %" PRIu64, start, origin->offset);
     const char *size = fl_format(w, "%" PRIu64, origin->size);
@@ -76,21 +72,8 @@ fl_shadow fl_shadow_of(fl_writer *w, const fl_origin *origin) {
                                    : registers(w, 'o', origin);
 }
 
-static void want(fl_writer *w, const fl_origin *root) {
-    FL_ARRAY(const fl_origin *) work = {0};
-    for (const fl_origin *origin = root; origin;
-         origin = work.count ? work.items[--work.count] : NULL) {
-        if (w->shadowed[origin->index])
-            continue;
-        w->shadowed[origin->index] = true;
-        FL_EACH (option, origin->options)
-            if (*option)
-                FL_PUSH(w->arena, work, *option);
-    }
-}
-
 /* An argument whose offset is loose goes as a pointer of its own. */
-static const fl_origin *argument_origin(const fl_writer *w, const fl_operand *argument) {
+static fl_origin *argument_origin(const fl_writer *w, const fl_operand *argument) {
     const fl_value *value = argument ? fl_operand_value(argument) : NULL;
     return argument && !(value && value->loose) ? fl_ptx_origin_of(w->f, argument) : NULL;
 }
@@ -100,11 +83,12 @@ void fl_find_shadows(fl_writer *w) {
     w->shadowed = FL_NEW(w->arena, bool, f->origins.count);
     FL_EACH (access, f->accesses)
         if (w->needs[access->site])
-            want(w, access->origin);
+            fl_ptx_mark_options(w->arena, access->origin, w->shadowed);
     FL_EACH (inst, f->insts)
         for (uint32_t i = 0; inst->callee && i < inst->callee->parameters.count; i++)
             if (fl_ptx_takes_bounds(inst->callee, inst->callee->parameters.items[i]))
-                want(w, argument_origin(w, fl_ptx_passed(f, inst, i + 1)));
+                fl_ptx_mark_options(w->arena, argument_origin(w, fl_ptx_passed(f, inst, i + 1)),
+                                    w->shadowed);
 }
 
 void fl_assign_shadow(fl_writer *w, fl_shadow to, fl_shadow from) {
@@ -133,7 +117,7 @@ void fl_start_shadows(fl_writer *w) {
     }
 }
 
-static const fl_origin *starting_at(const fl_writer *w, const fl_value *value) {
+const fl_origin *fl_shadow_made_by(const fl_writer *w, const fl_value *value) {
     const fl_origin *origin = value ? value->origin : NULL;
     return origin && origin->value == value && w->shadowed[origin->index] ? origin : NULL;
 }
@@ -149,13 +133,13 @@ static fl_shadow option_shadow(fl_writer *w, const fl_origin *choice, const fl_o
     return shadow;
 }
 
-static const char *pointer_in(fl_writer *w, const fl_token *token) {
-    return token->reg->bits == 64 ? fl_token_text(w, token) : "0";
+static const char *pointer_in(fl_writer *w, const fl_register *reg) {
+    return reg->bits == 64 ? fl_register_text(w, reg) : "0";
 }
 
 void fl_shadow_inst(fl_writer *w, const fl_inst *inst) {
     FL_EACH_TOKEN (token, inst) {
-        const fl_origin *origin = token->written ? starting_at(w, token->value) : NULL;
+        const fl_origin *origin = token->written ? fl_shadow_made_by(w, token->value) : NULL;
         if (!origin)
             continue;
         fl_shadow own = registers(w, 'o', origin);
@@ -170,8 +154,8 @@ void fl_shadow_inst(fl_writer *w, const fl_inst *inst) {
                     fl_argument_number(w, origin->options.items[1]), test);
             continue;
         }
-        fl_shadow a = option_shadow(w, origin, origin->options.items[0], pointer_in(w, token));
-        fl_shadow b = option_shadow(w, origin, origin->options.items[1], pointer_in(w, token));
+        fl_shadow a = option_shadow(w, origin, origin->options.items[0], pointer_in(w, token->reg));
+        fl_shadow b = option_shadow(w, origin, origin->options.items[1], pointer_in(w, token->reg));
         fl_emit(w, "selp.b64 %s, %s, %s, %s", own.pointer, a.pointer, b.pointer, test);
         fl_emit(w, "selp.b64 %s, %s, %s, %s", own.start, a.start, b.start, test);
         fl_emit(w, "selp.b64 %s, %s, %s, %s", own.end, a.end, b.end, test);
@@ -180,7 +164,7 @@ void fl_shadow_inst(fl_writer *w, const fl_inst *inst) {
 
 void fl_shadow_block_start(fl_writer *w, uint32_t block) {
     FL_EACH (phi, w->f->blocks[block].phis) {
-        const fl_origin *choice = starting_at(w, *phi);
+        const fl_origin *choice = fl_shadow_made_by(w, *phi);
         if (choice && choice->only_parameters)
             fl_emit(w, "mov.u32 %s, %s", number_register(w, 'i', choice),
                     number_register(w, 'j', choice));
@@ -192,22 +176,18 @@ void fl_shadow_block_start(fl_writer *w, uint32_t block) {
 void fl_shadow_block_end(fl_writer *w, uint32_t block) {
     const fl_function *f = w->f;
     FL_EACH (next, f->nodes[block].successors) {
-        uint32_t edge = 0;
-        while (f->nodes[*next].predecessors.items[edge] != block)
-            edge++;
+        uint32_t edge = fl_edge_number(f, block, *next);
         FL_EACH (each, f->blocks[*next].phis) {
             const fl_value *phi = *each;
             const fl_value *in = phi->incoming[edge];
-            if (!starting_at(w, phi))
+            if (!fl_shadow_made_by(w, phi))
                 continue;
             if (phi->origin->only_parameters) {
                 fl_emit(w, "mov.u32 %s, %s", number_register(w, 'j', phi->origin),
                         in ? fl_argument_number(w, in->origin) : "0");
                 continue;
             }
-            const char *value =
-                in ? pointer_in(w, &(fl_token){.reg = (fl_register *)phi->reg, .text = {"", 0}})
-                   : "0";
+            const char *value = in ? pointer_in(w, phi->reg) : "0";
             fl_assign_shadow(w, registers(w, 'n', phi->origin),
                              option_shadow(w, phi->origin, in ? in->origin : NULL, value));
         }
@@ -227,7 +207,7 @@ void fl_write_call(fl_writer *w, const fl_inst *call) {
         const fl_origin *origin = argument_origin(w, argument);
         fl_shadow shadow = origin ? fl_shadow_of(w, origin) : unbounded(w, "0");
         if (!origin && argument && argument->base && argument->base->reg)
-            shadow.pointer = pointer_in(w, argument->base);
+            shadow.pointer = pointer_in(w, argument->base->reg);
         fl_emit(w, ".param .align 8 .b8 fl_pass%u[24]", position);
         fl_emit(w, "st.param.b64 [fl_pass%u], %s", position, shadow.pointer);
         fl_emit(w, "st.param.b64 [fl_pass%u+8], %s", position, shadow.start);

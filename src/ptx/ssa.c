@@ -113,12 +113,21 @@ static void rename_block(renamer *r, uint32_t block) {
     for (uint32_t i = f->blocks[block].first; i < f->blocks[block].end; i++)
         rename_inst(r, &f->insts.items[i]);
     FL_EACH (next, f->nodes[block].successors) {
-        uint32_t edge = 0;
-        while (f->nodes[*next].predecessors.items[edge] != block)
-            edge++;
+        uint32_t edge = fl_edge_number(f, block, *next);
         FL_EACH (phi, f->blocks[*next].phis)
             if (((*phi)->incoming[edge] = r->current[(*phi)->reg->number]))
                 (*phi)->incoming[edge]->used = true;
+    }
+}
+
+static void order_values(fl_arena *arena, fl_function *f) {
+    FL_EACH (block, f->order) {
+        FL_EACH (phi, f->blocks[*block].phis)
+            FL_PUSH(arena, f->ordered, *phi);
+        for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++)
+            FL_EACH_TOKEN (token, &f->insts.items[i])
+                if (token->written)
+                    FL_PUSH(arena, f->ordered, token->value);
     }
 }
 
@@ -138,4 +147,5 @@ void fl_ptx_find_values(fl_ptx_kernel *kernel, fl_function *f) {
         rename_block(&r, block);
         undo_after[block] = r.undo.count;
     }
+    order_values(r.arena, f);
 }

@@ -45,9 +45,8 @@ static const fl_loop_facts *assume(solver *s, const fl_form *round, fl_loop_fact
     FL_EACH (v, s->variables) {
         const fl_form *form =
             v->counter ? fl_form_wrapping(p->arena, 1, v->first, v->step, round, 0) : v->other;
-        fl_wide half = (fl_wide)1 << (v->phi->reg->bits - 1);
         fl_remember(p, &p->forms[v->phi->index], header,
-                    form ? form : fl_any_within(p, header, (fl_interval){-half, half - 1}));
+                    form ? form : fl_any_of_type(p, header, (fl_type){v->phi->reg->bits, 's'}));
     }
     return fl_remember(p, &p->loops[s->loop->index], header,
                        fl_arena_copy(p->arena, &facts, 1, sizeof facts));
@@ -208,8 +207,7 @@ static void find_variables(solver *s) {
     fl_prover *p = s->p;
     s->entry = fl_path_entering(p, s->loop->header);
     FL_EACH (phi, p->f->blocks[s->loop->header].phis)
-        if ((*phi)->relevant && (*phi)->reg->bits >= 8 && (*phi)->reg->bits <= 64 &&
-            !p->forms[(*phi)->index])
+        if (fl_is_followed(*phi) && !p->forms[(*phi)->index])
             FL_PUSH(p->arena, s->variables, (variable){*phi, fl_form_entering(p, *phi, false)});
     s->trail_start = p->trail.count;
     assume(s, NULL, (fl_loop_facts){FL_UNBOUNDED});

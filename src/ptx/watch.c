@@ -77,8 +77,8 @@ static void count_round(fl_writer *w, const fl_loop *loop) {
 }
 
 void fl_write_header(fl_writer *w, uint32_t block) {
-    const fl_loop *loop = w->f->blocks[block].loop;
-    if (!loop || loop->header != block || !only_way_back(w, loop))
+    const fl_loop *loop = fl_loop_headed_by(w->f, block);
+    if (!loop || !only_way_back(w, loop))
         return;
     count_round(w, loop);
     fl_label(w, round_label(w, loop));
@@ -113,8 +113,8 @@ void fl_write_block_end(fl_writer *w, uint32_t block) {
     const fl_inst *last = fl_ptx_terminator(f, block);
     const fl_loop *repeated = NULL;
     FL_EACH (next, f->nodes[block].successors) {
-        const fl_loop *loop = f->blocks[*next].loop;
-        if (!loop || loop->header != *next || !w->needs[loop->site])
+        const fl_loop *loop = fl_loop_headed_by(f, *next);
+        if (!loop || !w->needs[loop->site])
             continue;
         if (!fl_ptx_in_loop(f, block, loop))
             fl_emit(w, "mov.u32 %%fl_w%u, 0", loop->index);

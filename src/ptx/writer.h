@@ -81,22 +81,10 @@ void fl_label(fl_writer *w, const char *label);
 /* For a loop that is not to be unrolled. */
 void fl_loop_label(fl_writer *w, const char *label);
 void fl_switch_to(fl_writer *w, fl_chars *out);
-const char *fl_token_text(fl_writer *w, const fl_token *token);
-const char *fl_function_name(fl_writer *w, const fl_function *f);
-const char *fl_operand_text(fl_writer *w, const fl_operand *operand);
-/* A simple operand without its brackets and offset; "0" for a number. */
-const char *fl_base_text(fl_writer *w, const fl_operand *operand);
-/* The guard, or its opposite, such as "!%p1". */
-const char *fl_guard_text(fl_writer *w, const fl_inst *inst, bool opposite);
-/* The guard as it stands before an opcode, or "". */
-const char *fl_guard_prefix(fl_writer *w, const fl_inst *inst);
-/* Copies an instruction. `guard`, if given, replaces its own, and `more` ends a call's arguments.
- */
-void fl_copy_inst(fl_writer *w, const fl_inst *inst, const char *guard, const char *more);
-void fl_mark_place(fl_writer *w, const fl_ptx_place *place);
 /* Loads the 64 bits at an offset in the fl_ptx_context, or in the fl_ptx_setup. */
 const char *fl_from_context(fl_writer *w, size_t offset);
 const char *fl_from_setup(fl_writer *w, unsigned bits, size_t offset);
+const char *fl_generic_address(fl_writer *w, fl_state_space space, const char *address);
 /* `ok` and `a comparison b`, where a comparison is such as "lt.u32". A NULL `ok` is true. */
 const char *fl_also(fl_writer *w, const char *ok, const char *comparison, const char *a,
                     const char *b);
@@ -105,6 +93,25 @@ void fl_branch_if(fl_writer *w, const char *comparison, const char *a, const cha
                   const char *label);
 const char *fl_not(fl_writer *w, const char *predicate);
 const char *fl_number(fl_writer *w, int64_t value);
+
+/* copy.c */
+const char *fl_token_text(fl_writer *w, const fl_token *token);
+const char *fl_register_text(fl_writer *w, const fl_register *reg);
+const char *fl_function_name(fl_writer *w, const fl_function *f);
+const char *fl_operand_text(fl_writer *w, const fl_operand *operand);
+/* A simple operand without its brackets and offset; "0" for a number. */
+const char *fl_base_text(fl_writer *w, const fl_operand *operand);
+/* The guard, or its opposite, such as "!%p1". */
+const char *fl_guard_text(fl_writer *w, const fl_inst *inst, bool opposite);
+/* The guard as it stands before an opcode, or "". */
+const char *fl_guard_prefix(fl_writer *w, const fl_inst *inst);
+/* The predicate holds and the instruction runs; or it holds or the instruction does not run. */
+const char *fl_and_runs(fl_writer *w, const fl_inst *inst, const char *predicate);
+const char *fl_or_skipped(fl_writer *w, const fl_inst *inst, const char *predicate);
+/* Copies an instruction. `guard`, if given, replaces its own, and `more` ends a call's arguments.
+ */
+void fl_copy_inst(fl_writer *w, const fl_inst *inst, const char *guard, const char *more);
+void fl_mark_place(fl_writer *w, const fl_ptx_place *place);
 
 /* shadows.c: keeps each pointer's origin at hand. */
 void fl_find_shadows(fl_writer *w);
@@ -116,6 +123,8 @@ const char *fl_argument_number(fl_writer *w, const fl_origin *origin);
 const char *fl_from_argument(fl_writer *w, const char *number, size_t offset);
 fl_shadow fl_argument_shadow(fl_writer *w, const char *number);
 void fl_assign_shadow(fl_writer *w, fl_shadow to, fl_shadow from);
+/* The origin that starts at a value, if it is kept in registers; else NULL. */
+const fl_origin *fl_shadow_made_by(const fl_writer *w, const fl_value *value);
 void fl_shadow_inst(fl_writer *w, const fl_inst *inst);
 void fl_shadow_block_start(fl_writer *w, uint32_t block);
 void fl_shadow_block_end(fl_writer *w, uint32_t block);
@@ -132,9 +141,6 @@ bool fl_write_fused(fl_writer *w, const fl_inst *inst);
 void fl_flatten(fl_writer *w);
 
 /* hoist.c */
-bool fl_only_computes(const fl_inst *inst);
-/* Whether it only computes, and not with floating-point numbers. */
-bool fl_is_integer_work(const fl_inst *inst);
 /* Whether it has a check that is not deferred. */
 bool fl_is_checked(const fl_writer *w, const fl_inst *inst);
 fl_runs fl_group_accesses(fl_writer *w, uint32_t first, uint32_t end);
@@ -193,8 +199,6 @@ void fl_write_deferred(fl_writer *w, const fl_inst *inst);
 bool fl_needs_no_branch(const fl_writer *w, const fl_run *run);
 
 /* flush.c */
-bool fl_is_barrier(const fl_inst *inst);
-bool fl_only_exits(const fl_function *f, uint32_t block);
 bool fl_flushes(const fl_writer *w, const fl_inst *inst);
 /* Reports the failures that were kept. The rest do if the instruction or branch calls for that. */
 void fl_flush(fl_writer *w);

@@ -137,8 +137,8 @@ static void *reach_ideally(machine *m, const fl_inst *inst, uint64_t address, ui
 static void count_rounds(machine *m, uint32_t from, uint32_t block) {
     trial *t = m->context;
     const fl_function *f = t->kernel->functions.items[0];
-    const fl_loop *loop = f->blocks[block].loop;
-    if (!loop || loop->header != block)
+    const fl_loop *loop = fl_loop_headed_by(f, block);
+    if (!loop)
         return;
     t->rounds[loop->site] = fl_ptx_in_loop(f, from, loop) ? t->rounds[loop->site] + 1 : 1;
     REQUIRE(t, t->needs[loop->site] || t->rounds[loop->site] <= t->iterations);

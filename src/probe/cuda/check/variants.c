@@ -120,7 +120,7 @@ static uint32_t ticks(uint64_t ns) {
 
 static bool bind_variables(const fl_check_kernel *kernel, fl_ptx_setup *setup, fl_error *why) {
     for (uint32_t i = 0; i < kernel->info->variables.count; i++) {
-        const char *name = kernel->info->variables.items[i].name;
+        const char *name = kernel->info->variables.items[i];
         if (!(setup->variables[i] = fl_source_variable(kernel->source, name)))
             return fl_fail(why, "the driver does not say where `%.200s` is", name);
     }
