@@ -3,11 +3,11 @@
  * joining the two gives the .loc directives back. */
 #include "ptx/cubin.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cuda_elf.h"
 #include "ptx/lexer.h"
 #include "ptx/line_table.h"
 
@@ -15,87 +15,61 @@
 enum { DEEPEST_INLINING = 64, MOST_MEMORY = 1 << 30 };
 
 typedef struct {
-    const char *data;
-    size_t size;
-} bytes;
-
-typedef struct {
     fl_arena arena;
     jmp_buf exhausted;
-    bytes cubin;
+    fl_elf cubin;
     FL_ARRAY(const char *) lines; /* of the text */
     fl_line_table source;
     const fl_line_row **places; /* for each line */
     FILE *out;
 } recovery;
 
-static bytes slice(bytes whole, uint64_t offset, uint64_t size) {
-    return offset <= whole.size && size <= whole.size - offset ? (bytes){whole.data + offset, size}
-                                                               : (bytes){"", 0};
-}
-
-static bool read_at(bytes whole, uint64_t offset, void *to, size_t size) {
-    bytes part = slice(whole, offset, size);
-    memset(to, 0, size);
-    memcpy(to, part.data, part.size);
-    return part.size;
-}
-
-static bool read_section(bytes cubin, uint32_t index, Elf64_Shdr *section) {
-    Elf64_Ehdr header;
-    read_at(cubin, 0, &header, sizeof header);
-    return read_at(cubin, header.e_shoff + index * sizeof *section, section, sizeof *section) &&
-           header.e_ident[EI_CLASS] == ELFCLASS64 && index < header.e_shnum;
-}
-
-static bytes find_section(bytes cubin, const char *prefix, const char *name) {
+static fl_bytes find_section(const fl_elf *cubin, const char *prefix, const char *name) {
     char wanted[64];
     size_t size = (size_t)snprintf(wanted, sizeof wanted, "%s%s", prefix, name) + 1;
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-    read_at(cubin, 0, &header, sizeof header);
-    read_section(cubin, header.e_shstrndx, &section);
-    bytes names = slice(cubin, section.sh_offset, section.sh_size);
-    for (uint32_t i = 0; read_section(cubin, i, &section); i++) {
-        bytes found = slice(names, section.sh_name, size);
-        if (found.size && !memcmp(found.data, wanted, size))
-            return slice(cubin, section.sh_offset, section.sh_size);
+    fl_bytes names = fl_elf_contents(cubin, fl_elf_section(cubin, cubin->names));
+    for (uint64_t i = 0; i < cubin->count; i++) {
+        Elf64_Shdr section = fl_elf_section(cubin, i);
+        if (fl_bytes_hold(names, section.sh_name, size) &&
+            !memcmp(names.data + section.sh_name, wanted, size))
+            return fl_elf_contents(cubin, section);
     }
-    return (bytes){"", 0};
+    return (fl_bytes){"", 0};
 }
 
 size_t fl_cubin_size(const void *cubin) {
-    bytes endless = {cubin, PTRDIFF_MAX};
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-    read_at(endless, 0, &header, sizeof header);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || !find_section(endless, "", TEXT_SECTION).size)
+    fl_elf endless = fl_elf_open((fl_bytes){cubin, PTRDIFF_MAX});
+    if (!find_section(&endless, "", TEXT_SECTION).size)
         return 0;
-    size_t size = header.e_shoff + header.e_shnum * sizeof section;
-    for (uint32_t i = 0; read_section(endless, i, &section); i++)
+    size_t size = endless.headers + endless.count * sizeof(Elf64_Shdr);
+    for (uint64_t i = 0; i < endless.count; i++) {
+        Elf64_Shdr section = fl_elf_section(&endless, i);
         if (section.sh_type == SHT_PROGBITS || section.sh_type == SHT_STRTAB ||
             section.sh_type == SHT_REL || section.sh_type == SHT_RELA)
             size = FL_MAX(size, section.sh_offset + section.sh_size);
+    }
     return size;
 }
 
 /* Every function starts at 0, so each is put at an address made of its symbol's number. */
-static void relocate(char *copy, size_t size, bytes entries, size_t entry_size) {
+static void relocate(char *copy, size_t size, fl_bytes entries, size_t entry_size) {
     Elf64_Rela entry = {0};
     uint64_t address;
-    for (size_t at = 0; read_at(entries, at, &entry, entry_size); at += entry_size) {
-        if (!read_at((bytes){copy, size}, entry.r_offset, &address, sizeof address))
+    for (size_t at = 0; fl_bytes_hold(entries, at, entry_size); at += entry_size) {
+        memcpy(&entry, entries.data + at, entry_size);
+        if (!fl_bytes_hold((fl_bytes){copy, size}, entry.r_offset, sizeof address))
             continue;
+        memcpy(&address, copy + entry.r_offset, sizeof address);
         address += (ELF64_R_SYM(entry.r_info) << 32) + (uint64_t)entry.r_addend;
         memcpy(copy + entry.r_offset, &address, sizeof address);
     }
 }
 
 static fl_line_table read_table(recovery *r, const char *name) {
-    bytes section = find_section(r->cubin, "", name);
+    fl_bytes section = find_section(&r->cubin, "", name);
     char *copy = memcpy(FL_NEW(&r->arena, char, section.size + 1), section.data, section.size);
-    relocate(copy, section.size, find_section(r->cubin, ".rel", name), sizeof(Elf64_Rel));
-    relocate(copy, section.size, find_section(r->cubin, ".rela", name), sizeof(Elf64_Rela));
+    relocate(copy, section.size, find_section(&r->cubin, ".rel", name), sizeof(Elf64_Rel));
+    relocate(copy, section.size, find_section(&r->cubin, ".rela", name), sizeof(Elf64_Rela));
     return fl_read_line_table(&r->arena, copy, section.size);
 }
 
@@ -192,7 +166,7 @@ static void write_files(recovery *r) {
 }
 
 static void write_names(const recovery *r) {
-    bytes names = find_section(r->cubin, "", ".debug_str");
+    fl_bytes names = find_section(&r->cubin, "", ".debug_str");
     fputs(".section .debug_str\n{\n", r->out);
     for (size_t i = 0; i < names.size; i++) {
         if (!i || !names.data[i - 1])
@@ -202,7 +176,7 @@ static void write_names(const recovery *r) {
     fputs("}\n", r->out);
 }
 
-static bool recover(recovery *r, bytes text) {
+static bool recover(recovery *r, fl_bytes text) {
     r->arena.exhausted = &r->exhausted;
     if (setjmp(r->exhausted))
         return false;
@@ -219,8 +193,8 @@ static bool recover(recovery *r, bytes text) {
 }
 
 char *fl_cubin_ptx(const void *cubin, size_t size, fl_error *err) {
-    recovery r = {.arena.limit = MOST_MEMORY, .cubin = {cubin, size}};
-    bytes carried = find_section(r.cubin, "", TEXT_SECTION);
+    recovery r = {.arena.limit = MOST_MEMORY, .cubin = fl_elf_open((fl_bytes){cubin, size})};
+    fl_bytes carried = find_section(&r.cubin, "", TEXT_SECTION);
     char *text = NULL;
     size_t length;
     r.out = carried.size ? open_memstream(&text, &length) : NULL;

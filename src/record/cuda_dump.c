@@ -2,10 +2,9 @@
  * parent's table, and its info the row there. Newer drivers add fields at the ends of rows. */
 #include "record/cuda_dump.h"
 
-#include <elf.h>
 #include <string.h>
 
-#include "base/arena.h"
+#include "base/cuda_elf.h"
 
 #define SECTION_TYPE(number) (SHT_LOUSER + (number##U))
 #define CUBIN SECTION_TYPE(7)
@@ -45,43 +44,7 @@ typedef struct {
     uint64_t offset, address;
 } frame_row;
 
-typedef struct {
-    fl_bytes file;
-    uint64_t headers, count;
-} elf_file;
-
-static bool inside(fl_bytes file, uint64_t offset, uint64_t size) {
-    return offset <= file.size && size <= file.size - offset;
-}
-
-/* A section that is absent, or leaves the file, is empty. */
-static Elf64_Shdr section(const elf_file *elf, uint64_t index) {
-    Elf64_Shdr header = {0};
-    if (index < elf->count)
-        memcpy(&header, elf->file.data + elf->headers + index * sizeof header, sizeof header);
-    return inside(elf->file, header.sh_offset, header.sh_size) ? header : (Elf64_Shdr){0};
-}
-
-static elf_file open_elf(fl_bytes file) {
-    Elf64_Ehdr header;
-    Elf64_Shdr first;
-    elf_file elf = {.file = file};
-    if (file.size < sizeof header)
-        return elf;
-    memcpy(&header, file.data, sizeof header);
-    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != EM_CUDA || header.e_shentsize != sizeof first ||
-        !inside(file, header.e_shoff, sizeof first))
-        return elf;
-    /* A count that does not fit the header is in the first section. */
-    memcpy(&first, file.data + header.e_shoff, sizeof first);
-    elf.headers = header.e_shoff;
-    elf.count = FL_MIN(header.e_shnum ? header.e_shnum : first.sh_size,
-                       (file.size - header.e_shoff) / sizeof first);
-    return elf;
-}
-
-static bool read_row(const elf_file *elf, const Elf64_Shdr *table, uint64_t index, void *row,
+static bool read_row(const fl_elf *elf, const Elf64_Shdr *table, uint64_t index, void *row,
                      size_t size) {
     memset(row, 0, size);
     if (!table->sh_entsize || index >= table->sh_size / table->sh_entsize)
@@ -92,22 +55,22 @@ static bool read_row(const elf_file *elf, const Elf64_Shdr *table, uint64_t inde
 }
 
 /* Reads the row that a table hangs from, and moves up to that row's table. */
-static bool climb(const elf_file *elf, Elf64_Shdr *table, void *row, size_t size) {
+static bool climb(const fl_elf *elf, Elf64_Shdr *table, void *row, size_t size) {
     uint64_t index = table->sh_info;
-    *table = section(elf, table->sh_link);
+    *table = fl_elf_section(elf, table->sh_link);
     return read_row(elf, table, index, row, size);
 }
 
 typedef struct {
-    elf_file elf;
+    fl_elf elf;
     uint64_t grid_tables[64];
     size_t grid_table_count;
 } dump_file;
 
 static dump_file open_dump(fl_bytes bytes) {
-    dump_file dump = {.elf = open_elf(bytes)};
+    dump_file dump = {.elf = fl_elf_open(bytes)};
     for (uint64_t i = 0; i < dump.elf.count; i++)
-        if (section(&dump.elf, i).sh_type == GRIDS &&
+        if (fl_elf_section(&dump.elf, i).sh_type == GRIDS &&
             dump.grid_table_count < FL_COUNT(dump.grid_tables))
             dump.grid_tables[dump.grid_table_count++] = i;
     return dump;
@@ -115,7 +78,7 @@ static dump_file open_dump(fl_bytes bytes) {
 
 static void add_grid(const dump_file *dump, uint32_t device, uint64_t id, fl_cuda_culprit *c) {
     for (size_t i = 0; i < dump->grid_table_count; i++) {
-        Elf64_Shdr table = section(&dump->elf, dump->grid_tables[i]);
+        Elf64_Shdr table = fl_elf_section(&dump->elf, dump->grid_tables[i]);
         grid_row grid;
         for (uint64_t n = 0;
              table.sh_info == device && read_row(&dump->elf, &table, n, &grid, sizeof grid); n++) {
@@ -130,9 +93,9 @@ static void add_grid(const dump_file *dump, uint32_t device, uint64_t id, fl_cud
 }
 
 /* A thread's call stack lies among the sections that follow its warp's table of threads. */
-static void add_callers(const elf_file *elf, uint64_t threads, uint64_t row, fl_cuda_culprit *c) {
+static void add_callers(const fl_elf *elf, uint64_t threads, uint64_t row, fl_cuda_culprit *c) {
     for (uint64_t i = threads + 1; c->call_depth && i < elf->count; i++) {
-        Elf64_Shdr table = section(elf, i);
+        Elf64_Shdr table = fl_elf_section(elf, i);
         if (table.sh_type == THREADS)
             return;
         if (table.sh_type != CALL_STACK || table.sh_link != threads || table.sh_info != row)
@@ -157,8 +120,8 @@ static bool same_place(const warp_row *warp, const thread_row *a, const thread_r
 }
 
 static void visit_warp(const dump_file *dump, uint64_t index, visitor *visit, void *context) {
-    const elf_file *elf = &dump->elf;
-    Elf64_Shdr threads = section(elf, index);
+    const fl_elf *elf = &dump->elf;
+    Elf64_Shdr threads = fl_elf_section(elf, index);
     Elf64_Shdr table = threads;
     warp_row warp;
     block_row block;
@@ -192,7 +155,7 @@ static void visit_warp(const dump_file *dump, uint64_t index, visitor *visit, vo
         }
         memcpy(c.thread, thread->index, sizeof c.thread);
         memcpy(c.block_index, block.index, sizeof c.block_index);
-        add_grid(dump, section(elf, table.sh_link).sh_info, block.grid, &c);
+        add_grid(dump, fl_elf_section(elf, table.sh_link).sh_info, block.grid, &c);
         add_callers(elf, index, n, &c);
         visit(&c, context);
     }
@@ -218,9 +181,9 @@ bool fl_cuda_dump_fault(fl_bytes bytes, fl_cuda_culprit *culprit) {
     *culprit = (fl_cuda_culprit){0};
     fl_cuda_dump_threads(bytes, keep_guiltiest, culprit);
     /* A warp may be gone before its store fails. Its multiprocessor still knows the place. */
-    elf_file elf = open_elf(bytes);
+    fl_elf elf = fl_elf_open(bytes);
     for (uint64_t i = 0; i < elf.count; i++) {
-        Elf64_Shdr table = section(&elf, i);
+        Elf64_Shdr table = fl_elf_section(&elf, i);
         multiprocessor_row row;
         for (uint64_t n = 0;
              table.sh_type == MULTIPROCESSORS && read_row(&elf, &table, n, &row, sizeof row); n++)
@@ -233,9 +196,9 @@ bool fl_cuda_dump_fault(fl_bytes bytes, fl_cuda_culprit *culprit) {
 
 /* From the address to the end of its section. */
 static fl_bytes find_code(fl_bytes cubin, uint64_t address) {
-    elf_file elf = open_elf(cubin);
+    fl_elf elf = fl_elf_open(cubin);
     for (uint64_t i = 0; i < elf.count; i++) {
-        Elf64_Shdr code = section(&elf, i);
+        Elf64_Shdr code = fl_elf_section(&elf, i);
         if ((code.sh_flags & SHF_EXECINSTR) && code.sh_addr &&
             address - code.sh_addr < code.sh_size)
             return (fl_bytes){cubin.data + code.sh_offset + (address - code.sh_addr),
@@ -245,10 +208,10 @@ static fl_bytes find_code(fl_bytes cubin, uint64_t address) {
 }
 
 fl_bytes fl_cuda_dump_cubin(fl_bytes dump, uint64_t address) {
-    elf_file elf = open_elf(dump);
+    fl_elf elf = fl_elf_open(dump);
     for (uint64_t i = 0; i < elf.count; i++) {
-        Elf64_Shdr image = section(&elf, i);
-        fl_bytes cubin = {dump.data + image.sh_offset, image.sh_size};
+        Elf64_Shdr image = fl_elf_section(&elf, i);
+        fl_bytes cubin = fl_elf_contents(&elf, image);
         if (image.sh_type == CUBIN && find_code(cubin, address).size)
             return cubin;
     }

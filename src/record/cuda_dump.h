@@ -5,9 +5,7 @@
 #ifndef FL_RECORD_CUDA_DUMP_H
 #define FL_RECORD_CUDA_DUMP_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/bytes.h"
 
 #define FL_CUDA_DUMP_SUFFIX ".nvcudmp"
 
@@ -31,11 +29,6 @@ enum {
 };
 
 enum { FL_CUDA_DUMP_CALLERS = 16 };
-
-typedef struct {
-    const char *data;
-    size_t size;
-} fl_bytes;
 
 typedef struct {
     uint32_t exception; /* 0 for a trap, or a thread that was only running */
