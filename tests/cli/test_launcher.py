@@ -84,6 +84,14 @@ class Launcher(Case):
         self.assertEqual(result.returncode, 0)
         self.assertTrue(report.read_text().startswith("{"))
 
+    def test_a_report_to_a_standard_stream_spares_what_its_file_holds(self):
+        log = self.scratch / "log"
+        for path, fd in ("/dev/stderr", 2), ("/dev/fd/1", 1), (log, 1), (log, 2):
+            with self.subTest(path=path, fd=fd):
+                script = f'"$0" --json "$1" sh -c "echo own >&{fd}" {fd}>"$2"'
+                run("sh", "-c", script, FAULTLINE, path, log)
+                self.assertRegex(log.read_text(), r'(?s)\Aown\n.*"findings": \[\]')
+
     def test_temporary_files_are_removed(self):
         run(FAULTLINE, "true", env={"TMPDIR": str(self.scratch)})
         self.assertEqual(os.listdir(self.scratch), [])
