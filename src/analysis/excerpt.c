@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/regular_file.h"
+#include "base/text.h"
 #include "report/value.h"
 
 enum { LONGEST_LINE = 400, LARGEST_FILE = 64 << 20 };
@@ -56,6 +57,7 @@ json_t *fl_excerpt_from_text(const char *text_name, const char *text, const char
     span previous = {0};
     span found = {0};
     span before = {0};
+    bool has_directives = !fl_has_suffix(text_name, ".py"); /* there, `# line 2` is a comment */
     if (!strncmp(text, "\xef\xbb\xbf", 3))
         text += 3;
     for (long long number = 1; *text;) {
@@ -63,7 +65,7 @@ json_t *fl_excerpt_from_text(const char *text_name, const char *text, const char
         text += here.size;
         text += *text == '\r';
         text += *text == '\n';
-        if (read_directive(here, &number, &current_file)) {
+        if (has_directives && read_directive(here, &number, &current_file)) {
             previous = (span){0};
             continue;
         }

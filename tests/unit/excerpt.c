@@ -30,6 +30,14 @@ TEST(a_number_that_two_lines_have_gives_no_excerpt) {
     assert_line("one\n#line 1\nagain\n", "a.comp", 1, "");
 }
 
+TEST(a_comment_in_python_renumbers_nothing) {
+    const char *text =
+        "import torch\n# line 1 of the paper's algorithm\nfirst()\nsecond()\nthird()\n";
+    json_t *rows = fl_excerpt_from_text("train.py", text, "train.py", 3);
+    assert_string_equal(fl_get_text(json_array_get(rows, 1), "text"), "first()");
+    json_decref(rows);
+}
+
 TEST(bytes_that_are_not_utf8_are_replaced) {
     assert_line("x = 1; // caf\xe9 \xc3\xa9\n", "a.comp", 1, "x = 1; // caf\xef\xbf\xbd \xc3\xa9");
 }
@@ -39,6 +47,7 @@ int main(void) {
         cmocka_unit_test(every_line_ending_counts_alike),
         cmocka_unit_test(line_directives_renumber_and_rename),
         cmocka_unit_test(a_number_that_two_lines_have_gives_no_excerpt),
+        cmocka_unit_test(a_comment_in_python_renumbers_nothing),
         cmocka_unit_test(bytes_that_are_not_utf8_are_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
