@@ -89,7 +89,9 @@ json_t *fl_finding_fingerprint(const json_t *finding) {
         key = fl_hash_string(key, fl_get_text(finding, keys[i]));
     key = fl_hash_string(key, fl_get_text(place, "function"));
     key = fl_hash_string(key, fl_get_text(place, "name"));
-    key = fl_hash_string(key, basename(fl_get_text(place, "file")));
+    json_t *path = fl_place_path(place);
+    key = fl_hash_string(key, path ? basename(json_string_value(path)) : NULL);
+    json_decref(path);
     return fl_textf("%016" PRIx64, hash_source(key, place));
 }
 

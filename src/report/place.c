@@ -1,7 +1,9 @@
 #include "report/place.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "report/value.h"
 
 void fl_place_set(json_t *place, const char *file, long long line, long long column) {
@@ -23,4 +25,11 @@ bool fl_same_place(const json_t *a, const json_t *b) {
 const char *fl_place_code(const json_t *place) {
     const json_t *rows = json_object_get(place, "source");
     return fl_get_text(json_array_get(rows, json_array_size(rows) - 1), "text");
+}
+
+json_t *fl_place_path(const json_t *place) {
+    char *path = strdup(fl_get_text(place, "file"));
+    json_t *text = fl_text(path ? fl_forward_slashes(path) : NULL);
+    free(path);
+    return text;
 }

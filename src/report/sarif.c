@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "report/evidence.h"
 #include "report/formats.h"
+#include "report/place.h"
 #include "report/rank_set.h"
 #include "report/report.h"
 #include "report/value.h"
@@ -32,11 +34,13 @@ static json_t *uri_of(const char *scheme, const char *path) {
 
 /* Code scanning wants paths from the top of the checkout, which is taken to be `root`. */
 static json_t *artifact_of(const char *root, const char *file) {
-    if (*root && !strncmp(file, root, strlen(root)))
+    if (*root && fl_has_prefix(file, root))
         file += strlen(root);
     if (*file == '/')
         return json_pack("{s:o}", "uri", uri_of("file://", file));
-    while (!strncmp(file, "./", 2))
+    if (isalpha((unsigned char)*file) && fl_has_prefix(file + 1, ":/"))
+        return json_pack("{s:o}", "uri", uri_of("file:///", file));
+    while (fl_has_prefix(file, "./"))
         file += 2;
     return json_pack("{s:o, s:s}", "uri", uri_of("", file), "uriBaseId", ROOT_NAME);
 }
@@ -69,7 +73,9 @@ static json_t *region_of(const json_t *place) {
 /* A place without source is given as the binary that holds it. */
 static json_t *location_of(const char *root, const json_t *place) {
     json_t *location = json_object();
-    const char *file = fl_get_text(place, *fl_get_text(place, "file") ? "file" : "module");
+    json_t *path = fl_place_path(place);
+    const char *file =
+        json_string_length(path) ? json_string_value(path) : fl_get_text(place, "module");
     if (*file)
         fl_set(location, "physicalLocation",
                json_pack("{s:o, s:o*}", "artifactLocation", artifact_of(root, file), "region",
@@ -78,6 +84,7 @@ static json_t *location_of(const char *root, const json_t *place) {
         fl_set(
             location, "logicalLocations",
             json_pack("[{s:s, s:s}]", "name", fl_get_text(place, "function"), "kind", "function"));
+    json_decref(path);
     return location;
 }
 

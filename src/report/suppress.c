@@ -7,8 +7,10 @@
 
 #include "base/arena.h"
 #include "base/globs.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "report/finding.h"
+#include "report/place.h"
 #include "report/text_file.h"
 #include "report/value.h"
 
@@ -41,10 +43,13 @@ static bool names_some_kind(const char *glob) {
 static bool names_file(const char *glob, const json_t *place) {
     if (!*fl_get_text(place, "file"))
         return false;
-    json_t *line = fl_textf("%s:%lld", fl_get_text(place, "file"), fl_get_int(place, "line"));
+    json_t *path = fl_place_path(place);
+    json_t *line =
+        path ? fl_textf("%s:%lld", json_string_value(path), fl_get_int(place, "line")) : NULL;
     bool found =
         line &&
-        matches_any(glob, (const char *[]){fl_get_text(place, "file"), json_string_value(line)}, 2);
+        matches_any(glob, (const char *[]){json_string_value(path), json_string_value(line)}, 2);
+    json_decref(path);
     json_decref(line);
     return found;
 }
@@ -91,9 +96,7 @@ void fl_suppress(json_t *report, const json_t *rules) {
 }
 
 static char *as_path(char *glob) {
-    for (char *at = glob; (at = strchr(at, '\\'));)
-        *at = '/';
-    return glob + (strncmp(glob, "./", 2) ? 0 : 2);
+    return glob + (fl_has_prefix(fl_forward_slashes(glob), "./") ? 2 : 0);
 }
 
 /* A term is NAME=GLOB or NAME:GLOB, with or without spaces around the sign. */

@@ -263,6 +263,32 @@ class Baseline(Gate):
         self.assertIn("absent.json: No such file", result.stderr)
 
 
+class PathsFromWindows(Gate):
+    """As shaders that were compiled there carry them."""
+
+    def saved(self, name, file):
+        return self.save(name, [{**OVERRUN, "shader": {**OVERRUN["shader"], "file": file}}])
+
+    def test_a_suppression_matches(self):
+        saved, rules = self.saved("r.json", r"C:\game\bloom\up.slang"), self.scratch / "known"
+        for file, status in ("up.slang:12", 0), (r"bloom\*", 0), ("bloom/up.*", 0), ("p.slang", 1):
+            rules.write_text(f"file={file}")
+            self.assertEqual(self.report(saved, "--suppressions", rules).returncode, status, file)
+
+    def test_a_finding_stays_known_in_another_checkout(self):
+        old, new = self.saved("old.json", r"C:\a\up.slang"), self.saved("new.json", r"D:\up.slang")
+        self.assertEqual(self.report(new, "--baseline", old).returncode, 0)
+
+    def test_sarif_has_a_uri(self):
+        for file, uri in (r".\fx\up.slang", "fx/up.slang"), (
+            r"C:\up.slang",
+            "file:///C%3A/up.slang",
+        ):
+            text = run(FAULTLINE, "report", self.saved("r.json", file), "--format=sarif").stdout
+            (place,) = json.loads(text)["runs"][0]["results"][0]["locations"]
+            self.assertEqual(place["physicalLocation"]["artifactLocation"]["uri"], uri)
+
+
 class Sarif(Gate):
     def setUp(self):
         super().setUp()
