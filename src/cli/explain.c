@@ -54,7 +54,7 @@ static bool names_a_log(const char *word) {
 
 static bool add_log(json_t *report, const request *r, const char *path, fl_error *err) {
     bool is_piped = !strcmp(path, "-");
-    if (r->json && !fl_output_spares(r->json, is_piped ? "/dev/stdin" : path, err))
+    if (r->json && !fl_output_spares(r->json, path, err))
         return false;
     if (is_piped && isatty(STDIN_FILENO))
         fputs("faultline: paste the log, then press Ctrl-D\n", stderr);

@@ -7,6 +7,7 @@
 #include "analysis/symbols.h"
 #include "base/text.h"
 #include "cli/crash_file.h"
+#include "cli/output.h"
 #include "record/cuda_dump.h"
 #include "record/rank.h"
 #include "record/reader.h"
@@ -139,6 +140,7 @@ static bool is_attachment(const char *path) {
 
 static bool add_path(fl_inputs *in, fl_arena *arena, const char *path, bool alone, fl_error *err) {
     struct stat status = {0};
+    path = fl_input_path(path);
     stat(path, &status);
     if (S_ISDIR(status.st_mode))
         return add_directory(in, arena, path, err);

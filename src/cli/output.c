@@ -10,6 +10,10 @@ static bool cannot_write(const fl_output *output, fl_error *err) {
     return fl_fail(err, "cannot write %s: %s", output->path, strerror(errno));
 }
 
+const char *fl_input_path(const char *input) {
+    return strcmp(input, "-") ? input : "/dev/stdin";
+}
+
 static bool is_same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
@@ -17,8 +21,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
 bool fl_output_spares(const char *output, const char *input, fl_error *err) {
     struct stat a;
     struct stat b;
-    return stat(output, &a) || stat(input, &b) || !S_ISREG(a.st_mode) || !is_same_file(&a, &b) ||
-           fl_fail(err, "the output would overwrite the input %s", input);
+    return stat(output, &a) || stat(fl_input_path(input), &b) || !S_ISREG(a.st_mode) ||
+           !is_same_file(&a, &b) || fl_fail(err, "the output would overwrite the input %s", input);
 }
 
 static bool leads_to(const char *path, FILE *stream) {

@@ -16,6 +16,9 @@ typedef struct {
 
 typedef void fl_report_writer(const json_t *report, FILE *out);
 
+/* "-" is standard input. */
+const char *fl_input_path(const char *input);
+
 /* False if writing to `output` would replace `input`. */
 bool fl_output_spares(const char *output, const char *input, fl_error *err);
 

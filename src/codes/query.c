@@ -199,6 +199,8 @@ size_t fl_suggest_codes(const char *query, const char **suggestions, size_t most
     plain words = plain_of(query, SIZE_MAX);
     size_t nearest = (strlen(words.text) + 1) / 2;
     size_t count = 0;
+    if (!words.text[strspn(words.text, "0123456789")])
+        return 0;
     for (const fl_code_family *const *family = fl_code_families; *family; family++) {
         for (const fl_code *code = (*family)->codes; code < (*family)->codes + (*family)->count;
              code++) {

@@ -14,6 +14,7 @@
 #include "base/arena.h"
 #include "base/descriptors.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "record/rank.h"
 #include "record/settings.h"
 
@@ -143,7 +144,7 @@ int fl_record_create_file(const char *suffix, char path[PATH_MAX]) {
     gethostname(host, sizeof host - 1);
     char rank[FL_RANK_TAG_SIZE];
     fl_rank_tag(fl_rank_from_environment(), rank);
-    if (strstr(settings->run, rank))
+    if (fl_has_suffix(settings->run, rank))
         *rank = 0;
     for (int n = 0; settings->mode && n < MOST_FILES_A_PROCESS; n++) {
         if (snprintf(path, PATH_MAX, "%s/%s%s.%s.%d.%d%s", settings->directory, settings->run, rank,

@@ -1,6 +1,7 @@
 /* text_summary.c: the end of a text report: what was not checked, and the totals. */
 #include <string.h>
 
+#include "base/arena.h"
 #include "report/baseline.h"
 #include "report/formats.h"
 #include "report/names.h"
@@ -56,6 +57,15 @@ static void print_first_failure(const fl_printer *p, const json_t *report) {
                  fl_get_text(first, "host"));
 }
 
+/* A merged report has the mode of only one of its runs. */
+static bool was_checked(const json_t *report) {
+    static const char *const sites[] = {"proved", "checked", "weakly_checked", "unchecked"};
+    for (size_t i = 0; i < FL_COUNT(sites); i++)
+        if (fl_get_int(json_object_get(report, "summary"), sites[i]))
+            return true;
+    return !strcmp(fl_get_text(report, "mode"), "check");
+}
+
 static void print_totals(const fl_printer *p, const json_t *report) {
     const json_t *summary = json_object_get(report, "summary");
     long long errors = (long long)fl_report_errors(report);
@@ -68,7 +78,7 @@ static void print_totals(const fl_printer *p, const json_t *report) {
         fl_print(p, FL_PLAIN, ", %zu suppressed",
                  json_array_size(json_object_get(report, "suppressed")));
     print_first_failure(p, report);
-    if (!strcmp(fl_get_text(report, "mode"), "check"))
+    if (was_checked(report))
         fl_print(p, FL_PLAIN,
                  "; sites: %lld proved, %lld checked, %lld weakly checked, %lld unchecked",
                  fl_get_int(summary, "proved"), fl_get_int(summary, "checked"),

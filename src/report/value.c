@@ -1,6 +1,7 @@
 #include "report/value.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,7 +118,9 @@ long long fl_get_time(const json_t *object, const char *key) {
     struct tm parts = {0};
     const char *rest = strptime(fl_get_text(object, key), DATE_FORMAT, &parts);
     long long seconds = rest ? timegm(&parts) : 0;
-    if (seconds <= 0 || seconds >= INT64_MAX / NS_A_SECOND - 1 || *rest != '.')
+    if (seconds <= 0 || seconds >= INT64_MAX / NS_A_SECOND - 1)
         return 0;
-    return seconds * NS_A_SECOND + (long long)(strtoull(rest + 1, NULL, 10) % NS_A_SECOND);
+    /* A tool that saves the report again may shorten the fraction, or drop it. */
+    double fraction = *rest == '.' ? strtod(rest, NULL) : 0;
+    return seconds * NS_A_SECOND + llround(fmin(fraction, 1) * NS_A_SECOND);
 }

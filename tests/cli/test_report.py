@@ -34,6 +34,15 @@ class Report(Case):
         text = json.dumps(json.loads(self.saved.read_text(), parse_int=float), sort_keys=True)
         self.assertEqual(self.report(text.encode()).stdout, self.text)
 
+    def test_a_report_from_a_pipe(self):
+        self.assertEqual(
+            run(FAULTLINE, "report", "-", input=self.saved.read_text()).stdout, self.text
+        )
+
+    def test_sites_are_counted_whichever_mode_comes_first(self):
+        timed = json.dumps({"version": 1, "findings": [], "mode": "time"}).encode()
+        self.assertEqual(self.report(timed, "timed.json", self.saved).stdout, self.text)
+
     def test_a_severity_that_is_not_understood_is_an_error(self):
         data = self.saved.read_bytes().replace(b'"error"', b'"Fatal"')
         self.assertEqual(self.report(data).returncode, 1)

@@ -125,6 +125,17 @@ class Jobs(JobCase):
             found = story(self.merged(self.scratch / "r.json"))
             self.assertEqual(found, [("page-fault", [1]), *victims])
 
+    def test_times_with_fewer_digits(self):
+        """As PowerShell saves them. Rank 0 was last seen just before the fault, or just after."""
+        start, job = "2026-03-01T10:15:0", {"job": "1", "world_size": 2}
+        fault = {**job, "kind": "page-fault", "rank": 1, "ranks": [1], "time": start + "2.9Z"}
+        for seen, victims in ("2.1Z", []), ("3Z", [("victim", [0])]):
+            processes = [{**job, "rank": 0, "last_seen": start + seen}, {**job, "rank": 1}]
+            report = {"version": 1, "findings": [fault], "processes": processes}
+            (self.scratch / "r.json").write_text(json.dumps(report))
+            found = story(self.merged(self.scratch / "r.json"))
+            self.assertEqual(found, [("page-fault", [1]), *victims])
+
     def test_an_error_that_was_survived_killed_nobody(self):
         self.assertEqual(story(self.job("careless", "killed-late")), [("api-error", [0])])
 

@@ -149,6 +149,7 @@ CUDA error 701: cudaErrorLaunchOutOfResources (CUDA_ERROR_LAUNCH_OUT_OF_RESOURCE
             ("123456", "has the number 123456"),
             ("99999999999999999999", "neither a file nor a known error code"),
             ("VUID-vkCmdDraw-None-08600", "give the whole message"),
+            ("700 701", "neither a file nor a known error code"),
             ("zzzz", "neither a file nor a known error code"),
             ("", "neither a file nor a known error code"),
         ]:
