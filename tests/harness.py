@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("FL_BUILD", ROOT / "build")).resolve()
 FAULTLINE = BUILD / "bin" / "faultline"
+DEMO = BUILD / "libexec" / "faultline" / "demo"
+SPANS = BUILD / "tests" / "spans"  # stands in for a probe under `time`
 SANITIZER = os.environ.get("FL_SANITIZER")  # ASan's library, if the build has it
 
 unsanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this looks at")

@@ -16,6 +16,7 @@
 #include "analysis/timeline.h"
 #include "analysis/timings.h"
 #include "base/hash.h"
+#include "base/host.h"
 #include "platform/platform.h"
 #include "report/job.h"
 #include "report/report.h"
@@ -95,12 +96,12 @@ bool fl_analysis_read(fl_analysis *analysis) {
 
 /* An id may be from another namespace, and not every system keeps the lock, so both must agree. */
 void fl_analysis_trim(fl_analysis *analysis) {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
+    fl_host_text host = fl_host_name();
     for (member *m = analysis->members; m; m = m->next)
-        m->trimmed = m->trimmed || (!strcmp(host, fl_process_text(&m->process, FL_PROCESS_HOST)) &&
-                                    !fl_process_lives((pid_t)fl_process_id(&m->process)) &&
-                                    fl_recording_trim(&m->process.recording));
+        m->trimmed =
+            m->trimmed || (!strcmp(host.text, fl_process_text(&m->process, FL_PROCESS_HOST)) &&
+                           !fl_process_lives((pid_t)fl_process_id(&m->process)) &&
+                           fl_recording_trim(&m->process.recording));
 }
 
 void fl_analysis_drain(fl_analysis *analysis, uint32_t keep) {

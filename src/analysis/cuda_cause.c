@@ -5,28 +5,13 @@
 #include <string.h>
 
 #include "analysis/cuda_stack.h"
+#include "codes/cuda_numbers.h"
 #include "report/finding.h"
 #include "report/value.h"
 
 #define U "%" PRIu64
 
-/* The runtime and the driver share these numbers. */
-enum {
-    INVALID_VALUE = 1,
-    OUT_OF_MEMORY = 2,
-    INVALID_CONFIGURATION = 9,
-    INVALID_PITCH = 12,
-    INVALID_DIRECTION = 21,
-    INSUFFICIENT_DRIVER = 35,
-    NO_DEVICE = 100,
-    INVALID_DEVICE = 101,
-    NO_BINARY = 209,
-    UNSUPPORTED_PTX = 222,
-    NOT_FOUND = 500,
-    OUT_OF_RESOURCES = 701,
-    COOPERATIVE_TOO_LARGE = 720,
-    MAX_DYNAMIC_SHARED_ATTRIBUTE = 8,
-};
+enum { MAX_DYNAMIC_SHARED_ATTRIBUTE = 8 };
 
 static bool has(const fl_failure *f, const char *name) {
     uint64_t value;
@@ -101,7 +86,7 @@ static json_t *too_many_for_kernel(const fl_failure *f, uint64_t threads) {
     uint64_t most = fl_fact_of(f, "kernel_max_threads");
     if (!exceeds(f, threads, "kernel_max_threads"))
         return NULL;
-    if (f->body.code != OUT_OF_RESOURCES && !exceeds(f, threads * registers, "max_registers"))
+    if (f->body.code != FL_CU_OUT_OF_RESOURCES && !exceeds(f, threads * registers, "max_registers"))
         return fl_textf(U " threads in a block; this kernel's launch bounds allow " U, threads,
                         most);
     hint(f, "use smaller blocks, or limit the registers with __launch_bounds__");
@@ -122,11 +107,12 @@ static json_t *bad_launch(const fl_failure *f) {
                              fl_fact_of(f, "block_y"), fl_fact_of(f, "block_z"),
                              fl_fact_of(f, "dynamic_shared")),
                     NULL);
-    if (code == COOPERATIVE_TOO_LARGE && has(f, "resident_blocks"))
+    if (code == FL_CU_COOPERATIVE_TOO_LARGE && has(f, "resident_blocks"))
         return fl_textf(U " blocks in a cooperative launch; this device holds " U " at once",
                         volume(f, "grid"),
                         fl_fact_of(f, "resident_blocks") * fl_fact_of(f, "multiprocessors"));
-    if (code != INVALID_VALUE && code != INVALID_CONFIGURATION && code != OUT_OF_RESOURCES)
+    if (code != FL_CU_INVALID_VALUE && code != FL_CU_INVALID_CONFIGURATION &&
+        code != FL_CU_OUT_OF_RESOURCES)
         return NULL;
     uint64_t threads = volume(f, "block");
     if (exceeds(f, threads, "max_threads"))
@@ -186,7 +172,7 @@ static json_t *bad_free(const fl_failure *f) {
     };
     const char *argument = FIRST(f, "devPtr", "dptr", "ptr", "p");
     if (!(call_has(f, "Free") || call_has(f, "HostUnregister")) || !*argument ||
-        f->body.code != INVALID_VALUE)
+        f->body.code != FL_CU_INVALID_VALUE)
         return NULL;
     pointee p = follow(f, argument);
     if (!p.event)
@@ -231,11 +217,11 @@ static json_t *bad_copy(const fl_failure *f) {
     uint64_t kind = fl_fact_of(f, "kind");
     if (!call_has(f, "Memcpy") && !call_has(f, "Memset"))
         return NULL;
-    if (f->body.code == INVALID_DIRECTION && has(f, "kind"))
+    if (f->body.code == FL_CU_INVALID_DIRECTION && has(f, "kind"))
         return fl_textf(kind > LAST_KIND ? "%" PRId64 " is not a cudaMemcpyKind"
                                          : "cudaMemcpyKind %" PRId64 " does not suit this call",
                         (int64_t)kind);
-    if (f->body.code != INVALID_VALUE && f->body.code != INVALID_PITCH)
+    if (f->body.code != FL_CU_INVALID_VALUE && f->body.code != FL_CU_INVALID_PITCH)
         return NULL;
     const char *pitch = exceeds(f, fl_fact_of(f, "width"), "dpitch") ? "dpitch" : "spitch";
     if (has(f, "width"))
@@ -264,7 +250,7 @@ static json_t *bad_copy(const fl_failure *f) {
 }
 
 static json_t *out_of_memory(const fl_failure *f) {
-    if (f->body.code != OUT_OF_MEMORY)
+    if (f->body.code != FL_CU_OUT_OF_MEMORY)
         return NULL;
     uint64_t asked = has(f, "Height") ? fl_fact_of(f, "WidthInBytes") * fl_fact_of(f, "Height")
                                       : fl_fact_of(f, FIRST(f, "bytesize", "size"));
@@ -295,9 +281,10 @@ static json_t *bad_device(const fl_failure *f) {
     const char *argument = FIRST(f, "ordinal", "dev", "device");
     int64_t device = (int64_t)fl_fact_of(f, argument);
     int64_t count = (int64_t)fl_fact_of(f, "device_count");
-    if (f->body.code == NO_DEVICE)
+    if (f->body.code == FL_CU_NO_DEVICE)
         hint(f, "check CUDA_VISIBLE_DEVICES, and that nvidia-smi lists a GPU");
-    if (f->body.code != INVALID_DEVICE || !*argument || !count || (device >= 0 && device < count))
+    if (f->body.code != FL_CU_INVALID_DEVICE || !*argument || !count ||
+        (device >= 0 && device < count))
         return NULL;
     return fl_textf("there is no device %" PRId64 "; this process sees %" PRId64
                     " device%s, numbered from 0",
@@ -307,17 +294,18 @@ static json_t *bad_device(const fl_failure *f) {
 static json_t *bad_version(const fl_failure *f) {
     uint64_t driver = fl_fact_of(f, "driver_version");
     uint64_t runtime = fl_fact_of(f, "runtime_version");
-    if (f->body.code == NO_BINARY && has(f, "major")) {
+    if (f->body.code == FL_CU_NO_BINARY && has(f, "major")) {
         fl_set(f->finding, "hint",
                fl_textf("compile with -arch=sm_" U U ", or include PTX for that or an older GPU",
                         fl_fact_of(f, "major"), fl_fact_of(f, "minor")));
         return fl_textf("there is no code in it for this GPU, which is sm_" U U,
                         fl_fact_of(f, "major"), fl_fact_of(f, "minor"));
     }
-    if (!driver || (f->body.code != INSUFFICIENT_DRIVER && f->body.code != UNSUPPORTED_PTX))
+    if (!driver ||
+        (f->body.code != FL_CU_INSUFFICIENT_DRIVER && f->body.code != FL_CU_UNSUPPORTED_PTX))
         return NULL;
     hint(f, "update the driver, or build with an older toolkit");
-    if (f->body.code == UNSUPPORTED_PTX)
+    if (f->body.code == FL_CU_UNSUPPORTED_PTX)
         return fl_textf("the PTX is from a newer toolkit than this driver's CUDA " U "." U,
                         driver / 1000, driver % 1000 / 10);
     return runtime
@@ -328,7 +316,7 @@ static json_t *bad_version(const fl_failure *f) {
 
 static json_t *missing_symbol(const fl_failure *f) {
     const char *name = f->event->parts[FL_FAILURE_SUBJECT];
-    if (f->body.code != NOT_FOUND || !*name)
+    if (f->body.code != FL_CU_NOT_FOUND || !*name)
         return NULL;
     hint(f, "C++ mangles a name unless it is declared extern \"C\"");
     return fl_textf("the module has nothing named `%s`", name);

@@ -25,7 +25,7 @@ static const char *skip_blanks(const char *text) {
 /* Reads `#line N` or `#line N "file"` into the number of the next line and its file. */
 static bool read_directive(span line, long long *number, span *file) {
     const char *at = skip_blanks(line.text);
-    if (*at != '#' || strncmp(at = skip_blanks(at + 1), "line", 4) != 0)
+    if (*at != '#' || !fl_has_prefix(at = skip_blanks(at + 1), "line"))
         return false;
     at = skip_blanks(at + 4);
     if (*at < '0' || *at > '9')
@@ -42,7 +42,7 @@ static bool read_directive(span line, long long *number, span *file) {
 /* Lines that cannot hold an instruction share their numbers freely, as in a generated prologue. */
 static bool is_code(span line) {
     const char *at = skip_blanks(line.text);
-    return at < line.text + line.size && *at != '#' && strncmp(at, "//", 2) != 0;
+    return at < line.text + line.size && *at != '#' && !fl_has_prefix(at, "//");
 }
 
 static void add_row(json_t *rows, long long number, span line) {
@@ -58,7 +58,7 @@ json_t *fl_excerpt_from_text(const char *text_name, const char *text, const char
     span found = {0};
     span before = {0};
     bool has_directives = !fl_has_suffix(text_name, ".py"); /* there, `# line 2` is a comment */
-    if (!strncmp(text, "\xef\xbb\xbf", 3))
+    if (fl_has_prefix(text, "\xef\xbb\xbf"))
         text += 3;
     for (long long number = 1; *text;) {
         span here = {text, strcspn(text, "\r\n")};

@@ -8,6 +8,7 @@
 #include "analysis/kernel_source.h"
 #include "analysis/vulkan_cause.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "report/finding.h"
 #include "report/value.h"
 
@@ -157,7 +158,7 @@ static json_t *subject_of(fl_process *process, const fl_event *event) {
 json_t *fl_failure_site(fl_process *process, const fl_event *event) {
     const char *const *parts = event->parts;
     json_t *site = json_object();
-    bool from_driver = strncmp(parts[FL_FAILURE_CALL], "cuda", 4) != 0;
+    bool from_driver = !fl_has_prefix(parts[FL_FAILURE_CALL], "cuda");
     json_t *outer = from_driver ? fl_cuda_runtime_call(process, event, FL_FAILURE_STACK) : NULL;
     fl_set_text(site, "call", parts[FL_FAILURE_CALL]);
     fl_set_text(site, "code", parts[FL_FAILURE_CODE_NAME]);

@@ -5,6 +5,7 @@
 
 #include "analysis/python_stack.h"
 #include "analysis/symbols.h"
+#include "base/text.h"
 #include "base/toolkit.h"
 #include "report/value.h"
 
@@ -19,7 +20,7 @@ json_t *fl_kernel_name(const char *mangled) {
         if (!depth)
             break;
     }
-    size_t start = strncmp(text, "void ", 5) ? 0 : 5;
+    size_t start = fl_has_prefix(text, "void ") ? 5 : 0;
     /* nvcc puts a static function in a namespace of its own making. */
     if (!fnmatch("_INTERNAL_*::*", text + start, 0))
         start += strcspn(text + start, ":") + 2;

@@ -7,6 +7,7 @@
 
 #include "analysis/cuda_stack.h"
 #include "analysis/failure.h"
+#include "base/text.h"
 #include "report/finding.h"
 #include "report/place.h"
 #include "report/value.h"
@@ -22,14 +23,14 @@ static const char *skip_preamble(const char *message) {
 
 /* A message mostly starts with its call. Otherwise the rule may name it. */
 static json_t *find_call(const char *text, const char *rule, const char **rest) {
-    size_t length = strncmp(text, "vk", 2) ? 0 : strspn(text, LETTERS);
+    size_t length = fl_has_prefix(text, "vk") ? strspn(text, LETTERS) : 0;
     *rest = text;
     if (length) {
-        const char *after = text + length + (strncmp(text + length, "()", 2) ? 0 : 2);
+        const char *after = text + length + (fl_has_prefix(text + length, "()") ? 2 : 0);
         *rest = *after == ':' ? after + 1 + strspn(after + 1, " \n") : text;
         return fl_text_n(text, length);
     }
-    return strncmp(rule, "VUID-vk", 7) ? NULL : fl_text_n(rule + 5, strspn(rule + 5, LETTERS));
+    return fl_has_prefix(rule, "VUID-vk") ? fl_text_n(rule + 5, strspn(rule + 5, LETTERS)) : NULL;
 }
 
 /* Reports give each message one line. */
@@ -126,7 +127,7 @@ static bool says_the_same(const json_t *misuse, const json_t *other) {
     case BAD_DESCRIPTOR: /* One that may change after it is bound is judged at submission. */
         return names_binding(misuse, resource) &&
                (same_call(stack, json_object_get(other, "host_stack")) ||
-                !strncmp(fl_get_text(misuse, "call"), "vkQueue", 7));
+                fl_has_prefix(fl_get_text(misuse, "call"), "vkQueue"));
     case FREED_IN_USE:
         return same_call(stack, json_object_get(resource, "freed")) || (*name && may_be_it);
     case FREED_BEFORE_SUBMIT:

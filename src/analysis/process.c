@@ -5,6 +5,7 @@
 
 #include "analysis/excerpt.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "report/value.h"
 
 bool fl_process_read(fl_process *process) {
@@ -101,7 +102,7 @@ static json_t *resolve_stack(fl_process *process, const fl_event *event, const u
         if (!strcmp(function, "main"))
             break;
         /* A stripped program has no main, and a line of the C library is not its place. */
-        if (!strncmp(function, "__libc_start_", strlen("__libc_start_"))) {
+        if (fl_has_prefix(function, "__libc_start_")) {
             fl_array_truncate(frames, before);
             break;
         }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/kernel_source.h"
+#include "base/text.h"
 #include "report/value.h"
 
 static void path_of(const fl_process *process, uint32_t file, char path[PATH_MAX]) {
@@ -75,5 +76,5 @@ uint64_t fl_span_name_id(const fl_event *event) {
 
 json_t *fl_span_name(const fl_event *event) {
     const char *text = event->parts[FL_SPAN_NAME_TEXT];
-    return strncmp(text, "_Z", 2) ? fl_text(text) : fl_kernel_name(text);
+    return fl_has_prefix(text, "_Z") ? fl_kernel_name(text) : fl_text(text);
 }

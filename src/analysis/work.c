@@ -6,11 +6,12 @@
 
 #include "analysis/cuda_stack.h"
 #include "analysis/kernel_source.h"
+#include "codes/cuda_numbers.h"
 #include "report/finding.h"
 #include "report/place.h"
 #include "report/value.h"
 
-enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2, MOST_IDLE_LANES = 4 };
+enum { MOST_IDLE_LANES = 4 };
 
 fl_work_list fl_work_of(fl_process *process, uint64_t incident, uint64_t context) {
     const fl_events *events = &process->events[FL_EVENT_WORK];
@@ -87,9 +88,9 @@ json_t *fl_work_queue(const fl_work_run *run) {
     if (run->body.type == FL_WORK_PASS)
         return fl_textf("queue %u of family %u", (uint32_t)run->body.queue,
                         (uint32_t)(run->body.queue >> 32));
-    if (run->body.queue <= PER_THREAD_STREAM)
-        return fl_text(run->body.queue == LEGACY_STREAM ? "the default stream"
-                                                        : "a per-thread stream");
+    if (run->body.queue <= FL_CU_PER_THREAD_STREAM)
+        return fl_text(run->body.queue == FL_CU_LEGACY_STREAM ? "the default stream"
+                                                              : "a per-thread stream");
     return fl_textf("stream 0x%" PRIx64, run->body.queue);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "codes/query.h"
 #include "report/printer.h"
 #include "report/report.h"
@@ -46,7 +47,7 @@ static json_t *describe(fl_found_code found, const fl_answers *answers) {
 static void refuse(const char *query, const fl_answers *answers, fl_error *err) {
     const char *near[MOST_SUGGESTIONS] = {"", "", ""};
     size_t count = answers->is_number ? 0 : fl_suggest_codes(query, near, FL_COUNT(near));
-    if (!strncmp(query, "VUID-", 5))
+    if (fl_has_prefix(query, "VUID-"))
         fl_fail(err,
                 "%.200s is a rule of Vulkan's, not a code; give the whole message to `faultline "
                 "explain -`",
@@ -102,7 +103,7 @@ void fl_write_explanation(const json_t *report, FILE *out) {
         fl_print(&p, FL_BOLD, "%s", fl_get_text(entry, "family"));
         if (json_object_get(entry, "number"))
             fl_print(&p, FL_BOLD, " %lld", fl_get_int(entry, "number"));
-        if (strncmp(fl_get_text(entry, "name"), "Xid", 3) != 0)
+        if (!fl_has_prefix(fl_get_text(entry, "name"), "Xid"))
             fl_print(&p, FL_BOLD, ": %s", fl_get_text(entry, "name"));
         if (*fl_get_text(entry, "alias"))
             fl_print(&p, FL_PLAIN, " (%s)", fl_get_text(entry, "alias"));

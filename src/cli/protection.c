@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/tool.h"
 
 #define ALLOW_VARIABLES "com.apple.security.cs.allow-dyld-environment-variables"
@@ -56,7 +57,7 @@ static bool is_entitled(const char *signature, const char *entitlement) {
     char key[128];
     int length = snprintf(key, sizeof key, "<key>%s</key>", entitlement);
     const char *at = strstr(signature, key);
-    return at && !strncmp(at + length + strspn(at + length, " \t\n"), "<true", strlen("<true"));
+    return at && fl_has_prefix(at + length + strspn(at + length, " \t\n"), "<true");
 }
 
 static bool judge_signature(const char *signature, fl_protection *found) {

@@ -12,6 +12,7 @@
 
 #include "base/directories.h"
 #include "base/hash.h"
+#include "base/host.h"
 #include "record/rank.h"
 #include "report/job.h"
 #include "report/report.h"
@@ -31,12 +32,11 @@ static bool use_directory(fl_run *run, const char *path, fl_error *err) {
 static void choose_name(fl_run *run) {
     struct timespec now;
     struct tm parts;
-    char host[HOST_NAME_MAX + 1] = "";
     char rank[FL_RANK_TAG_SIZE];
     clock_gettime(CLOCK_REALTIME, &now);
-    gethostname(host, sizeof host - 1);
     fl_rank_tag(run->rank, rank);
-    uint64_t unique = fl_hash_string(fl_hash_string((uint64_t)now.tv_nsec, host), rank);
+    uint64_t unique =
+        fl_hash_string(fl_hash_string((uint64_t)now.tv_nsec, fl_host_name().text), rank);
     size_t used = strftime(run->name, sizeof run->name, DATE_FORMAT, gmtime_r(&now.tv_sec, &parts));
     snprintf(run->name + used, sizeof run->name - used, "%06ldZ-%d-%08x%s", now.tv_nsec / 1000,
              (int)getpid(), (uint32_t)unique, rank);

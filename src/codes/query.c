@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 
 enum { LONGEST = 400, SHORTEST_PART = 8, FIRST_LIBRARY = 5 };
 
@@ -30,13 +31,13 @@ static void add(fl_answers *answers, const fl_code_family *family, const fl_code
 
 /* Metal's driver prints eight hexadecimal digits. */
 static bool is_ioaf(const char *text) {
-    return !strncmp(text, "0000", 4) && strlen(text) == 8;
+    return fl_has_prefix(text, "0000") && strlen(text) == 8;
 }
 
 /* Decimal or hexadecimal, and as a program that lost the sign would print it. */
 static bool read_number(const char *text, int64_t *number) {
     char *end;
-    bool is_hex = !strncmp(text, "0x", 2) || !strncmp(text, "0X", 2) || is_ioaf(text);
+    bool is_hex = fl_has_prefix(text, "0x") || fl_has_prefix(text, "0X") || is_ioaf(text);
     errno = 0;
     *number = strtoll(text, &end, is_hex ? 16 : 10);
     if (*number > INT32_MAX && *number <= UINT32_MAX)
@@ -93,7 +94,26 @@ static void find_number(const char *query, fl_answers *answers) {
 static const char *stem_of(const char *name) {
     const char *error = strstr(name, "error");
     const char *status = strstr(name, "status");
-    return status ? status + 6 : error && error[5] ? error + 5 : name + 2 * !strncmp(name, "vk", 2);
+    return status              ? status + 6
+           : error && error[5] ? error + 5
+                               : name + 2 * fl_has_prefix(name, "vk");
+}
+
+typedef struct {
+    const fl_code_family *const *family;
+    const fl_code *code; /* NULL before the first */
+} cursor;
+
+/* Goes through every code of every family. */
+static bool advance(cursor *at) {
+    if (at->code) {
+        const fl_code_family *family = *at->family;
+        if (++at->code < family->codes + family->count)
+            return true;
+        at->family++;
+    }
+    at->code = *at->family ? (*at->family)->codes : NULL;
+    return at->code;
 }
 
 typedef bool matcher(const char *query, const char *known, bool is_text);
@@ -122,21 +142,18 @@ static bool is_quoted(const char *query, const char *known, bool is_text) {
 /* Of codes that the query holds, only those with the longest words are meant. */
 static void find_words(const char *query, matcher *matches, fl_answers *answers) {
     size_t longest = 0;
-    for (const fl_code_family *const *family = fl_code_families; *family; family++) {
-        for (const fl_code *code = (*family)->codes; code < (*family)->codes + (*family)->count;
-             code++) {
-            const char *spellings[] = {code->name, code->alias, code->text};
-            size_t length = 0;
-            for (size_t i = 0; i < FL_COUNT(spellings); i++) {
-                plain known = plain_of(spellings[i], LONGEST);
-                if (*known.text && matches(query, known.text, i == 2))
-                    length = FL_MAX(length, matches == is_quoted ? strlen(known.text) : 1);
-            }
-            answers->count = length > longest ? 0 : answers->count;
-            longest = FL_MAX(longest, length);
-            if (length && length == longest)
-                add(answers, *family, code);
+    for (cursor at = {fl_code_families}; advance(&at);) {
+        const char *spellings[] = {at.code->name, at.code->alias, at.code->text};
+        size_t length = 0;
+        for (size_t i = 0; i < FL_COUNT(spellings); i++) {
+            plain known = plain_of(spellings[i], LONGEST);
+            if (*known.text && matches(query, known.text, i == 2))
+                length = FL_MAX(length, matches == is_quoted ? strlen(known.text) : 1);
         }
+        answers->count = length > longest ? 0 : answers->count;
+        longest = FL_MAX(longest, length);
+        if (length && length == longest)
+            add(answers, *at.family, at.code);
     }
 }
 
@@ -201,18 +218,15 @@ size_t fl_suggest_codes(const char *query, const char **suggestions, size_t most
     size_t count = 0;
     if (!words.text[strspn(words.text, "0123456789")])
         return 0;
-    for (const fl_code_family *const *family = fl_code_families; *family; family++) {
-        for (const fl_code *code = (*family)->codes; code < (*family)->codes + (*family)->count;
-             code++) {
-            const char *spellings[] = {code->name, code->alias, code->text};
-            bool is_listed = false;
-            for (size_t i = 0; i < FL_COUNT(spellings); i++) {
-                size_t distance = spellings[i] ? distance_to(words.text, spellings[i]) : SIZE_MAX;
-                if (distance < nearest)
-                    nearest = distance, count = 0, is_listed = false;
-                if (distance == nearest && count < most && !is_listed)
-                    suggestions[count++] = spellings[i], is_listed = true;
-            }
+    for (cursor at = {fl_code_families}; advance(&at);) {
+        const char *spellings[] = {at.code->name, at.code->alias, at.code->text};
+        bool is_listed = false;
+        for (size_t i = 0; i < FL_COUNT(spellings); i++) {
+            size_t distance = spellings[i] ? distance_to(words.text, spellings[i]) : SIZE_MAX;
+            if (distance < nearest)
+                nearest = distance, count = 0, is_listed = false;
+            if (distance == nearest && count < most && !is_listed)
+                suggestions[count++] = spellings[i], is_listed = true;
         }
     }
     return count;

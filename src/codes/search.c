@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 
 enum { LONGEST_NAME = 80 };
 
@@ -42,9 +43,9 @@ fl_found_code fl_find_code_name(const char *name, size_t length) {
         return (fl_found_code){0};
     memcpy(text, name, length);
     text[length] = '\0';
-    if (!strncasecmp(text, "error", 5) || !strncmp(text, "eError", 6))
-        return as_vulkan(text + !strncmp(text, "eE", 2));
-    if (!strncmp(text, "hipError", 8)) {
+    if (!strncasecmp(text, "error", 5) || fl_has_prefix(text, "eError"))
+        return as_vulkan(text + fl_has_prefix(text, "eE"));
+    if (fl_has_prefix(text, "hipError")) {
         snprintf(text, sizeof text, "cuda%.*s", (int)length - 3, name + 3);
         length++;
     }

@@ -2,16 +2,17 @@
 
 #include <pthread.h>
 
+#include "codes/cuda_numbers.h"
 #include "lib/import.h"
 
-enum { RECORD_EXTERNAL = 1, CAPTURE_IMPLICIT = 906 };
+enum { RECORD_EXTERNAL = 1 };
 
 static fl_lib_cuda driver;
 static bool found;
 
 bool fl_lib_cuda_is_capturing(struct CUstream_st *stream) {
     int status = 0;
-    return driver.StreamIsCapturing(stream, &status) == CAPTURE_IMPLICIT || status;
+    return driver.StreamIsCapturing(stream, &status) == FL_CU_CAPTURE_IMPLICIT || status;
 }
 
 /* In a capture, a plain event only orders the graph's nodes, and takes no time. */

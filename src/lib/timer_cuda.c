@@ -1,14 +1,12 @@
 /* timer_cuda.c: an interval is two events. */
 #include <stdlib.h>
 
+#include "codes/cuda_numbers.h"
 #include "lib/cuda_driver.h"
 #include "lib/errors.h"
 #include "lib/timer.h"
 
 #define OK(code) FL_LIB_OK(FL_DOMAIN_CUDA_DRIVER, code)
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_HANDLE = 400 };
-enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2 };
-
 typedef struct {
     fl_timer_slot slot;
     fl_cuda_stamp from, to;
@@ -30,7 +28,8 @@ static bool read_interval(fl_timer *timer, fl_timer_slot *slot) {
     unsigned result = fl_cuda_stamps_read(&((cuda_timer *)timer)->stamps, i->from, i->to, &ns);
     slot->finished = !result;
     slot->ms = (double)ns / 1e6;
-    return result == FL_CUDA_NOT_READY || (result == INVALID_HANDLE && i->captured) || OK(result);
+    return result == FL_CUDA_NOT_READY || (result == FL_CU_INVALID_HANDLE && i->captured) ||
+           OK(result);
 }
 
 static void recycle(fl_timer *timer, fl_timer_slot *slot) {
@@ -50,11 +49,11 @@ static const fl_timer_api api = {read_interval, recycle, release};
 
 fl_timer *fl_cuda_timer_create(void) {
     const fl_lib_cuda *cuda = fl_lib_cuda_driver();
-    if (!OK(cuda ? cuda->Init(0) : NO_DEVICE) || !cuda)
+    if (!OK(cuda ? cuda->Init(0) : FL_CU_NO_DEVICE) || !cuda)
         return NULL;
     cuda_timer *t = calloc(1, sizeof *t);
     if (!t) {
-        OK(OUT_OF_MEMORY);
+        OK(FL_CU_OUT_OF_MEMORY);
         return NULL;
     }
     *t = (cuda_timer){{&api}, cuda, {&cuda->stamps}};
@@ -63,7 +62,7 @@ fl_timer *fl_cuda_timer_create(void) {
 
 /* A thread that has not used the runtime yet has no context, and would get that of device 0. */
 static unsigned find_context(cuda_timer *t, struct CUstream_st *stream) {
-    if ((uintptr_t)stream > PER_THREAD_STREAM)
+    if ((uintptr_t)stream > FL_CU_PER_THREAD_STREAM)
         return t->cuda->StreamGetCtx(stream, &t->context);
     unsigned result = t->cuda->CtxGetCurrent(&t->context);
     if (!result && !t->context)
@@ -84,13 +83,13 @@ static bool stamp(cuda_timer *t, interval *i, struct CUstream_st *stream, fl_cud
 }
 
 static bool serves(const fl_timer *timer) {
-    return timer && OK(timer->api == &api ? 0 : INVALID_VALUE);
+    return timer && OK(timer->api == &api ? 0 : FL_CU_INVALID_VALUE);
 }
 
 void fl_cuda_timer_begin(fl_timer *timer, struct CUstream_st *stream, const char *name) {
     if (!serves(timer))
         return;
-    stream = fl_stream_(stream, LEGACY_STREAM);
+    stream = fl_stream_(stream, FL_CU_LEGACY_STREAM);
     interval *i = timer->missed ? NULL : calloc(1, sizeof *i);
     if (i && !stamp((cuda_timer *)timer, i, stream, &i->from)) {
         free(i);
@@ -100,7 +99,7 @@ void fl_cuda_timer_begin(fl_timer *timer, struct CUstream_st *stream, const char
 }
 
 void fl_cuda_timer_end(fl_timer *timer, struct CUstream_st *stream) {
-    stream = fl_stream_(stream, LEGACY_STREAM);
+    stream = fl_stream_(stream, FL_CU_LEGACY_STREAM);
     interval *i = serves(timer) ? (interval *)fl_timer_close(timer, stream) : NULL;
     if (i && !stamp((cuda_timer *)timer, i, stream, &i->to))
         fl_timer_drop(timer, &i->slot);

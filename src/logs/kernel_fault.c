@@ -1,5 +1,6 @@
 /* kernel_fault.c: faults that name their CUDA kernel: device asserts, compute-sanitizer, cuda-gdb.
  */
+#include "codes/cuda_numbers.h"
 #include "logs/place.h"
 #include "logs/shapes.h"
 
@@ -16,7 +17,7 @@ static fl_slice find_assert_line(fl_slice head) {
 static bool accept_assert(fl_hit *hit) {
     fl_slice head = {hit->line->at, hit->text.at};
     hit->verdict.family = &fl_cuda_codes;
-    hit->verdict.code = fl_code_numbered(&fl_cuda_codes, 710);
+    hit->verdict.code = fl_code_numbered(&fl_cuda_codes, FL_CU_ASSERT);
     fl_put(&hit->fields, FL_WORDS,
            (fl_slice){hit->text.end - strlen("Assertion"), fl_sentence(hit).end});
     head.at = hit->before && hit->before->last == hit->line ? hit->before->text.end : head.at;

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 bool fl_own_program(char path[PATH_MAX]) {
     return realpath("/proc/self/exe", path);
@@ -24,7 +26,7 @@ bool fl_process_lives(pid_t pid) {
         fclose(in);
     text[size] = 0;
     const char *name_end = strrchr(text, ')');
-    return name_end && strncmp(name_end, ") Z", 3) != 0;
+    return name_end && !fl_has_prefix(name_end, ") Z");
 }
 
 static void find_build_id(const char *at, const char *end, fl_loaded_file *image) {
@@ -94,7 +96,7 @@ void fl_start_unseen(char **argv, int input) {
 
 bool fl_await_signal(const sigset_t *signals, long milliseconds, fl_signal *arrived) {
     siginfo_t info;
-    struct timespec patience = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    struct timespec patience = fl_timespec_of((uint64_t)milliseconds * 1000000);
     if (sigtimedwait(signals, &info, &patience) <= 0)
         return false;
     *arrived = (fl_signal){info.si_signo, info.si_pid, info.si_code == SI_KERNEL};

@@ -1,10 +1,9 @@
 #include "platform/old_glibc.h"
 
 #include <dirent.h>
-#include <stdint.h>
 #include <stdlib.h>
 
-enum { NS_A_SECOND = 1000000000 };
+#include "base/clock.h"
 
 void closefrom(int lowest) {
     DIR *listing = opendir("/proc/self/fd");
@@ -18,19 +17,11 @@ void closefrom(int lowest) {
     closedir(listing);
 }
 
-static int64_t in_ns(struct timespec time) {
-    return time.tv_sec * NS_A_SECOND + time.tv_nsec;
-}
-
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                            const struct timespec *until) {
-    struct timespec now;
-    struct timespec calendar;
-    clock_gettime(clock, &now);
-    clock_gettime(CLOCK_REALTIME, &calendar);
-    int64_t end = in_ns(calendar) + in_ns(*until) - in_ns(now);
-    return pthread_cond_timedwait(condition, mutex,
-                                  &(struct timespec){end / NS_A_SECOND, end % NS_A_SECOND});
+    struct timespec end =
+        fl_timespec_of(fl_clock_ns(CLOCK_REALTIME) + fl_timespec_ns(*until) - fl_clock_ns(clock));
+    return pthread_cond_timedwait(condition, mutex, &end);
 }
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/hash.h"
 #include "record/writer.h"
@@ -19,9 +20,7 @@ static struct {
 static atomic_uint name_count;
 
 uint64_t fl_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return fl_clock_ns(CLOCK_MONOTONIC);
 }
 
 uint64_t fl_timing_name(const char *text) {

@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/host.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "record/rank.h"
@@ -52,12 +54,6 @@ static bool allocate(uint64_t size) {
     return file.allocated == size;
 }
 
-static uint64_t calendar_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static size_t padded_part(size_t size) {
     return sizeof(uint64_t) + FL_ALIGN(size + 1, 8);
 }
@@ -80,7 +76,7 @@ static void *append(fl_recording_header *header, const fl_new_event *event) {
                               .type = (uint16_t)event->type,
                               .part_count = part_count,
                               .body_size = event->body_size,
-                              .time_ns = calendar_ns()};
+                              .time_ns = fl_clock_ns(CLOCK_REALTIME)};
     char *body = (char *)(head + 1);
     if (event->body)
         memcpy(body, event->body, event->body_size);
@@ -119,7 +115,7 @@ static void after_fork_in_child(void) {
 void fl_record_alive(void) {
     fl_process_event *process = file.ranked;
     if (process)
-        process->alive_ns = calendar_ns();
+        process->alive_ns = fl_clock_ns(CLOCK_REALTIME);
 }
 
 static void note_exit(int status, void *unused) {
@@ -140,15 +136,14 @@ static void watch_process(void) {
 /* A process has several files if it execs, or holds more than one probe. */
 int fl_record_create_file(const char *suffix, char path[PATH_MAX]) {
     const fl_settings *settings = fl_settings_get();
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
+    fl_host_text host = fl_host_name();
     char rank[FL_RANK_TAG_SIZE];
     fl_rank_tag(fl_rank_from_environment(), rank);
     if (fl_has_suffix(settings->run, rank))
         *rank = 0;
     for (int n = 0; settings->mode && n < MOST_FILES_A_PROCESS; n++) {
         if (snprintf(path, PATH_MAX, "%s/%s%s.%s.%d.%d%s", settings->directory, settings->run, rank,
-                     host, (int)getpid(), n, suffix) >= PATH_MAX)
+                     host.text, (int)getpid(), n, suffix) >= PATH_MAX)
             break;
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (fd >= 0 || errno != EEXIST)
@@ -159,8 +154,7 @@ int fl_record_create_file(const char *suffix, char path[PATH_MAX]) {
 
 static void record_process(fl_recording_header *header) {
     const fl_settings *settings = fl_settings_get();
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
+    fl_host_text host = fl_host_name();
     char directory[PATH_MAX];
     fl_process_event process = {.pid = (uint32_t)getpid(), .rank = fl_rank_from_environment()};
     fl_process_event *recorded = append(
@@ -169,7 +163,7 @@ static void record_process(fl_recording_header *header) {
             FL_EVENT_PROCESS, FL_BODY(process),
             .parts = {[FL_PROCESS_RUN] = fl_text_part(settings->run),
                       [FL_PROCESS_MODE] = fl_text_part(fl_mode_name(settings->mode)),
-                      [FL_PROCESS_HOST] = fl_text_part(host),
+                      [FL_PROCESS_HOST] = fl_text_part(host.text),
                       [FL_PROCESS_PROGRAM] = fl_text_part(program_invocation_name),
                       [FL_PROCESS_DIRECTORY] = fl_text_part(getcwd(directory, sizeof directory))}});
     file.ranked = process.rank.job ? recorded : NULL;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "record/rank.h"
 #include "report/rank_set.h"
 #include "report/report.h"
@@ -82,7 +83,7 @@ static bool is_in(const job *j, const json_t *finding) {
 static bool is_collective_wait(const json_t *finding) {
     const char *kernel = fl_get_text(json_object_get(finding, "shader"), "function");
     return fl_finding_is(finding, FL_KIND_TIMEOUT) &&
-           (!strncmp(kernel, "nccl", strlen("nccl")) || strstr(kernel, "nvshmem"));
+           (fl_has_prefix(kernel, "nccl") || strstr(kernel, "nvshmem"));
 }
 
 static bool may_be_cause(const job *j, const json_t *finding) {
@@ -259,8 +260,7 @@ static void add_missing(const job *j, json_t *report) {
 static void forget_conclusions(json_t *report) {
     json_t *findings = json_object_get(report, "findings");
     for (size_t i = json_array_size(findings); i--;)
-        if (!strncmp(fl_get_text(json_array_get(findings, i), "id"), "victims-of-",
-                     strlen("victims-of-")))
+        if (fl_has_prefix(fl_get_text(json_array_get(findings, i), "id"), "victims-of-"))
             json_array_remove(findings, i);
     json_object_del(report, "missing_ranks");
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "report/value.h"
+
 fl_printer fl_printer_for(FILE *out) {
     const char *no_colour = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
@@ -23,28 +25,24 @@ static void put_escaped(FILE *out, const unsigned char *text) {
     }
 }
 
-void fl_print(const fl_printer *p, fl_style style, const char *format, ...) {
+void fl_print_made(const fl_printer *p, fl_style style, json_t *text) {
     static const char *const codes[] = {
         [FL_BOLD] = "1", [FL_RED] = "1;31", [FL_YELLOW] = "1;33", [FL_BLUE] = "1;34"};
-    char *text;
-    va_list args;
-    va_start(args, format);
-    int length = vasprintf(&text, format, args);
-    va_end(args);
-    if (length < 0)
-        return;
     bool styled = p->colour && style != FL_PLAIN;
     if (styled)
         fprintf(p->out, "\033[%sm", codes[style]);
-    put_escaped(p->out, (const unsigned char *)text);
+    if (json_is_string(text))
+        put_escaped(p->out, (const unsigned char *)json_string_value(text));
     if (styled)
         fputs("\033[0m", p->out);
-    free(text);
+    json_decref(text);
 }
 
-void fl_print_made(const fl_printer *p, fl_style style, json_t *text) {
-    fl_print(p, style, "%s", json_is_string(text) ? json_string_value(text) : "");
-    json_decref(text);
+void fl_print(const fl_printer *p, fl_style style, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    fl_print_made(p, style, fl_vtextf(format, args));
+    va_end(args);
 }
 
 void fl_newline(const fl_printer *p) {

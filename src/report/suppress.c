@@ -148,7 +148,7 @@ static bool read_rules(json_t *rules, const char *path, char *text, fl_error *er
     for (int number = 1; ok && *text; number++) {
         char *line = text;
         char *end = line + strcspn(line, "\r\n");
-        text = end + (*end != 0) + !strncmp(end, "\r\n", 2);
+        text = end + (*end != 0) + fl_has_prefix(end, "\r\n");
         *end = 0;
         json_t *found = json_object();
         fl_error cause;

@@ -90,7 +90,7 @@ void fl_text_timings(const fl_printer *p, const json_t *report) {
     print_rest(p, json_array_size(gpus), MOST_GPUS);
     json_array_foreach (json_object_get(report, "timing_notes"), i, item) {
         fl_print(p, FL_BOLD, "note: ");
-        fl_print(p, FL_PLAIN, "%s", json_is_string(item) ? json_string_value(item) : "");
+        fl_print_made(p, FL_PLAIN, json_incref(item));
         fl_newline(p);
     }
 }

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <time.h>
 
-#define DATE_FORMAT "%Y-%m-%dT%H:%M:%S"
-enum { NS_A_SECOND = 1000000000 };
+#include "base/clock.h"
 
+#define DATE_FORMAT "%Y-%m-%dT%H:%M:%S"
 json_t *fl_text_n(const char *text, size_t size) {
     json_t *value = json_stringn(text, size);
     char *clean = value ? NULL : malloc(3 * size + 1);
@@ -75,11 +75,11 @@ void fl_add_int(json_t *object, const char *key, int64_t amount) {
 }
 
 void fl_set_time(json_t *object, const char *key, uint64_t ns) {
-    time_t seconds = (time_t)(ns / NS_A_SECOND);
+    time_t seconds = (time_t)(ns / FL_NS_A_SECOND);
     struct tm parts;
     char date[32] = "";
     strftime(date, sizeof date, DATE_FORMAT, gmtime_r(&seconds, &parts));
-    fl_set(object, key, fl_textf("%s.%09" PRIu64 "Z", date, ns % NS_A_SECOND));
+    fl_set(object, key, fl_textf("%s.%09" PRIu64 "Z", date, ns % FL_NS_A_SECOND));
 }
 
 json_t *fl_object_at(json_t *object, const char *key) {
@@ -118,9 +118,9 @@ long long fl_get_time(const json_t *object, const char *key) {
     struct tm parts = {0};
     const char *rest = strptime(fl_get_text(object, key), DATE_FORMAT, &parts);
     long long seconds = rest ? timegm(&parts) : 0;
-    if (seconds <= 0 || seconds >= INT64_MAX / NS_A_SECOND - 1)
+    if (seconds <= 0 || seconds >= INT64_MAX / FL_NS_A_SECOND - 1)
         return 0;
     /* A tool that saves the report again may shorten the fraction, or drop it. */
     double fraction = *rest == '.' ? strtod(rest, NULL) : 0;
-    return seconds * NS_A_SECOND + llround(fmin(fraction, 1) * NS_A_SECOND);
+    return seconds * FL_NS_A_SECOND + llround(fmin(fraction, 1) * FL_NS_A_SECOND);
 }

@@ -6,9 +6,8 @@ import os
 import random
 
 import khronos
-from harness import BUILD, FAULTLINE, ROOT, Case, main, run
+from harness import DEMO, FAULTLINE, ROOT, SPANS, Case, main, run
 
-DEMO = BUILD / "libexec" / "faultline" / "demo"
 SCHEMA = ROOT / "node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 VALIDATOR = ["/usr/bin/python3", "-m", "jsonschema"]
 
@@ -209,7 +208,7 @@ class Baseline(Gate):
     def timed(self, samples, kind=0):
         """The rows of a run whose one kernel took these times, in this order."""
         text = "".join(f"{kind} 0 {i * 10**8} {int(ns)} 1 0 k\n" for i, ns in enumerate(samples, 1))
-        return self.faultline("time", BUILD / "tests" / "spans", input=text).report["timings"]
+        return self.faultline("time", SPANS, input=text).report["timings"]
 
     def test_bursts_of_load_are_no_slowdown(self):
         rng = random.Random(1)

@@ -10,8 +10,8 @@ import unittest
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from harness import FAULTLINE, Case, main, run
-from test_timings import COMMAND, FRAME, KERNEL, LABEL, SPANS, SUBMIT, spans
+from harness import FAULTLINE, SPANS, Case, main, run
+from test_timings import COMMAND, FRAME, KERNEL, LABEL, SUBMIT, spans
 
 SCHEMA = Path(os.environ.get("FL_PERFETTO_PROTO", Path(__file__).with_name("perfetto.proto")))
 

@@ -6,7 +6,7 @@ import random
 import struct
 
 import khronos
-from harness import BUILD, FAULTLINE, Case, main, run
+from harness import DEMO, FAULTLINE, Case, main, run
 
 FORMATS = ["text", "json", "sarif", "html", "perfetto"]
 
@@ -15,8 +15,7 @@ class Report(Case):
     def setUp(self):
         super().setUp()
         self.kept = self.scratch / "kept"
-        demo = BUILD / "libexec" / "faultline" / "demo"
-        self.text = run(FAULTLINE, "check", "-o", self.kept, demo, env=khronos.driver()).stderr
+        self.text = run(FAULTLINE, "check", "-o", self.kept, DEMO, env=khronos.driver()).stderr
         self.assertIn("error[FL0101]", self.text)
         (self.recording,) = self.kept.glob("*.flr")
         (self.saved,) = self.kept.glob("*.json")

@@ -3,9 +3,8 @@
 import json
 import resource
 
-from harness import BUILD, FAULTLINE, Case, main, run
+from harness import FAULTLINE, SPANS, Case, main, run
 
-SPANS = BUILD / "tests" / "spans"
 KERNEL, COPY, GRAPH, COMMAND, PASS, SUBMIT, LABEL, FRAME = range(8)
 MS = 1_000_000
 

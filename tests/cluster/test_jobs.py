@@ -8,7 +8,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 import khronos
-from harness import BUILD, FAULTLINE, ROOT, Case, line_of, main, run
+from harness import BUILD, DEMO, FAULTLINE, ROOT, SPANS, Case, line_of, main, run
 
 RANK = BUILD / "tests" / "cluster" / "rank"
 MPI_RANK = BUILD / "tests" / "cluster" / "mpi_rank"
@@ -69,8 +69,7 @@ class OpenMpi(JobCase):
         self.assert_rank_2_is_guilty(result.report)
 
     def test_vulkan_ranks_share_one_bug(self):
-        demo = BUILD / "libexec" / "faultline" / "demo"
-        result = self.faultline("check", *self.MPIRUN, demo, env=khronos.driver())
+        result = self.faultline("check", *self.MPIRUN, DEMO, env=khronos.driver())
         finding = self.only_finding(result)
         self.assert_has(finding, ranks=[0, 1, 2, 3], count=96)
         self.assertRegex(finding["devices"][0]["driver"], r"^\d+\.\d+\.\d+$")
@@ -222,7 +221,7 @@ class Jobs(JobCase):
         for rank, length in enumerate([1000, 1000, 64000]):
             env = {name: str(value) for name, value in srun(rank, 3).items()}
             spans = f"0 0 1000 {length} 10 100000 k\n"
-            run(FAULTLINE, "time", "-o", self.kept, BUILD / "tests" / "spans", env=env, input=spans)
+            run(FAULTLINE, "time", "-o", self.kept, SPANS, env=env, input=spans)
         (row,) = self.merged()["timings"]
         self.assert_has(row, count=30, total_ns=660000, max_ns=64000)
         self.assertAlmostEqual(row["median_ns"], 1000, delta=4)

@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 
 from harness import BUILD, ROOT, Case, main, run
+from khronos import DEPS
 
-DEPS = Path(os.environ.get("FL_DEPS", ROOT / ".deps"))
 ZIG = shutil.which("zig", path=f"{DEPS}/zig/bin:{os.environ['PATH']}")
 CROSS = BUILD / "macos"
 SDK = CROSS / "sdk"

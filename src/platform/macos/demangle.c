@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/symbols.h"
+#include "base/text.h"
 #include "report/value.h"
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
@@ -9,7 +10,7 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 json_t *fl_demangle(const char *name) {
     /* Any other name would be read as a type: `f` as float. */
-    char *plain = name && !strncmp(name, "_Z", 2) ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    char *plain = name && fl_has_prefix(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
     json_t *text = fl_text(plain ? plain : name);
     free(plain);
     return text;

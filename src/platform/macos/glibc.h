@@ -23,7 +23,6 @@
 #define FNM_EXTMATCH (1 << 16)
 #define environ (*_NSGetEnviron())
 #define program_invocation_name (**_NSGetArgv())
-#define program_invocation_short_name getprogname()
 #define st_mtim st_mtimespec
 typedef sig_t sighandler_t;
 

@@ -1,4 +1,5 @@
 #include "platform/platform.h"
+#include "base/clock.h"
 
 #include <fcntl.h>
 #include <libproc.h>
@@ -122,7 +123,7 @@ bool fl_await_signal(const sigset_t *signals, long milliseconds, fl_signal *arri
             sigdelset(&open_mask, number);
         }
     }
-    struct timespec patience = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    struct timespec patience = fl_timespec_of((uint64_t)milliseconds * 1000000);
     pselect(0, NULL, NULL, NULL, &patience, &open_mask);
     return take_pending(arrived);
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/tool.h"
 #include "report/value.h"
 
@@ -57,7 +58,7 @@ static json_t *read_frame(const char *line, const char *module) {
     const char *place = in + mark_size;
     const char *colon = strrchr(place, ':');
     long number = colon ? strtol(colon + 1, NULL, 10) : 0;
-    if (!strncmp(place, " (", 2) && number > 0) {
+    if (fl_has_prefix(place, " (") && number > 0) {
         fl_set(frame, "file", fl_text_n(place + 2, (size_t)(colon - place - 2)));
         fl_set_int(frame, "line", number);
     }

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "platform/platform.h"
 #include "probe/metal/metal.h"
 #include "probe/metal/samples.h"
@@ -35,9 +36,7 @@ bool fl_mtl_buffer_span(const fl_mtl_buffer *buffer, fl_span *span) {
     double end = FL_SEND(double, buffer->object, "GPUEndTime");
     if (start <= 0 || end < start || fl_mtl_status(buffer->object) == MTLCommandBufferStatusError)
         return false;
-    struct timespec awake;
-    clock_gettime(FL_AWAKE_CLOCK, &awake);
-    double ago_ns = ((double)awake.tv_sec - start) * 1e9 + (double)awake.tv_nsec;
+    double ago_ns = (double)fl_clock_ns(FL_AWAKE_CLOCK) - start * 1e9;
     uint64_t start_ns = fl_now_ns() - (uint64_t)(int64_t)ago_ns;
     *span = (fl_span){.start_ns = start_ns,
                       .end_ns = start_ns + (uint64_t)((end - start) * 1e9),
