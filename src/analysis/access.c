@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "report/finding.h"
 #include "report/place.h"
+#include "report/tuple.h"
 #include "report/value.h"
 
 typedef struct {
@@ -155,7 +156,7 @@ static void add_command(json_t *finding, const sample *s) {
     bool draw = a->stage > FL_STAGE_COMPUTE;
     fl_finding_note(finding, "command",
                     fl_textf("%s%s, %s #%u%s%s%s", name, grid.text, draw ? "draw" : "dispatch",
-                             a->command_index, *batch ? " of `" : "", batch, *batch ? "`" : ""),
+                             a->command_index, FL_QUOTED(" of ", batch)),
                     NULL);
 }
 
@@ -166,7 +167,7 @@ static uint64_t identity(const json_t *finding, const sample *s) {
     const char *code = fl_place_code(shader);
     uint32_t place[] = {a->access, a->set, a->binding, a->line, a->line ? 0 : a->instruction};
     uint64_t key = fl_hash_string(fl_hash(0, place, sizeof place), fl_get_text(shader, "file"));
-    const json_t *call = json_array_get(json_object_get(finding, "host_stack"), 0);
+    const json_t *call = fl_finding_call(finding);
     if (a->known & FL_KNOWN_CANARY)
         key = fl_hash_string((uint64_t)fl_get_int(call, "line"), fl_get_text(call, "file"));
     /* Shaders that are compiled from strings all have the same file name. */
@@ -191,7 +192,7 @@ static void add_finding(fl_process *process, json_t *findings, const sample *s) 
     if (only_slow && a->order == FL_LOOP_LONG)
         return;
     json_t *finding = fl_finding_new(a->kind, only_slow ? FL_WARNING : FL_ERROR, a->api);
-    fl_set_int(finding, "count", (int64_t)FL_MAX(s->count, 1));
+    fl_finding_set_count(finding, s->count);
     fl_set(finding, "message", fl_access_message(a));
     add_shader(process, finding, s);
     if (!loop) {

@@ -10,6 +10,7 @@
 #include "analysis/kernel_source.h"
 #include "report/finding.h"
 #include "report/place.h"
+#include "report/tuple.h"
 #include "report/value.h"
 
 /* A part is followed by a zero byte, so the last name ends even if the event is damaged. */
@@ -65,13 +66,13 @@ void fl_add_kernel_memory(json_t *finding, json_t *resource, const fl_access_eve
         snprintf(argument, sizeof argument, ", from argument %u", a->argument);
     }
     if (a->known & FL_KNOWN_ADDRESS) {
-        fl_set(finding, "address", fl_textf("0x%" PRIx64, a->address));
+        fl_set(finding, "address", fl_hex(a->address));
         if (!a->size)
             snprintf(address, sizeof address, " at 0x%" PRIx64, a->address);
     }
     fl_finding_note(finding, "memory",
                     fl_textf("%s%s%s%s%s%s%s%s", memory, *memory ? " " : "", fl_access_object(a),
-                             *name ? " `" : "", name, *name ? "`" : "", address, argument),
+                             FL_QUOTED(" ", name), address, argument),
                     NULL);
 }
 
@@ -88,8 +89,7 @@ void fl_add_kernel_launch(json_t *finding, const fl_access_event *a) {
     }
     fl_set(finding, "launch", launch);
     fl_finding_note(finding, a->command_index ? "replay" : "launch",
-                    fl_textf("number %" PRIu64 "%s, grid (%u,%u,%u), block (%u,%u,%u)", a->launch,
-                             node, a->grid[0], a->grid[1], a->grid[2], a->block_size[0],
-                             a->block_size[1], a->block_size[2]),
+                    fl_textf("number %" PRIu64 "%s, %s", a->launch, node,
+                             fl_describe_shape(a->grid, a->block_size).text),
                     NULL);
 }

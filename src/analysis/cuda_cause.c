@@ -7,6 +7,7 @@
 #include "analysis/cuda_stack.h"
 #include "codes/cuda_numbers.h"
 #include "report/finding.h"
+#include "report/tuple.h"
 #include "report/value.h"
 
 #define U "%" PRIu64
@@ -95,18 +96,24 @@ static json_t *too_many_for_kernel(const fl_failure *f, uint64_t threads) {
                     threads, registers, threads * registers, fl_fact_of(f, "max_registers"), most);
 }
 
+static void note_launch(const fl_failure *f) {
+    uint32_t grid[3];
+    uint32_t block[3];
+    for (int i = 0; i < 3; i++) {
+        grid[i] = (uint32_t)along(f, "grid", "xyz"[i]);
+        block[i] = (uint32_t)along(f, "block", "xyz"[i]);
+    }
+    fl_finding_note(f->finding, "launch",
+                    fl_textf("%s, " U " bytes of dynamic shared memory",
+                             fl_describe_shape(grid, block).text, fl_fact_of(f, "dynamic_shared")),
+                    NULL);
+}
+
 static json_t *bad_launch(const fl_failure *f) {
     int code = f->body.code;
     if (!has(f, "grid_x"))
         return NULL;
-    fl_finding_note(f->finding, "launch",
-                    fl_textf("grid (" U "," U "," U "), block (" U "," U "," U "), " U
-                             " bytes of dynamic shared memory",
-                             fl_fact_of(f, "grid_x"), fl_fact_of(f, "grid_y"),
-                             fl_fact_of(f, "grid_z"), fl_fact_of(f, "block_x"),
-                             fl_fact_of(f, "block_y"), fl_fact_of(f, "block_z"),
-                             fl_fact_of(f, "dynamic_shared")),
-                    NULL);
+    note_launch(f);
     if (code == FL_CU_COOPERATIVE_TOO_LARGE && has(f, "resident_blocks"))
         return fl_textf(U " blocks in a cooperative launch; this device holds " U " at once",
                         volume(f, "grid"),

@@ -5,6 +5,7 @@
 #include "analysis/cubin_frames.h"
 #include "analysis/device_place.h"
 #include "base/arena.h"
+#include "report/tuple.h"
 #include "report/value.h"
 
 enum { INSTRUCTION_SIZE = 16, RECURSION_DEPTH = 3, MOST_PLACES = 256 };

@@ -18,17 +18,6 @@ const char *fl_space_name(uint32_t space) {
     return space < FL_SPACE_COUNT ? names[space] : "other";
 }
 
-json_t *fl_describe_bytes(uint64_t bytes) {
-    static const char *const units[] = {"MiB", "GiB", "TiB", "PiB", "EiB"};
-    if (bytes < 1 << 20)
-        return fl_textf("%" PRIu64 " byte%s", bytes, fl_plural((long long)bytes));
-    double amount = (double)bytes / (1 << 20);
-    size_t unit = 0;
-    for (; amount >= 1024; unit++)
-        amount /= 1024;
-    return fl_textf("%.2f %s", amount, units[unit]);
-}
-
 static size_t read_fact(const fl_failure *failure, size_t index, fl_fact *fact) {
     size_t count = failure->event->part_sizes[FL_FAILURE_FACTS] / sizeof *fact;
     if (index < count) {
@@ -85,7 +74,7 @@ static json_t *describe_region(const fl_failure *failure, const fl_event *event)
     fl_set_int(resource, "size", (int64_t)region.size);
     fl_set_text(resource, "name", event->parts[FL_REGION_NAME]);
     if (region.address)
-        fl_set(resource, "address", fl_textf("0x%" PRIx64, region.address));
+        fl_set(resource, "address", fl_hex(region.address));
     fl_set_text(resource, "space", fl_space_name(region.space));
     fl_set(resource, "allocated", fl_cuda_stack(failure->process, event, FL_REGION_MADE, ""));
     fl_set(resource, "freed", fl_cuda_stack(failure->process, event, FL_REGION_FREED, ""));
@@ -125,7 +114,7 @@ static void add_arguments(const fl_failure *failure) {
         json_t *name = fl_text(fact.name);
         bool small = fact.value + INT32_MAX <= 2 * (uint64_t)UINT32_MAX;
         fl_set(arguments, json_string_value(name),
-               small ? json_integer((int64_t)fact.value) : fl_textf("0x%" PRIx64, fact.value));
+               small ? json_integer((int64_t)fact.value) : fl_hex(fact.value));
         json_decref(name);
     }
     fl_set(failure->finding, "arguments", arguments);
@@ -177,7 +166,7 @@ uint64_t fl_failure_identity(const json_t *finding) {
     const json_t *stack = json_object_get(finding, "host_stack");
     uint64_t key = fl_hash_string(0, fl_get_text(finding, "call"));
     key = fl_hash_string(key, fl_get_text(finding, "code"));
-    key = fl_hash_string(key, fl_get_text(json_object_get(finding, "shader"), "function"));
+    key = fl_hash_string(key, fl_finding_function(finding));
     size_t i;
     json_t *frame;
     json_array_foreach (stack, i, frame) {
@@ -210,9 +199,7 @@ static void add_call(const fl_failure *f) {
                     fl_get_text(f->finding, "code")));
     if (kernel)
         fl_set(f->finding, "shader", json_pack("{s:o}", "function", kernel));
-    if (stack)
-        fl_process_add_source(f->process, 0, json_array_get(stack, 0));
-    fl_set(f->finding, "host_stack", json_incref(stack));
+    fl_process_set_host_stack(f->process, f->finding, json_incref(stack));
     fl_finding_note(f->finding, "error",
                     fl_textf("%s (%d)%s%s", fl_get_text(f->finding, "code"), f->body.code,
                              *parts[FL_FAILURE_CODE_TEXT] ? ": " : "", parts[FL_FAILURE_CODE_TEXT]),
@@ -224,7 +211,7 @@ static void add_finding(fl_failure *f, json_t *findings) {
     const char *const *parts = f->event->parts;
     bool recoverable = f->body.error_class == FL_CLASS_RECOVERABLE;
     f->finding = fl_finding_new(f->body.kind, recoverable ? FL_WARNING : FL_ERROR, f->body.api);
-    fl_set_int(f->finding, "count", (int64_t)FL_MAX(f->body.count, 1));
+    fl_finding_set_count(f->finding, f->body.count);
     if (recoverable)
         fl_set(f->finding, "recoverable", json_true());
     add_call(f);

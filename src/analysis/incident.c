@@ -10,7 +10,7 @@
 
 static uint64_t identity(const fl_incident *in) {
     const json_t *shader = json_object_get(in->finding, "shader");
-    const json_t *frame = json_array_get(json_object_get(in->finding, "host_stack"), 0);
+    const json_t *frame = fl_finding_call(in->finding);
     uint64_t key = fl_hash_string(in->body.type, fl_get_text(shader, "function"));
     const json_t *place = json_object_get(shader, "line") ? shader : frame;
     key =

@@ -9,6 +9,7 @@
 #include "analysis/kernel_source.h"
 #include "report/finding.h"
 #include "report/place.h"
+#include "report/tuple.h"
 #include "report/value.h"
 
 static json_t *name_kernel(const fl_incident *in) {
@@ -45,10 +46,9 @@ static void add_launch(const fl_incident *in) {
     const fl_work_event *first = &s->first->body;
     const char *noun = first->type == FL_WORK_GRAPH ? "replay" : "launch";
     json_t *queue = fl_work_queue(s->first);
-    char shape[96] = "";
+    char shape[sizeof(fl_tuple_text) + 2] = "";
     if (first->type == FL_WORK_KERNEL && s->first == s->last)
-        snprintf(shape, sizeof shape, ", grid (%u,%u,%u), block (%u,%u,%u)", first->grid[0],
-                 first->grid[1], first->grid[2], first->block[0], first->block[1], first->block[2]);
+        snprintf(shape, sizeof shape, ", %s", fl_describe_shape(first->grid, first->block).text);
     if (first->nth && s->one_lane) {
         fl_set(in->finding, "launch",
                json_pack("{s:I, s:I}", "first", (json_int_t)first->nth, "last",
@@ -94,9 +94,7 @@ static void add_host_call(const fl_incident *in) {
             keep_shared_frames(stack, other);
         json_decref(other);
     }
-    if (json_array_size(stack) && !json_object_get(json_object_get(in->finding, "shader"), "file"))
-        fl_process_add_source(in->process, 0, json_array_get(stack, 0));
-    fl_set(in->finding, "host_stack", stack);
+    fl_process_set_host_stack(in->process, in->finding, stack);
     fl_set_text(in->finding, "label", label);
 }
 

@@ -44,7 +44,7 @@ static void add_echoes(const fl_incident *in) {
 
 /* "kernel `scale`", or as much as is known. */
 static json_t *name_culprit(const fl_incident *in) {
-    const char *kernel = fl_get_text(json_object_get(in->finding, "shader"), "function");
+    const char *kernel = fl_finding_function(in->finding);
     const fl_suspects *s = &in->suspects;
     if (in->body.api == FL_API_VULKAN)
         return fl_vulkan_culprit(s);

@@ -198,10 +198,9 @@ static void add_buffer(const report *r) {
     fl_set_text(r->finding, "command_buffer", part(r, FL_METAL_BUFFER));
     fl_set_text(r->finding, "queue", queue);
     if (*part(r, FL_METAL_BUFFER) || *queue)
-        fl_finding_note(r->finding, "committed",
-                        fl_textf("%s%s%s%s", json_string_value(name), *queue ? " to queue `" : "",
-                                 queue, *queue ? "`" : ""),
-                        NULL);
+        fl_finding_note(
+            r->finding, "committed",
+            fl_textf("%s%s%s%s", json_string_value(name), FL_QUOTED(" to queue ", queue)), NULL);
     json_decref(name);
 }
 
@@ -222,16 +221,14 @@ static void add_finding(report *r, json_t *findings) {
     memcpy(&r->position, part(r, FL_METAL_POSITION),
            FL_MIN(sizeof r->position, r->event->part_sizes[FL_METAL_POSITION]));
     r->finding = read_words(r);
-    fl_set_int(r->finding, "count", (int64_t)FL_MAX(r->body.count, 1));
+    fl_finding_set_count(r->finding, r->body.count);
     if (is_error_of_buffer(r))
         add_encoders(r);
     else if (!is_assertion(r))
         add_shader(r);
     add_buffer(r);
-    json_t *stack = fl_process_stack(r->process, r->event, FL_METAL_STACK);
-    if (!json_object_get(json_object_get(r->finding, "shader"), "file"))
-        fl_process_add_source(r->process, 0, json_array_get(stack, 0));
-    fl_set(r->finding, "host_stack", stack);
+    fl_process_set_host_stack(r->process, r->finding,
+                              fl_process_stack(r->process, r->event, FL_METAL_STACK));
     fl_process_add_finding(r->process, findings, r->finding, identity(r), r->event->time_ns);
 }
 
@@ -255,7 +252,7 @@ static void name_cause(const report *effect, const report *reports, size_t count
     if (cause == reports + count)
         return;
     json_t *name = fl_metal_name_buffer(part(cause, FL_METAL_BUFFER));
-    const json_t *frame = json_array_get(json_object_get(cause->finding, "host_stack"), 0);
+    const json_t *frame = fl_finding_call(cause->finding);
     fl_set(effect->finding, "cause",
            json_pack("{s:O}", "id", json_object_get(cause->finding, "id")));
     fl_finding_note(effect->finding, "culprit", name, json_pack("[O*]", frame));

@@ -77,7 +77,7 @@ static void add_objects(const fl_event *event, json_t *finding) {
         object.type[sizeof object.type - 1] = object.name[sizeof object.name - 1] = 0;
         json_t *entry = json_object();
         fl_set_text(entry, "type", object.type);
-        fl_set(entry, "handle", fl_textf("0x%" PRIx64, object.handle));
+        fl_set(entry, "handle", fl_hex(object.handle));
         fl_set_text(entry, "name", object.name);
         json_array_append_new(fl_array_at(finding, "objects"), entry);
         if (!*object.name)
@@ -156,12 +156,11 @@ void fl_find_misuse(fl_process *process, json_t *findings) {
         const char *rule = event->parts[FL_FAILURE_CODE_NAME];
         json_t *finding = fl_finding_new(FL_KIND_API_MISUSE, FL_ERROR, body.api);
         json_t *stack = fl_cuda_stack(process, event, FL_FAILURE_STACK, "");
-        fl_set_int(finding, "count", (int64_t)FL_MAX(body.count, 1));
+        fl_finding_set_count(finding, body.count);
         add_message(event, finding);
         add_objects(event, finding);
         fl_set_text(finding, "label", event->parts[FL_FAILURE_LABEL]);
-        fl_process_add_source(process, 0, json_array_get(stack, 0));
-        fl_set(finding, "host_stack", stack);
+        fl_process_set_host_stack(process, finding, stack);
         bool shader_may_tell = overlap_of(rule) != OTHER_RULE;
         if (shader_may_tell && is_told(finding, findings)) {
             json_decref(finding);

@@ -22,14 +22,6 @@ bool fl_process_read(fl_process *process) {
     return process->recording.cursor != before;
 }
 
-static void release_value(void *value) {
-    json_decref(value);
-}
-
-void fl_release_values(fl_map *values) {
-    fl_map_release(values, release_value);
-}
-
 void fl_process_close(fl_process *process) {
     fl_release_values(&process->cache);
     fl_arena_release(&process->arena);
@@ -76,8 +68,7 @@ static json_t *frames_at(const fl_process *process, const fl_binary *binary, uin
     uint64_t key = fl_hash_word(fl_binary_key(binary), address);
     json_t *frames = fl_map_get(process->frames, key);
     if (!frames) {
-        frames = json_array();
-        fl_symbols_frames(process->symbols, binary, address, frames);
+        frames = fl_symbols_frames(process->symbols, binary, address);
         fl_map_put(process->frames, key, frames);
     }
     return frames;
@@ -157,6 +148,12 @@ void fl_process_add_source(fl_process *process, uint64_t shader, json_t *place) 
         fl_map_put(&process->cache, key, rows);
     }
     fl_set(place, "source", json_incref(rows));
+}
+
+void fl_process_set_host_stack(fl_process *process, json_t *finding, json_t *stack) {
+    if (!json_object_get(json_object_get(finding, "shader"), "file"))
+        fl_process_add_source(process, 0, json_array_get(stack, 0));
+    fl_set(finding, "host_stack", stack);
 }
 
 void fl_process_add_finding(const fl_process *process, json_t *findings, json_t *finding,

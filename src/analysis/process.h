@@ -24,9 +24,6 @@ typedef struct {
 /* Takes in the events that were written since the last call. True if there were any. */
 bool fl_process_read(fl_process *process);
 void fl_process_close(fl_process *process);
-/* Empties a map of JSON values. */
-void fl_release_values(fl_map *values);
-
 /* A part of its FL_EVENT_PROCESS, or "". */
 const char *fl_process_text(const fl_process *process, int part);
 fl_process_event fl_process_facts(const fl_process *process);
@@ -44,6 +41,9 @@ json_t *fl_process_whole_stack(fl_process *process, const fl_event *event, int p
 /* Adds `source` to a place that has `file` and `line`: from the text that the shader carries, or
  * else from disk. `shader` may be 0. */
 void fl_process_add_source(fl_process *process, uint64_t shader, json_t *place);
+
+/* Consumes `stack`. The call gets its source, unless the finding has a line of a shader to show. */
+void fl_process_set_host_stack(fl_process *process, json_t *finding, json_t *stack);
 
 /* Gives a finding its identity, time and process, and adds it to `findings`, which consumes it.
  * Findings with the same `key` are one bug, in whatever process they turn up. */

@@ -15,7 +15,6 @@
 typedef struct {
     Dwfl *session;
     Dwfl_Module *module; /* NULL if the file is gone or was rebuilt */
-    fl_map frames;       /* by address, since stacks share most of theirs */
 } opened_file;
 
 static opened_file *open_file(fl_symbols *symbols, const fl_binary *binary) {
@@ -116,7 +115,9 @@ static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *b
     return unit;
 }
 
-static json_t *resolve(Dwfl_Module *module, const fl_binary *binary, uint64_t address) {
+json_t *fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address) {
+    const opened_file *file = open_file(symbols, binary);
+    Dwfl_Module *module = file ? file->module : NULL;
     json_t *frames = json_array();
     Dwarf_Addr bias;
     Dwarf_Die *unit = module ? find_unit(module, address, &bias) : NULL;
@@ -138,32 +139,12 @@ static json_t *resolve(Dwfl_Module *module, const fl_binary *binary, uint64_t ad
     if (!unit)
         fl_set(outer, "build_id", fl_build_id_text(binary));
     fl_set_text(outer, "module", binary->path);
-    fl_set(outer, "offset", fl_textf("0x%" PRIx64, address));
+    fl_set(outer, "offset", fl_hex(address));
     return frames;
-}
-
-void fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address,
-                       json_t *frames) {
-    opened_file *file = open_file(symbols, binary);
-    json_t *known = file ? json_incref(fl_map_get(&file->frames, address + 1)) : NULL;
-    if (!known) {
-        known = resolve(file ? file->module : NULL, binary, address);
-        if (file && fl_map_put(&file->frames, address + 1, known))
-            json_incref(known);
-    }
-    json_t *copy = json_deep_copy(known);
-    json_array_extend(frames, copy);
-    json_decref(copy);
-    json_decref(known);
-}
-
-static void release_frames(void *frames) {
-    json_decref(frames);
 }
 
 static void close_file(void *value) {
     opened_file *file = value;
-    fl_map_release(&file->frames, release_frames);
     dwfl_end(file->session);
     free(file);
 }

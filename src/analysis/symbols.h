@@ -23,9 +23,8 @@ static inline uint64_t fl_binary_key(const fl_binary *binary) {
     return fl_hash(fl_hash_string(0, binary->path), binary->build_id, binary->build_id_size);
 }
 
-/* Appends the frames at a link-time address, inlined ones first. Always appends at least one. */
-void fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address,
-                       json_t *frames);
+/* The frames at a link-time address, inlined ones first. There is at least one. */
+json_t *fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address);
 void fl_symbols_release(fl_symbols *symbols);
 
 /* Adds a place where the whole process looks first for a binary's symbols, by its build id, at any

@@ -36,8 +36,7 @@ json_t *fl_vulkan_culprit(const fl_suspects *s) {
     const char *pipeline = parts[FL_WORK_PIPELINE];
     if (*parts[FL_WORK_LABEL])
         return fl_textf("pass `%s`", parts[FL_WORK_LABEL]);
-    return fl_textf("%s%s%s%s", parts[FL_WORK_NAME], *pipeline ? " of `" : "", pipeline,
-                    *pipeline ? "`" : "");
+    return fl_textf("%s%s%s%s", parts[FL_WORK_NAME], FL_QUOTED(" of ", pipeline));
 }
 
 static void add_command(const fl_work_list *work, json_t *finding) {
@@ -97,8 +96,7 @@ static fl_work_event add_batches(const fl_work_list *work, uint64_t incident, js
 static json_t *name_region(const fl_event *event, const fl_region_event *region) {
     const char *name = event->parts[FL_REGION_NAME];
     return fl_textf("%s%s%s%s%s (%" PRIu64 " bytes)", region->freed ? "freed " : "",
-                    event->parts[FL_REGION_NOUN], *name ? " `" : "", name, *name ? "`" : "",
-                    region->size);
+                    event->parts[FL_REGION_NOUN], FL_QUOTED(" ", name), region->size);
 }
 
 /* A buffer or an image says more than its memory. What is live comes first in the recording. */
@@ -142,7 +140,7 @@ static void describe_address(fl_process *process, const fl_fault_address_event *
     static const char *const accesses[] = {"read", "write", "instruction fetch"};
     const char *access = accesses[at->access % FL_COUNT(accesses)];
     const char *near = at->precision > 1 ? "near" : "at";
-    fl_set(finding, "address", fl_textf("0x%" PRIx64, at->address));
+    fl_set(finding, "address", fl_hex(at->address));
     fl_set_int(finding, "address_precision", (int64_t)at->precision);
     fl_set_text(finding, "access", access);
     fl_set(finding, "message", fl_textf("%s %s 0x%" PRIx64, access, near, at->address));
@@ -168,7 +166,7 @@ static void describe_address(fl_process *process, const fl_fault_address_event *
 static void describe_reset(const fl_work_event *batch, json_t *finding) {
     double still = (double)batch->still_ns / 1e9;
     bool advancing = batch->still_ns < batch->running_ns / 2;
-    fl_set_text(finding, "kind", fl_kind_get(FL_KIND_TIMEOUT)->name);
+    fl_finding_set_kind(finding, FL_KIND_TIMEOUT);
     fl_set_int(finding, "age_ns", (int64_t)batch->running_ns);
     fl_set(finding, "advancing", json_boolean(advancing));
     fl_set(finding, "headline",
@@ -204,7 +202,7 @@ static void describe_loss(const fl_work_list *work, uint64_t incident, const fl_
     if (in_flight || unknown)
         fl_set_text(finding, "hint", "`faultline check` finds bad accesses and loops by line");
     if (faulted) {
-        fl_set_text(finding, "kind", fl_kind_get(FL_KIND_PAGE_FAULT)->name);
+        fl_finding_set_kind(finding, FL_KIND_PAGE_FAULT);
         describe_address(work->process, &address, finding);
     } else if (oldest->running_ns >= RESET_SUSPECTED_NS) {
         describe_reset(oldest, finding);

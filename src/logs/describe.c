@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "logs/wording.h"
 #include "report/finding.h"
+#include "report/tuple.h"
 #include "report/value.h"
 
 enum { ECHO_FRAMES = 4 };
@@ -137,12 +138,6 @@ static void note(json_t *finding, const char *title, const char *text) {
         fl_finding_note(finding, title, fl_text(text), NULL);
 }
 
-static json_t *triple(const json_t *list) {
-    return fl_textf("(%lld,%lld,%lld)", json_integer_value(json_array_get(list, 0)),
-                    json_integer_value(json_array_get(list, 1)),
-                    json_integer_value(json_array_get(list, 2)));
-}
-
 static void note_access(const source *s, json_t *finding) {
     const json_t *resource = json_object_get(finding, "resource");
     json_t *detail = field(s, FL_DETAIL, FL_AS_PROSE);
@@ -160,16 +155,9 @@ static void note_access(const source *s, json_t *finding) {
                         NULL);
     else
         note(finding, "object", fl_get_text(resource, "name"));
-    if (json_object_get(finding, "thread")) {
-        json_t *block = triple(json_object_get(finding, "block"));
-        json_t *thread = triple(json_object_get(finding, "thread"));
-        fl_finding_note(
-            finding, "thread",
-            fl_textf("block %s, thread %s", json_string_value(block), json_string_value(thread)),
-            NULL);
-        json_decref(block);
-        json_decref(thread);
-    }
+    if (json_object_get(finding, "thread"))
+        fl_add_thread(finding, json_incref(json_object_get(finding, "block")),
+                      json_incref(json_object_get(finding, "thread")), "");
     note(finding, "process", fl_get_text(finding, "process"));
     note(finding, "device", fl_get_text(finding, "device"));
 }
@@ -209,7 +197,7 @@ static void add_advice(const fl_verdict *verdict, json_t *finding) {
 
 static json_t *headline_of(const fl_verdict *verdict, const json_t *finding) {
     const char *claim = verdict->title ? verdict->title : verdict->code->meaning;
-    const char *function = fl_get_text(json_object_get(finding, "shader"), "function");
+    const char *function = fl_finding_function(finding);
     const char *call = fl_get_text(finding, "call");
     if (*function)
         return fl_textf("%s in `%s`", claim, function);

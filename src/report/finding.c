@@ -51,6 +51,22 @@ bool fl_finding_is(const json_t *finding, fl_kind kind) {
     return !strcmp(fl_get_text(finding, "kind"), kinds[kind].name);
 }
 
+void fl_finding_set_kind(json_t *finding, fl_kind kind) {
+    fl_set_text(finding, "kind", kinds[kind].name);
+}
+
+void fl_finding_set_count(json_t *finding, uint64_t count) {
+    fl_set_int(finding, "count", (int64_t)FL_MAX(count, 1));
+}
+
+const char *fl_finding_function(const json_t *finding) {
+    return fl_get_text(json_object_get(finding, "shader"), "function");
+}
+
+const json_t *fl_finding_call(const json_t *finding) {
+    return json_array_get(json_object_get(finding, "host_stack"), 0);
+}
+
 json_t *fl_finding_claim(const json_t *finding) {
     const char *claim = fl_get_text(finding, "headline");
     claim = *claim ? claim : fl_get_text(finding, "message");
@@ -84,7 +100,7 @@ static uint64_t hash_source(uint64_t key, const json_t *place) {
 json_t *fl_finding_fingerprint(const json_t *finding) {
     static const char *const keys[] = {"kind", "api", "call", "code", "access"};
     const json_t *place = fl_finding_place(finding);
-    uint64_t key = fl_hash_string(0, fl_get_text(json_object_get(finding, "shader"), "function"));
+    uint64_t key = fl_hash_string(0, fl_finding_function(finding));
     for (size_t i = 0; i < FL_COUNT(keys); i++)
         key = fl_hash_string(key, fl_get_text(finding, keys[i]));
     key = fl_hash_string(key, fl_get_text(place, "function"));
@@ -97,7 +113,7 @@ json_t *fl_finding_fingerprint(const json_t *finding) {
 
 const json_t *fl_finding_place(const json_t *finding) {
     const json_t *shader = json_object_get(finding, "shader");
-    const json_t *call = json_array_get(json_object_get(finding, "host_stack"), 0);
+    const json_t *call = fl_finding_call(finding);
     return !shader || (!json_object_get(shader, "file") && json_object_get(call, "source"))
                ? call
                : shader;

@@ -28,6 +28,17 @@ const char *fl_state_name(uint32_t state);
 json_t *fl_finding_new(uint32_t kind, fl_severity severity, uint32_t api);
 bool fl_finding_is_error(const json_t *finding);
 bool fl_finding_is(const json_t *finding, fl_kind kind);
+void fl_finding_set_kind(json_t *finding, fl_kind kind);
+
+/* A count that was not recorded is 1. */
+void fl_finding_set_count(json_t *finding, uint64_t count);
+
+/* The kernel or entry point of its shader, or "". */
+const char *fl_finding_function(const json_t *finding);
+
+/* The first frame of its host stack, or NULL. */
+const json_t *fl_finding_call(const json_t *finding);
+
 /* Its headline, or else its message or its kind, with long names cut. The caller owns it. */
 json_t *fl_finding_claim(const json_t *finding);
 /* Its message, if that is not the claim. */

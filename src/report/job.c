@@ -81,7 +81,7 @@ static bool is_in(const job *j, const json_t *finding) {
 }
 
 static bool is_collective_wait(const json_t *finding) {
-    const char *kernel = fl_get_text(json_object_get(finding, "shader"), "function");
+    const char *kernel = fl_finding_function(finding);
     return fl_finding_is(finding, FL_KIND_TIMEOUT) &&
            (fl_has_prefix(kernel, "nccl") || strstr(kernel, "nvshmem"));
 }
@@ -142,7 +142,7 @@ static bool kept_waiting(const job *j, const json_t *cause, const json_t *wait) 
 static void blame(json_t *victim, const json_t *cause, const char *did) {
     json_t *ranks = fl_ranks_text(json_object_get(victim, "ranks"));
     json_t *claim = fl_finding_claim(cause);
-    fl_set_text(victim, "kind", fl_kind_get(FL_KIND_VICTIM)->name);
+    fl_finding_set_kind(victim, FL_KIND_VICTIM);
     if (fl_finding_is_error(cause))
         fl_set_text(victim, "severity", "warning");
     fl_set(victim, "headline",

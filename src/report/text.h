@@ -19,11 +19,4 @@ void fl_text_closing(const fl_printer *p, const json_t *report);
 /* The table and the closing lines. */
 void fl_text_summary(const fl_printer *p, const json_t *report);
 
-typedef struct {
-    char text[32];
-} fl_duration_text;
-
-/* Three figures and a unit, such as "12.5 ms". */
-fl_duration_text fl_duration(double ns);
-
 #endif

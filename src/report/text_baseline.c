@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/text.h"
+#include "report/units.h"
 #include "report/value.h"
 
 static void print_change(const fl_printer *p, const json_t *change, fl_style style) {

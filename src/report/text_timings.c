@@ -3,24 +3,14 @@
 
 #include "base/text.h"
 #include "report/text.h"
+#include "report/units.h"
 #include "report/value.h"
 
 enum { MOST_ROWS = 30, MOST_GPUS = 8, LONGEST_NAME = 72 };
 
-fl_duration_text fl_duration(double ns) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    fl_duration_text out;
-    int unit = 0;
-    for (; unit < 3 && ns >= 999.5; unit++)
-        ns /= 1000;
-    int decimals = unit ? (ns < 9.995) + (ns < 99.95) : 0;
-    snprintf(out.text, sizeof out.text, "%.*f %s", decimals, ns, units[unit]);
-    return out;
-}
-
-static fl_duration_text field(const json_t *object, const char *key) {
+static fl_amount_text field(const json_t *object, const char *key) {
     return json_object_get(object, key) ? fl_duration((double)fl_get_int(object, key))
-                                        : (fl_duration_text){""};
+                                        : (fl_amount_text){""};
 }
 
 /* The name goes last, so that the columns line up whatever letters it has. */

@@ -53,6 +53,10 @@ json_t *fl_textf(const char *format, ...) {
     return value;
 }
 
+json_t *fl_hex(uint64_t value) {
+    return fl_textf("0x%" PRIx64, value);
+}
+
 void fl_set(json_t *object, const char *key, json_t *value) {
     if (json_is_number(value) || json_is_boolean(value) || json_string_length(value) ||
         json_array_size(value) || json_object_size(value))
@@ -123,4 +127,12 @@ long long fl_get_time(const json_t *object, const char *key) {
     /* A tool that saves the report again may shorten the fraction, or drop it. */
     double fraction = *rest == '.' ? strtod(rest, NULL) : 0;
     return seconds * FL_NS_A_SECOND + llround(fmin(fraction, 1) * FL_NS_A_SECOND);
+}
+
+static void release_value(void *value) {
+    json_decref(value);
+}
+
+void fl_release_values(fl_map *values) {
+    fl_map_release(values, release_value);
 }

@@ -6,11 +6,16 @@
 #include <stdarg.h>
 #include <stdint.h>
 
+#include "base/map.h"
+
 /* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL stays NULL. */
 json_t *fl_text(const char *text);
 json_t *fl_text_n(const char *text, size_t size);
 __attribute__((format(printf, 1, 2))) json_t *fl_textf(const char *format, ...);
 __attribute__((format(printf, 1, 0))) json_t *fl_vtextf(const char *format, va_list args);
+
+/* An address or a handle, as "0x7f00". */
+json_t *fl_hex(uint64_t value);
 
 /* Consumes `value`. NULL, and an empty string, array or object, set nothing. */
 void fl_set(json_t *object, const char *key, json_t *value);
@@ -25,11 +30,18 @@ json_t *fl_array_at(json_t *object, const char *key);
 /* Keeps the first `count` items. */
 void fl_array_truncate(json_t *array, size_t count);
 
+/* Empties a map of JSON values. */
+void fl_release_values(fl_map *values);
+
 /* These give "" and 0 for what is absent or of another type, also when `object` is NULL. */
 const char *fl_get_text(const json_t *object, const char *key);
 long long fl_int(const json_t *value);
 long long fl_get_int(const json_t *object, const char *key);
 long long fl_get_time(const json_t *object, const char *key);
+
+/* The arguments of "%s%s%s" for a name in backquotes after `lead`, or for nothing if it is empty.
+ */
+#define FL_QUOTED(lead, name) *(name) ? lead "`" : "", name, *(name) ? "`" : ""
 
 static inline const char *fl_plural(long long count) {
     return count == 1 ? "" : "s";

@@ -83,27 +83,21 @@ static json_t *ask_atos(const char *path, const char *architecture, const char *
     return frames;
 }
 
-/* A file is an object with its architecture, and with the frames at each address so far. */
-static json_t *open_file(fl_symbols *symbols, const fl_binary *binary) {
+/* Empty if the file is gone or was rebuilt. */
+static const char *architecture_of(fl_symbols *symbols, const fl_binary *binary) {
     uint64_t key = fl_binary_key(binary);
     json_t *file = fl_map_get(&symbols->files, key);
     if (!file && (file = json_object())) {
         fl_set(file, "architecture", find_architecture(binary));
         fl_map_put(&symbols->files, key, file);
     }
-    return file;
+    return fl_get_text(file, "architecture");
 }
 
-void fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address,
-                       json_t *frames) {
-    json_t *file = open_file(symbols, binary);
+json_t *fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address) {
     char text[24];
     snprintf(text, sizeof text, "0x%" PRIx64, address);
-    if (!json_object_get(file, text))
-        fl_set(file, text, ask_atos(binary->path, fl_get_text(file, "architecture"), text));
-    json_t *copy = json_deep_copy(json_object_get(file, text));
-    json_array_extend(frames, copy);
-    json_decref(copy);
+    return ask_atos(binary->path, architecture_of(symbols, binary), text);
 }
 
 bool fl_symbols_add_directory(const char *path, fl_error *err) {
@@ -114,10 +108,6 @@ const char *fl_symbols_advice(void) {
     return NULL;
 }
 
-static void close_file(void *file) {
-    json_decref(file);
-}
-
 void fl_symbols_release(fl_symbols *symbols) {
-    fl_map_release(&symbols->files, close_file);
+    fl_release_values(&symbols->files);
 }
