@@ -7,6 +7,7 @@
 #include "analysis/access_words.h"
 #include "analysis/cuda_stack.h"
 #include "analysis/device_place.h"
+#include "analysis/host_stack.h"
 #include "analysis/kernel_source.h"
 #include "base/hash.h"
 #include "report/finding.h"

@@ -8,6 +8,7 @@
 #include "analysis/device_place.h"
 #include "analysis/failure.h"
 #include "analysis/kernel_source.h"
+#include "analysis/region.h"
 #include "report/finding.h"
 #include "report/place.h"
 #include "report/tuple.h"

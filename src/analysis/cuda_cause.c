@@ -5,24 +5,21 @@
 #include <string.h>
 
 #include "analysis/cuda_stack.h"
+#include "analysis/region.h"
 #include "codes/cuda_numbers.h"
 #include "report/finding.h"
 #include "report/tuple.h"
+#include "report/units.h"
 #include "report/value.h"
 
 #define U "%" PRIu64
 
 enum { MAX_DYNAMIC_SHARED_ATTRIBUTE = 8 };
 
-static bool has(const fl_failure *f, const char *name) {
-    uint64_t value;
-    return fl_failure_fact(f, name, &value);
-}
-
 /* The first of these names that the call has, or "". */
 #define FIRST(f, ...) first_of(f, (const char *const[]){__VA_ARGS__, ""})
 static const char *first_of(const fl_failure *f, const char *const *names) {
-    while (**names && !has(f, *names))
+    while (**names && !fl_has_fact(f, *names))
         names++;
     return *names;
 }
@@ -36,7 +33,7 @@ static void hint(const fl_failure *f, const char *text) {
 }
 
 static bool exceeds(const fl_failure *f, uint64_t value, const char *limit) {
-    return has(f, limit) && value > fl_fact_of(f, limit);
+    return fl_has_fact(f, limit) && value > fl_fact_of(f, limit);
 }
 
 static uint64_t along(const fl_failure *f, const char *shape, char axis) {
@@ -111,10 +108,10 @@ static void note_launch(const fl_failure *f) {
 
 static json_t *bad_launch(const fl_failure *f) {
     int code = f->body.code;
-    if (!has(f, "grid_x"))
+    if (!fl_has_fact(f, "grid_x"))
         return NULL;
     note_launch(f);
-    if (code == FL_CU_COOPERATIVE_TOO_LARGE && has(f, "resident_blocks"))
+    if (code == FL_CU_COOPERATIVE_TOO_LARGE && fl_has_fact(f, "resident_blocks"))
         return fl_textf(U " blocks in a cooperative launch; this device holds " U " at once",
                         volume(f, "grid"),
                         fl_fact_of(f, "resident_blocks") * fl_fact_of(f, "multiprocessors"));
@@ -155,15 +152,15 @@ static pointee follow(const fl_failure *f, const char *argument) {
 
 /* `lead` is consumed. */
 static json_t *blame(const fl_failure *f, const pointee *p, json_t *lead, const char *tail) {
-    json_t *made = fl_failure_region_place(f, p->event, FL_REGION_MADE);
-    json_t *freed = fl_failure_region_place(f, p->event, FL_REGION_FREED);
+    json_t *made = fl_region_place(f->process, p->event, FL_REGION_MADE);
+    json_t *freed = fl_region_place(f->process, p->event, FL_REGION_FREED);
     bool placed = json_string_length(made);
     json_t *cause = fl_textf("%s a " U "-byte %s%sallocation%s%s%s%s%s", json_string_value(lead),
                              p->body.size, p->body.space ? fl_space_name(p->body.space) : "",
                              p->body.space ? " " : "", placed ? " made" : "",
                              json_string_value(made), p->body.freed ? ", already freed" : "",
                              json_string_value(freed), p->body.freed ? "" : tail);
-    fl_failure_blame_region(f, p->event, p->address);
+    fl_region_blame(f->process, p->event, p->address, f->finding);
     json_decref(made);
     json_decref(freed);
     json_decref(lead);
@@ -224,20 +221,20 @@ static json_t *bad_copy(const fl_failure *f) {
     uint64_t kind = fl_fact_of(f, "kind");
     if (!call_has(f, "Memcpy") && !call_has(f, "Memset"))
         return NULL;
-    if (f->body.code == FL_CU_INVALID_DIRECTION && has(f, "kind"))
+    if (f->body.code == FL_CU_INVALID_DIRECTION && fl_has_fact(f, "kind"))
         return fl_textf(kind > LAST_KIND ? "%" PRId64 " is not a cudaMemcpyKind"
                                          : "cudaMemcpyKind %" PRId64 " does not suit this call",
                         (int64_t)kind);
     if (f->body.code != FL_CU_INVALID_VALUE && f->body.code != FL_CU_INVALID_PITCH)
         return NULL;
     const char *pitch = exceeds(f, fl_fact_of(f, "width"), "dpitch") ? "dpitch" : "spitch";
-    if (has(f, "width"))
+    if (fl_has_fact(f, "width"))
         return exceeds(f, fl_fact_of(f, "width"), pitch)
                    ? fl_textf("rows of " U " bytes, but the %s's pitch is " U,
                               fl_fact_of(f, "width"), *pitch == 'd' ? "destination" : "source",
                               fl_fact_of(f, pitch))
                    : NULL;
-    json_t *symbol = fl_failure_symbol(f);
+    json_t *symbol = fl_failure_symbol(f->process, f->event);
     uint64_t room = (uint64_t)fl_get_int(symbol, "size");
     json_decref(symbol);
     if (room && (copy_size(f) > room || fl_fact_of(f, "offset") > room - copy_size(f)))
@@ -245,8 +242,8 @@ static json_t *bad_copy(const fl_failure *f) {
                         fl_fact_of(f, "offset"), room);
     const char *target = FIRST(f, "dst", "dstDevice", "dstHost");
     const char *source = FIRST(f, "src", "srcDevice", "srcHost");
-    bool to_device = has(f, "dstDevice") || kind == TO_DEVICE || kind == ON_DEVICE;
-    bool from_device = has(f, "srcDevice") || kind == TO_HOST || kind == ON_DEVICE;
+    bool to_device = fl_has_fact(f, "dstDevice") || kind == TO_DEVICE || kind == ON_DEVICE;
+    bool from_device = fl_has_fact(f, "srcDevice") || kind == TO_HOST || kind == ON_DEVICE;
     json_t *cause = bad_end(f, target, false, to_device);
     cause = cause ? cause : bad_end(f, source, true, from_device);
     pointee from = follow(f, source);
@@ -259,29 +256,22 @@ static json_t *bad_copy(const fl_failure *f) {
 static json_t *out_of_memory(const fl_failure *f) {
     if (f->body.code != FL_CU_OUT_OF_MEMORY)
         return NULL;
-    uint64_t asked = has(f, "Height") ? fl_fact_of(f, "WidthInBytes") * fl_fact_of(f, "Height")
-                                      : fl_fact_of(f, FIRST(f, "bytesize", "size"));
-    json_t *amounts = json_pack("[oooo]", fl_describe_bytes(asked),
-                                fl_describe_bytes(fl_fact_of(f, "free_bytes")),
-                                fl_describe_bytes(fl_fact_of(f, "total_bytes")),
-                                fl_describe_bytes(fl_fact_of(f, "live_bytes")));
-    const char *text[4] = {"", "", "", ""};
-    json_unpack(amounts, "[ssss]", &text[0], &text[1], &text[2], &text[3]);
+    uint64_t asked = fl_has_fact(f, "Height")
+                         ? fl_fact_of(f, "WidthInBytes") * fl_fact_of(f, "Height")
+                         : fl_fact_of(f, FIRST(f, "bytesize", "size"));
     char request[64] = "";
     char room[96] = "";
-    if (asked) {
-        snprintf(request, sizeof request, "asked for %s; ", text[0]);
-        fl_set(f->finding, "resource", json_pack("{s:I}", "size", (json_int_t)asked));
-    }
-    if (has(f, "total_bytes") && !call_has(f, "Host"))
-        snprintf(room, sizeof room, "%s of %s are free; ", text[1], text[2]);
-    if (asked > INT64_MAX)
-        hint(f, "the size is a negative number, taken as unsigned");
+    if (asked)
+        snprintf(request, sizeof request, "asked for %s; ", fl_byte_count(asked).text);
+    if (fl_has_fact(f, "total_bytes") && !call_has(f, "Host"))
+        snprintf(room, sizeof room, "%s of %s are free; ",
+                 fl_byte_count(fl_fact_of(f, "free_bytes")).text,
+                 fl_byte_count(fl_fact_of(f, "total_bytes")).text);
+    fl_failure_add_request(f, asked);
     uint64_t count = fl_fact_of(f, "live_count");
-    json_t *cause = fl_textf("%s%sthis process holds %s in " U " allocation%s", request, room,
-                             text[3], count, fl_plural((long long)count));
-    json_decref(amounts);
-    return cause;
+    return fl_textf("%s%sthis process holds %s in " U " allocation%s", request, room,
+                    fl_byte_count(fl_fact_of(f, "live_bytes")).text, count,
+                    fl_plural((long long)count));
 }
 
 static json_t *bad_device(const fl_failure *f) {
@@ -301,7 +291,7 @@ static json_t *bad_device(const fl_failure *f) {
 static json_t *bad_version(const fl_failure *f) {
     uint64_t driver = fl_fact_of(f, "driver_version");
     uint64_t runtime = fl_fact_of(f, "runtime_version");
-    if (f->body.code == FL_CU_NO_BINARY && has(f, "major")) {
+    if (f->body.code == FL_CU_NO_BINARY && fl_has_fact(f, "major")) {
         fl_set(f->finding, "hint",
                fl_textf("compile with -arch=sm_" U U ", or include PTX for that or an older GPU",
                         fl_fact_of(f, "major"), fl_fact_of(f, "minor")));
@@ -327,22 +317,6 @@ static json_t *missing_symbol(const fl_failure *f) {
         return NULL;
     hint(f, "C++ mangles a name unless it is declared extern \"C\"");
     return fl_textf("the module has nothing named `%s`", name);
-}
-
-fl_error_class fl_cuda_class(const fl_failure *failure) {
-    if (fl_cuda_prepares_launch(failure->process, failure->event, FL_FAILURE_STACK))
-        return FL_CLASS_QUESTION;
-    if (!has(failure, "runtime_version"))
-        return failure->body.error_class;
-    json_t *call = fl_cuda_runtime_call(failure->process, failure->event, FL_FAILURE_STACK);
-    const char *name = json_string_value(call);
-    fl_error_class verdict = FL_CLASS_BUG;
-    if (!name || strstr(name, "GetVersion"))
-        verdict = FL_CLASS_QUESTION;
-    else if (!strcmp(name, "cudaGetDeviceCount"))
-        verdict = FL_CLASS_RECOVERABLE;
-    json_decref(call);
-    return verdict;
 }
 
 json_t *fl_cuda_cause(const fl_failure *failure) {

@@ -4,6 +4,7 @@
 
 #include "base/toolkit.h"
 
+#include "analysis/host_stack.h"
 #include "analysis/kernel_source.h"
 #include "analysis/python_stack.h"
 #include "report/value.h"

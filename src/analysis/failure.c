@@ -5,93 +5,15 @@
 
 #include "analysis/cuda_cause.h"
 #include "analysis/cuda_stack.h"
+#include "analysis/facts.h"
 #include "analysis/kernel_source.h"
+#include "analysis/region.h"
 #include "analysis/vulkan_cause.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "report/finding.h"
+#include "report/units.h"
 #include "report/value.h"
-
-const char *fl_space_name(uint32_t space) {
-#define AS_SPACE_NAME(id, name) name,
-    static const char *const names[] = {FL_SPACES(AS_SPACE_NAME)};
-    return space < FL_SPACE_COUNT ? names[space] : "other";
-}
-
-static size_t read_fact(const fl_failure *failure, size_t index, fl_fact *fact) {
-    size_t count = failure->event->part_sizes[FL_FAILURE_FACTS] / sizeof *fact;
-    if (index < count) {
-        memcpy(fact, failure->event->parts[FL_FAILURE_FACTS] + index * sizeof *fact, sizeof *fact);
-        fact->name[sizeof fact->name - 1] = 0;
-    }
-    return index < count;
-}
-
-bool fl_failure_fact(const fl_failure *failure, const char *name, uint64_t *value) {
-    fl_fact fact;
-    *value = 0;
-    for (size_t i = 0; read_fact(failure, i, &fact); i++) {
-        if (!strcmp(fact.name, name)) {
-            *value = fact.value;
-            return true;
-        }
-    }
-    return false;
-}
-
-uint64_t fl_fact_of(const fl_failure *failure, const char *name) {
-    uint64_t value;
-    fl_failure_fact(failure, name, &value);
-    return value;
-}
-
-const fl_event *fl_failure_region(const fl_failure *failure, const char *argument,
-                                  fl_region_event *region) {
-    FL_EACH (event, failure->process->events[FL_EVENT_REGION]) {
-        fl_event_body(event, region, sizeof *region);
-        if (region->failure == failure->body.id &&
-            !strcmp(event->parts[FL_REGION_ARGUMENT], argument))
-            return event;
-    }
-    return NULL;
-}
-
-json_t *fl_failure_region_place(const fl_failure *failure, const fl_event *region, int part) {
-    json_t *stack = fl_cuda_stack(failure->process, region, part, "");
-    const json_t *frame = json_array_get(stack, 0);
-    json_t *text = fl_get_int(frame, "line")
-                       ? fl_textf(" at %s:%lld", basename(fl_get_text(frame, "file")),
-                                  fl_get_int(frame, "line"))
-                       : fl_text("");
-    json_decref(stack);
-    return text;
-}
-
-static json_t *describe_region(const fl_failure *failure, const fl_event *event) {
-    fl_region_event region;
-    fl_event_body(event, &region, sizeof region);
-    json_t *resource = json_object();
-    fl_set_int(resource, "size", (int64_t)region.size);
-    fl_set_text(resource, "name", event->parts[FL_REGION_NAME]);
-    if (region.address)
-        fl_set(resource, "address", fl_hex(region.address));
-    fl_set_text(resource, "space", fl_space_name(region.space));
-    fl_set(resource, "allocated", fl_cuda_stack(failure->process, event, FL_REGION_MADE, ""));
-    fl_set(resource, "freed", fl_cuda_stack(failure->process, event, FL_REGION_FREED, ""));
-    return resource;
-}
-
-void fl_failure_blame_region(const fl_failure *failure, const fl_event *event, uint64_t address) {
-    fl_region_event region;
-    fl_event_body(event, &region, sizeof region);
-    json_t *resource = describe_region(failure, event);
-    fl_set_int(resource, "offset", (int64_t)(address - region.address));
-    static const char *const titles[] = {"allocated", "freed"};
-    for (size_t i = 0; i < FL_COUNT(titles); i++)
-        fl_finding_add_stack(failure->finding, resource, titles[i],
-                             json_incref(json_object_get(resource, titles[i])));
-    fl_set(failure->finding, "resource", resource);
-}
 
 static void add_largest(const fl_failure *failure) {
     FL_EACH (event, failure->process->events[FL_EVENT_REGION]) {
@@ -99,9 +21,9 @@ static void add_largest(const fl_failure *failure) {
         fl_event_body(event, &region, sizeof region);
         if (region.failure != failure->body.id || *event->parts[FL_REGION_ARGUMENT])
             continue;
-        json_t *entry = describe_region(failure, event);
+        json_t *entry = fl_region_describe(failure->process, event);
         const json_t *frame = json_array_get(json_object_get(entry, "allocated"), 0);
-        fl_finding_note(failure->finding, "largest", fl_describe_bytes(region.size),
+        fl_finding_note(failure->finding, "largest", fl_text(fl_byte_count(region.size).text),
                         json_pack("[O*]", frame));
         json_array_append_new(fl_array_at(failure->finding, "largest_allocations"), entry);
     }
@@ -110,7 +32,7 @@ static void add_largest(const fl_failure *failure) {
 static void add_arguments(const fl_failure *failure) {
     json_t *arguments = json_object();
     fl_fact fact;
-    for (size_t i = 0; i < failure->body.argument_count && read_fact(failure, i, &fact); i++) {
+    for (size_t i = 0; i < failure->body.argument_count && fl_fact_at(failure, i, &fact); i++) {
         json_t *name = fl_text(fact.name);
         bool small = fact.value + INT32_MAX <= 2 * (uint64_t)UINT32_MAX;
         fl_set(arguments, json_string_value(name),
@@ -120,17 +42,6 @@ static void add_arguments(const fl_failure *failure) {
     fl_set(failure->finding, "arguments", arguments);
 }
 
-static json_t *symbol_of(fl_process *process, const fl_event *event) {
-    json_t *frames = fl_process_stack(process, event, FL_FAILURE_SYMBOL);
-    json_t *symbol = json_incref(json_array_get(frames, json_array_size(frames) - 1));
-    json_decref(frames);
-    return symbol;
-}
-
-json_t *fl_failure_symbol(const fl_failure *failure) {
-    return symbol_of(failure->process, failure->event);
-}
-
 /* A kernel that cannot be loaded is named only by the look-up that fails just before its launch. */
 static json_t *subject_of(fl_process *process, const fl_event *event) {
     const fl_event *before = event > process->events[FL_EVENT_FAILURE].items ? event - 1 : NULL;
@@ -138,7 +49,7 @@ static json_t *subject_of(fl_process *process, const fl_event *event) {
         return fl_text(event->parts[FL_FAILURE_SUBJECT]);
     if (before && fl_cuda_prepares_launch(process, before, FL_FAILURE_STACK))
         return fl_text(before->parts[FL_FAILURE_SUBJECT]);
-    json_t *symbol = symbol_of(process, event);
+    json_t *symbol = fl_failure_symbol(process, event);
     json_t *name = fl_text(fl_get_text(symbol, "function"));
     json_decref(symbol);
     return name;
@@ -184,9 +95,7 @@ static void add_call(const fl_failure *f) {
     const char *const *parts = f->event->parts;
     json_t *site = fl_failure_site(f->process, f->event);
     json_t *stack = json_object_get(site, "stack");
-    uint64_t grid;
-    json_t *kernel =
-        fl_failure_fact(f, "grid_x", &grid) ? fl_kernel_name(fl_get_text(site, "subject")) : NULL;
+    json_t *kernel = fl_has_fact(f, "grid_x") ? fl_kernel_name(fl_get_text(site, "subject")) : NULL;
     fl_set_text(f->finding, "call", fl_get_text(site, "call"));
     fl_set(f->finding, "code", fl_textf("%d", f->body.code));
     fl_set_text(f->finding, "code", fl_get_text(site, "code"));
@@ -231,12 +140,29 @@ static void add_finding(fl_failure *f, json_t *findings) {
                            f->event->time_ns);
 }
 
+/* The recorded class, unless it depends on a call of the runtime that only the symbols show. */
+static fl_error_class cuda_class(const fl_failure *failure) {
+    if (fl_cuda_prepares_launch(failure->process, failure->event, FL_FAILURE_STACK))
+        return FL_CLASS_QUESTION;
+    if (!fl_has_fact(failure, "runtime_version"))
+        return failure->body.error_class;
+    json_t *call = fl_cuda_runtime_call(failure->process, failure->event, FL_FAILURE_STACK);
+    const char *name = json_string_value(call);
+    fl_error_class verdict = FL_CLASS_BUG;
+    if (!name || strstr(name, "GetVersion"))
+        verdict = FL_CLASS_QUESTION;
+    else if (!strcmp(name, "cudaGetDeviceCount"))
+        verdict = FL_CLASS_RECOVERABLE;
+    json_decref(call);
+    return verdict;
+}
+
 void fl_find_failed_calls(fl_process *process, json_t *findings) {
     FL_EACH (event, process->events[FL_EVENT_FAILURE]) {
         fl_failure failure = {.process = process, .event = event};
         fl_event_body(event, &failure.body, sizeof failure.body);
         if (failure.body.api == FL_API_CUDA)
-            failure.body.error_class = fl_cuda_class(&failure);
+            failure.body.error_class = cuda_class(&failure);
         if (failure.body.error_class != FL_CLASS_ECHO &&
             failure.body.error_class != FL_CLASS_QUESTION)
             add_finding(&failure, findings);

@@ -4,6 +4,7 @@
 
 #include "analysis/dump_file.h"
 #include "analysis/incident_parts.h"
+#include "analysis/work_words.h"
 #include "base/hash.h"
 #include "report/finding.h"
 #include "report/value.h"

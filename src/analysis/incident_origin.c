@@ -7,6 +7,7 @@
 #include "analysis/device_place.h"
 #include "analysis/incident_parts.h"
 #include "analysis/kernel_source.h"
+#include "analysis/work_words.h"
 #include "report/finding.h"
 #include "report/place.h"
 #include "report/tuple.h"

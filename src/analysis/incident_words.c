@@ -7,6 +7,7 @@
 #include "analysis/incident_parts.h"
 #include "analysis/metal.h"
 #include "analysis/vulkan_incident.h"
+#include "analysis/work_words.h"
 #include "record/cuda_dump.h"
 #include "report/finding.h"
 #include "report/value.h"

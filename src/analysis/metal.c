@@ -5,6 +5,8 @@
 
 #include "analysis/device_place.h"
 #include "analysis/failure.h"
+#include "analysis/host_stack.h"
+#include "analysis/work_words.h"
 #include "base/hash.h"
 #include "logs/log.h"
 #include "record/metal_report.h"

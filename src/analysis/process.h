@@ -32,12 +32,6 @@ uint32_t fl_process_id(const fl_process *process);
 /* The path of a file that the recording names, which lies beside it. */
 void fl_process_file(const fl_process *process, const char *name, char path[PATH_MAX]);
 
-/* A part that holds return addresses, as frames from the program's own call up to main. */
-json_t *fl_process_stack(fl_process *process, const fl_event *event, int part);
-
-/* The same with the frames of the probe and of the API's own libraries. */
-json_t *fl_process_whole_stack(fl_process *process, const fl_event *event, int part);
-
 /* Adds `source` to a place that has `file` and `line`: from the text that the shader carries, or
  * else from disk. `shader` may be 0. */
 void fl_process_add_source(fl_process *process, uint64_t shader, json_t *place);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "codes/codes.h"
+#include "report/units.h"
 #include "report/value.h"
 
 static json_t *describe_heap(const fl_failure *f) {
@@ -16,20 +17,13 @@ static json_t *describe_heap(const fl_failure *f) {
     }
     if (f->body.kind != FL_KIND_OUT_OF_MEMORY)
         return NULL;
-    json_t *amounts[] = {fl_describe_bytes(asked), fl_describe_bytes(fl_fact_of(f, "total_bytes")),
-                         fl_describe_bytes(fl_fact_of(f, "live_bytes"))};
-    json_t *cause = fl_textf("asked for %s from heap %" PRIu64 ", which has %s; this device holds "
-                             "%s of it in %" PRIu64 " allocation%s",
-                             json_string_value(amounts[0]), fl_fact_of(f, "heap"),
-                             json_string_value(amounts[1]), json_string_value(amounts[2]), count,
-                             fl_plural((long long)count));
-    for (size_t i = 0; i < FL_COUNT(amounts); i++)
-        json_decref(amounts[i]);
-    if (asked > INT64_MAX)
-        fl_set_text(f->finding, "hint", "the size is a negative number, taken as unsigned");
-    else
-        fl_set(f->finding, "resource", json_pack("{s:I}", "size", (json_int_t)asked));
-    return cause;
+    fl_failure_add_request(f, asked);
+    return fl_textf("asked for %s from heap %" PRIu64 ", which has %s; this device holds "
+                    "%s of it in %" PRIu64 " allocation%s",
+                    fl_byte_count(asked).text, fl_fact_of(f, "heap"),
+                    fl_byte_count(fl_fact_of(f, "total_bytes")).text,
+                    fl_byte_count(fl_fact_of(f, "live_bytes")).text, count,
+                    fl_plural((long long)count));
 }
 
 json_t *fl_vulkan_cause(const fl_failure *f) {

@@ -2,7 +2,7 @@
 #ifndef FL_ANALYSIS_VULKAN_CAUSE_H
 #define FL_ANALYSIS_VULKAN_CAUSE_H
 
-#include "analysis/failure.h"
+#include "analysis/facts.h"
 
 /* NULL if nothing is known beyond the code. It may also add a hint and a resource to the finding.
  */

@@ -4,21 +4,13 @@
 #include <string.h>
 
 #include "analysis/failure.h"
+#include "analysis/fault_address.h"
+#include "analysis/work_words.h"
 #include "report/finding.h"
 #include "report/value.h"
 
 /* Desktop drivers reset a device whose job has run for about 2 s. */
 enum { RESET_SUSPECTED_NS = 1500000000, SUBMISSIONS_SHOWN = 3 };
-
-static const fl_event *find_address(const fl_process *process, uint64_t incident,
-                                    fl_fault_address_event *address) {
-    FL_EACH (event, process->events[FL_EVENT_FAULT_ADDRESS]) {
-        fl_event_body(event, address, sizeof *address);
-        if (address->incident == incident)
-            return event;
-    }
-    return NULL;
-}
 
 bool fl_vulkan_is_to_blame(const fl_work_list *work, const fl_incident_event *incident) {
     if (incident->type != FL_INCIDENT_FAULT)
@@ -26,7 +18,7 @@ bool fl_vulkan_is_to_blame(const fl_work_list *work, const fl_incident_event *in
     for (size_t i = 0; i < work->count; i++)
         if (work->runs[i].body.state == FL_STATE_UNKNOWN)
             return false;
-    return find_address(work->process, incident->id, &(fl_fault_address_event){0});
+    return fl_find_fault_address(work->process, incident->id, &(fl_fault_address_event){0});
 }
 
 json_t *fl_vulkan_culprit(const fl_suspects *s) {
@@ -93,76 +85,6 @@ static fl_work_event add_batches(const fl_work_list *work, uint64_t incident, js
     return oldest;
 }
 
-static json_t *name_region(const fl_event *event, const fl_region_event *region) {
-    const char *name = event->parts[FL_REGION_NAME];
-    return fl_textf("%s%s%s%s%s (%" PRIu64 " bytes)", region->freed ? "freed " : "",
-                    event->parts[FL_REGION_NOUN], FL_QUOTED(" ", name), region->size);
-}
-
-/* A buffer or an image says more than its memory. What is live comes first in the recording. */
-static const fl_event *choose_region(fl_process *process, const fl_fault_address_event *at,
-                                     json_t *finding) {
-    const fl_event *best = NULL;
-    fl_region_event chosen = {0};
-    bool best_is_memory = false;
-    bool alone = true;
-    FL_EACH (event, process->events[FL_EVENT_REGION]) {
-        fl_region_event region;
-        fl_event_body(event, &region, sizeof region);
-        bool is_memory = !strcmp(event->parts[FL_REGION_NOUN], "memory");
-        if (region.failure != at->id)
-            continue;
-        if (!best || (best_is_memory && !is_memory)) {
-            best = event;
-            chosen = region;
-            best_is_memory = is_memory;
-            alone = true;
-        } else if (is_memory == best_is_memory) {
-            /* Unless it only lay in the same place earlier. */
-            alone &= region.freed && (region.address - chosen.address < chosen.size ||
-                                      chosen.address - region.address < region.size);
-        }
-    }
-    best = alone ? best : NULL;
-    FL_EACH (event, process->events[FL_EVENT_REGION]) {
-        fl_region_event region;
-        fl_event_body(event, &region, sizeof region);
-        if (region.failure == at->id && event != best)
-            fl_finding_note(
-                finding, best ? "also there" : "there", name_region(event, &region),
-                fl_process_stack(process, event, region.freed ? FL_REGION_FREED : FL_REGION_MADE));
-    }
-    return best;
-}
-
-static void describe_address(fl_process *process, const fl_fault_address_event *at,
-                             json_t *finding) {
-    static const char *const accesses[] = {"read", "write", "instruction fetch"};
-    const char *access = accesses[at->access % FL_COUNT(accesses)];
-    const char *near = at->precision > 1 ? "near" : "at";
-    fl_set(finding, "address", fl_hex(at->address));
-    fl_set_int(finding, "address_precision", (int64_t)at->precision);
-    fl_set_text(finding, "access", access);
-    fl_set(finding, "message", fl_textf("%s %s 0x%" PRIx64, access, near, at->address));
-    const fl_event *event = choose_region(process, at, finding);
-    if (!event)
-        return;
-    fl_region_event region;
-    fl_event_body(event, &region, sizeof region);
-    uint64_t offset = at->address > region.address ? at->address - region.address : 0;
-    bool beyond = offset >= region.size;
-    json_t *name = name_region(event, &region);
-    fl_failure_blame_region(&(fl_failure){process, .finding = finding}, event,
-                            region.address + offset);
-    fl_set(finding, "message",
-           fl_textf("%s %s 0x%" PRIx64 ", %" PRIu64 " bytes %s %s", access, near, at->address,
-                    beyond ? offset - region.size : offset, beyond ? "past the end of" : "into",
-                    json_string_value(name)));
-    json_decref(name);
-    if (region.freed)
-        fl_set_text(finding, "hint", "wait for the work that uses it before freeing it");
-}
-
 static void describe_reset(const fl_work_event *batch, json_t *finding) {
     double still = (double)batch->still_ns / 1e9;
     bool advancing = batch->still_ns < batch->running_ns / 2;
@@ -190,7 +112,7 @@ static void describe_loss(const fl_work_list *work, uint64_t incident, const fl_
         unknown |= work->runs[i].body.state == FL_STATE_UNKNOWN;
     }
     fl_fault_address_event address;
-    bool faulted = find_address(work->process, incident, &address);
+    bool faulted = fl_find_fault_address(work->process, incident, &address);
     const char *what = faulted ? "device fault" : "device lost";
     fl_set(finding, "headline",
            in_flight ? fl_textf("%s %s %s", what, faulted && !unknown ? "in" : "during", culprit)
@@ -203,7 +125,7 @@ static void describe_loss(const fl_work_list *work, uint64_t incident, const fl_
         fl_set_text(finding, "hint", "`faultline check` finds bad accesses and loops by line");
     if (faulted) {
         fl_finding_set_kind(finding, FL_KIND_PAGE_FAULT);
-        describe_address(work->process, &address, finding);
+        fl_describe_fault_address(work->process, &address, finding);
     } else if (oldest->running_ns >= RESET_SUSPECTED_NS) {
         describe_reset(oldest, finding);
     }

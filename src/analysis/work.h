@@ -33,13 +33,4 @@ fl_suspects fl_work_suspect(fl_work_list *list, bool (*test)(const fl_work_run *
  * and what came after has not begun. A lone suspect is put in the state `lone`. */
 void fl_work_narrow(fl_work_list *list, const fl_suspects *suspects, fl_state lone);
 
-/* The `work` of a finding. */
-json_t *fl_work_describe(const fl_work_list *list);
-json_t *fl_work_describe_run(const fl_work_list *list, const fl_work_run *run, bool many_streams);
-json_t *fl_work_stack(const fl_work_list *list, const fl_work_run *run);
-json_t *fl_work_queue(const fl_work_run *run);
-
-/* Adds the signposts of an incident, and notes those on either side of the suspects. */
-void fl_work_add_signposts(const fl_work_list *work, uint64_t incident, json_t *finding);
-
 #endif

@@ -1,5 +1,6 @@
 #include "cli/follow.h"
 
+#include "report/job.h"
 #include "report/report.h"
 #include "report/suppress.h"
 #include "report/text.h"
@@ -81,7 +82,7 @@ json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status, json_t
             report, "this faultline was built without a CUDA toolkit, so it cannot follow CUDA");
     if (status)
         fl_report_program_failed(report);
-    fl_run_conclude(follower->run, report, status);
+    fl_job_end_launch(report, follower->run->rank, status);
     print_news(follower, report, true);
     size_t i;
     json_t *finding;

@@ -133,17 +133,3 @@ void fl_run_gather(fl_run *run, fl_analysis *analysis, json_t *report) {
     }
     free(entries);
 }
-
-void fl_run_conclude(const fl_run *run, json_t *report, int status) {
-    if (status >= 0)
-        fl_set_int(report, "program_status", status);
-    if (!run->rank.job) {
-        fl_job_conclude(report);
-        return;
-    }
-    json_t *launcher = json_object();
-    fl_job_set_rank(launcher, run->rank);
-    if (status >= 0)
-        fl_set_int(launcher, "exit_status", status);
-    json_array_append_new(fl_array_at(report, "launchers"), launcher);
-}

@@ -41,8 +41,4 @@ json_t *fl_run_load_rules(const fl_run *run);
 /* Adds the run's recordings. Give `report` the last time: it is told of those that do not open. */
 void fl_run_gather(fl_run *run, fl_analysis *analysis, json_t *report);
 
-/* Adds how the program ended, which is -1 if it is not known. A launcher that is one rank of a job
- * says which; any other has seen all the ranks that it will, and draws the conclusions. */
-void fl_run_conclude(const fl_run *run, json_t *report, int status);
-
 #endif

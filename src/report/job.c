@@ -303,3 +303,17 @@ void fl_job_conclude(json_t *report) {
     json_decref(processes);
     json_decref(launchers);
 }
+
+void fl_job_end_launch(json_t *report, fl_rank rank, int status) {
+    if (status >= 0)
+        fl_set_int(report, "program_status", status);
+    if (!rank.job) {
+        fl_job_conclude(report);
+        return;
+    }
+    json_t *launcher = json_object();
+    fl_job_set_rank(launcher, rank);
+    if (status >= 0)
+        fl_set_int(launcher, "exit_status", status);
+    json_array_append_new(fl_array_at(report, "launchers"), launcher);
+}

@@ -16,4 +16,8 @@ void fl_job_place_finding(json_t *finding, const json_t *process);
  * and puts the first fault first. It may be called again after more has been merged. */
 void fl_job_conclude(json_t *report);
 
+/* Adds how the program ended, which is -1 if it is not known. A launcher that is one rank of a job
+ * says which; any other has seen all the ranks that it will, and draws the conclusions. */
+void fl_job_end_launch(json_t *report, fl_rank rank, int status);
+
 #endif
