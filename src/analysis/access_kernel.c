@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "analysis/access_words.h"
-#include "analysis/device_place.h"
-#include "analysis/failure.h"
 #include "analysis/kernel_source.h"
 #include "analysis/region.h"
 #include "report/finding.h"

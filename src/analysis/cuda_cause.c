@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/cuda_stack.h"
 #include "analysis/region.h"
 #include "codes/cuda_numbers.h"
 #include "report/finding.h"

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "analysis/cubin_frames.h"
-#include "analysis/device_place.h"
 #include "base/arena.h"
 #include "report/tuple.h"
 #include "report/value.h"

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>

@@ -1,10 +1,6 @@
 #include "analysis/device_place.h"
 
-#include <stdio.h>
-
-#include "base/arena.h"
 #include "report/finding.h"
-#include "report/value.h"
 
 void fl_add_device_frames(json_t *finding, json_t *shader, json_t *frames) {
     if (json_array_size(frames) > 1) {

@@ -1,6 +1,5 @@
 #include "analysis/failure.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/cuda_cause.h"

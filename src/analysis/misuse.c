@@ -1,7 +1,6 @@
 #include "analysis/misuse.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,6 @@
 #include "analysis/misuse_overlap.h"
 #include "base/text.h"
 #include "report/finding.h"
-#include "report/place.h"
 #include "report/value.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"

@@ -5,7 +5,6 @@
 
 #include "analysis/excerpt.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "report/value.h"
 
 bool fl_process_read(fl_process *process) {

@@ -1,7 +1,6 @@
 #include "analysis/python_stack.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #include "report/value.h"
 

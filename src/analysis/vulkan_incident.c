@@ -1,9 +1,7 @@
 #include "analysis/vulkan_incident.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "analysis/failure.h"
 #include "analysis/fault_address.h"
 #include "analysis/work_words.h"
 #include "report/finding.h"

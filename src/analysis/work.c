@@ -1,15 +1,7 @@
 #include "analysis/work.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "analysis/cuda_stack.h"
-#include "analysis/kernel_source.h"
-#include "codes/cuda_numbers.h"
-#include "report/finding.h"
-#include "report/place.h"
-#include "report/value.h"
 
 fl_work_list fl_work_of(fl_process *process, uint64_t incident, uint64_t context) {
     const fl_events *events = &process->events[FL_EVENT_WORK];

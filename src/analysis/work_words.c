@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/cuda_stack.h"
 #include "analysis/kernel_source.h"

@@ -1,5 +1,4 @@
 /* doctor.c: `faultline doctor`. It finds what each mode can do by running the demos in it. */
-#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/install.h"

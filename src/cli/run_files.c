@@ -14,9 +14,7 @@
 #include "base/hash.h"
 #include "base/host.h"
 #include "record/rank.h"
-#include "report/job.h"
 #include "report/report.h"
-#include "report/value.h"
 
 #define DATE_FORMAT "%Y%m%dT%H%M%S"
 

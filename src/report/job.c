@@ -5,8 +5,8 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "record/rank.h"
+#include "report/finding.h"
 #include "report/rank_set.h"
-#include "report/report.h"
 #include "report/value.h"
 
 /* A process is seen alive every 25 ms or so, and the clocks of hosts differ a little. */

@@ -4,7 +4,6 @@
  * further tracks, which Perfetto draws as one. */
 #include <pb_encode.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/hash.h"
 #include "base/map.h"

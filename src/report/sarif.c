@@ -10,7 +10,6 @@
 #include "report/evidence.h"
 #include "report/formats.h"
 #include "report/place.h"
-#include "report/rank_set.h"
 #include "report/report.h"
 #include "report/value.h"
 

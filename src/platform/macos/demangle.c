@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/symbols.h"
 #include "base/text.h"

@@ -1,7 +1,5 @@
 #include "probe/metal/sources.h"
 
-#include <stdlib.h>
-
 #include "base/hash.h"
 #include "base/map.h"
 #include "record/metal_report.h"

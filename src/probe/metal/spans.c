@@ -1,7 +1,5 @@
 #include "probe/metal/spans.h"
 
-#include <time.h>
-
 #include "base/arena.h"
 #include "base/clock.h"
 #include "platform/platform.h"
