@@ -2,33 +2,33 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "report/baseline_times.h"
 #include "report/report.h"
 #include "report/value.h"
 
-/* The keys by which a finding is known again, from the surest to the loosest. */
-static json_t *key_of(const json_t *finding, bool exact) {
+/* Its fingerprint, and the text of one more field. */
+static json_t *key_of(const json_t *finding, const char *field) {
     json_t *print = fl_finding_fingerprint(finding);
-    json_t *key =
-        fl_textf("%s %s", json_string_value(print), exact ? fl_get_text(finding, "id") : "");
+    json_t *key = fl_textf("%s %s", json_string_value(print), fl_get_text(finding, field));
     json_decref(print);
     return key;
 }
 
 /* Each old finding excuses one new one, and a warning excuses no error. Returns those left over. */
-static json_t *pair_up(const json_t *findings, json_t *old, bool exact) {
+static json_t *pair_up(const json_t *findings, json_t *old, const char *field) {
     json_t *by_key = json_object();
     json_t *left = json_array();
     const char *name;
     size_t i;
     json_t *finding, *group;
     json_array_foreach (old, i, finding) {
-        json_t *key = key_of(finding, exact);
+        json_t *key = key_of(finding, field);
         json_array_append(fl_array_at(by_key, json_string_value(key)), finding);
         json_decref(key);
     }
     json_array_foreach (findings, i, finding) {
-        json_t *key = key_of(finding, exact);
+        json_t *key = key_of(finding, field);
         group = json_object_get(by_key, json_string_value(key));
         size_t last = json_array_size(group) - 1;
         const json_t *known = json_array_get(group, last);
@@ -52,7 +52,12 @@ static void compare_findings(const json_t *report, const json_t *old, json_t *ou
     json_t *finding;
     json_array_foreach (findings, i, finding)
         fl_set_text(finding, "baseline", "new");
-    json_t *gone = pair_up(findings, pair_up(findings, fl_report_all_findings(old), true), false);
+    /* From the surest match to the loosest, so that no warning takes the error that another needs.
+     */
+    static const char *const fields[] = {"id", "severity", "kind"};
+    json_t *gone = fl_report_all_findings(old);
+    for (i = 0; i < FL_COUNT(fields); i++)
+        gone = pair_up(findings, gone, fields[i]);
     fl_set_int(outcome, "new", 0);
     fl_set_int(outcome, "unchanged", 0);
     json_array_foreach (json_object_get(report, "findings"), i, finding)

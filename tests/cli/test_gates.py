@@ -179,6 +179,13 @@ class Baseline(Gate):
         moved["shader"]["source"][0]["text"] = "other[i] = 0;"
         self.assertEqual(self.compare([OVERRUN], [moved]).returncode, 1)
 
+    def test_a_warning_and_an_error_that_moved_together_are_both_known(self):
+        old, new = (
+            [{**OVERRUN, "id": f"{n}a", "severity": "warning"}, {**OVERRUN, "id": f"{n}b"}]
+            for n in (1, 2)
+        )
+        self.assert_has(self.compare(old, new).report["baseline"], new=0, unchanged=2, gone=0)
+
     def test_noise_is_no_change(self):
         rng = random.Random(1)
 
