@@ -40,17 +40,20 @@ static bool names_some_kind(const char *glob) {
     return false;
 }
 
+/* As FILE, FILE:LINE or FILE:LINE:COLUMN. */
 static bool names_file(const char *glob, const json_t *place) {
-    if (!*fl_get_text(place, "file"))
-        return false;
-    json_t *path = fl_place_path(place);
-    json_t *line =
-        path ? fl_textf("%s:%lld", json_string_value(path), fl_get_int(place, "line")) : NULL;
-    bool found =
-        line &&
-        matches_any(glob, (const char *[]){json_string_value(path), json_string_value(line)}, 2);
-    json_decref(path);
-    json_decref(line);
+    static const char *const numbers[] = {"line", "column"};
+    json_t *name = fl_place_path(place);
+    bool found = false;
+    for (size_t i = 0; json_string_length(name) && !found; i++) {
+        const char *text = json_string_value(name);
+        long long next = i < FL_COUNT(numbers) ? fl_get_int(place, numbers[i]) : 0;
+        json_t *longer = next ? fl_textf("%s:%lld", text, next) : NULL;
+        found = matches_any(glob, &text, 1);
+        json_decref(name);
+        name = longer;
+    }
+    json_decref(name);
     return found;
 }
 

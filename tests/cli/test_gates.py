@@ -17,7 +17,7 @@ OVERRUN = {
     "shader": {"function": "scale<float, 4>", "file": "/ci/old kernels/scale.cu", "line": 12},
     "host_stack": [{"module": "libm.so"}, {"function": "main", "file": "/ci/main.cu", "line": 40}],
 }
-OVERRUN["shader"]["source"] = [{"line": 12, "text": "    out[i] = 0;"}]
+OVERRUN["shader"].update(column=5, source=[{"line": 12, "text": "    out[i] = 0;"}])
 MISUSE = {
     **{"kind": "api-misuse", "severity": "error", "api": "vulkan", "count": 1, "id": "b2"},
     **{"message": "see [here](x)", "code": "VUID-vkCmdDraw-None-02699"},
@@ -61,6 +61,8 @@ class Suppressions(Gate):
             ("file=scale.cu", ["a1"]),
             ('file=".\\old kernels\\*.cu"', ["a1"]),
             ("file=scale.cu:12", ["a1"]),
+            ("file=scale.cu:12:5", ["a1"]),
+            ("file=scale.cu:12:6", []),
             ("file=scale.cu:1", []),
             ("file=ale.cu", []),
             ("file=main.cu", ["a1"]),
