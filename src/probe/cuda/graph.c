@@ -58,7 +58,7 @@ const fl_stack *fl_cuda_capture_site(CUgraphNode node) {
     return fl_map_get(&capture_sites, (uintptr_t)node);
 }
 
-CUgraphNode *fl_cuda_list_nodes(fl_arena *arena, CUgraph graph, size_t *count) {
+static CUgraphNode *list_nodes(fl_arena *arena, CUgraph graph, size_t *count) {
     *count = 0;
     FL_CU(cuGraphGetNodes, graph, NULL, count);
     CUgraphNode *nodes = *count ? FL_NEW(arena, CUgraphNode, *count) : NULL;
@@ -67,34 +67,52 @@ CUgraphNode *fl_cuda_list_nodes(fl_arena *arena, CUgraph graph, size_t *count) {
     return nodes;
 }
 
-static void survey_kernel(survey *s, CUgraphNode node) {
-    CUDA_KERNEL_NODE_PARAMS p = {0};
-    if (FL_CU(cuGraphKernelNodeGetParams_v2, node, &p) &&
-        FL_CU(cuGraphKernelNodeGetParams, node, (CUDA_KERNEL_NODE_PARAMS_v1 *)&p))
-        return;
-    const fl_cuda_kernel *kernel = fl_cuda_kernel_of(p.func ? p.func : (CUfunction)p.kern);
-    FL_PUSH(&s->arena, s->kernels,
-            (kernel_node){kernel ? kernel->name : "",
-                          fl_cuda_capture_site(node),
-                          {p.gridDimX, p.gridDimY, p.gridDimZ},
-                          {p.blockDimX, p.blockDimY, p.blockDimZ}});
+static void read_nodes(fl_arena *arena, CUgraph graph, int depth, fl_cuda_nodes *nodes) {
+    size_t count;
+    const CUgraphNode *handles = list_nodes(arena, graph, &count);
+    for (size_t i = 0; i < count; i++) {
+        fl_cuda_node n = {handles[i], CU_GRAPH_NODE_TYPE_EMPTY};
+        FL_CU(cuGraphNodeGetType, n.handle, &n.type);
+        n.has_params =
+            n.type == CU_GRAPH_NODE_TYPE_KERNEL &&
+            (!FL_CU(cuGraphKernelNodeGetParams_v2, n.handle, &n.params) ||
+             !FL_CU(cuGraphKernelNodeGetParams, n.handle, (CUDA_KERNEL_NODE_PARAMS_v1 *)&n.params));
+        if (n.type != CU_GRAPH_NODE_TYPE_GRAPH || depth == DEEPEST_CHILD ||
+            FL_CU(cuGraphChildGraphNodeGetGraph, n.handle, &n.child))
+            n.child = NULL;
+        uint32_t place = nodes->count;
+        FL_PUSH(arena, *nodes, n);
+        if (n.child)
+            read_nodes(arena, n.child, depth + 1, nodes);
+        nodes->items[place].inside = nodes->count - place - 1;
+    }
 }
 
-static void survey_graph(survey *s, CUgraph graph, int depth) {
-    size_t count;
-    CUgraphNode *nodes = fl_cuda_list_nodes(&s->arena, graph, &count);
-    for (size_t i = 0; i < count; i++) {
-        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUgraph child;
-        FL_CU(cuGraphNodeGetType, nodes[i], &type);
-        if (type == CU_GRAPH_NODE_TYPE_KERNEL)
-            survey_kernel(s, nodes[i]);
-        if (type == CU_GRAPH_NODE_TYPE_GRAPH && depth < DEEPEST_CHILD &&
-            !FL_CU(cuGraphChildGraphNodeGetGraph, nodes[i], &child))
-            survey_graph(s, child, depth + 1);
-        s->waits |= type == CU_GRAPH_NODE_TYPE_HOST || type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP ||
-                    type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT ||
-                    type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+fl_cuda_nodes fl_cuda_read_graph(fl_arena *arena, CUgraph graph) {
+    fl_cuda_nodes nodes = {0};
+    read_nodes(arena, graph, 0, &nodes);
+    return nodes;
+}
+
+static void survey_kernel(survey *s, const fl_cuda_node *node) {
+    const CUDA_KERNEL_NODE_PARAMS *p = &node->params;
+    const fl_cuda_kernel *kernel = fl_cuda_kernel_of(p->func ? p->func : (CUfunction)p->kern);
+    FL_PUSH(&s->arena, s->kernels,
+            (kernel_node){kernel ? kernel->name : "",
+                          fl_cuda_capture_site(node->handle),
+                          {p->gridDimX, p->gridDimY, p->gridDimZ},
+                          {p->blockDimX, p->blockDimY, p->blockDimZ}});
+}
+
+static void survey_graph(survey *s, CUgraph graph) {
+    fl_cuda_nodes nodes = fl_cuda_read_graph(&s->arena, graph);
+    FL_EACH (n, nodes) {
+        if (n->has_params)
+            survey_kernel(s, n);
+        s->waits |= n->type == CU_GRAPH_NODE_TYPE_HOST ||
+                    n->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP ||
+                    n->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT ||
+                    n->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
     }
 }
 
@@ -120,7 +138,7 @@ static contents *keep(const survey *s) {
 static void survey_all(survey *s, CUgraph graph) {
     s->arena.exhausted = &s->exhausted;
     if (!setjmp(s->exhausted))
-        survey_graph(s, graph, 0);
+        survey_graph(s, graph);
 }
 
 static void learn(CUgraphExec executable, CUgraph graph) {
@@ -147,7 +165,7 @@ FL_CUDA_HOOK(graph, cuGraphExecDestroy) {
 FL_CUDA_HOOK(graph, cuGraphDestroy) {
     fl_arena scratch = {0};
     size_t count = 0;
-    const CUgraphNode *nodes = hGraph ? fl_cuda_list_nodes(&scratch, hGraph, &count) : NULL;
+    const CUgraphNode *nodes = hGraph ? list_nodes(&scratch, hGraph, &count) : NULL;
     for (size_t i = 0; i < count; i++)
         fl_map_take(&capture_sites, (uintptr_t)nodes[i]);
     fl_arena_release(&scratch);

@@ -8,8 +8,6 @@
 #include "probe/cuda/check/plan.h"
 #include "probe/cuda/graph.h"
 
-enum { DEEPEST_CHILD = 16 };
-
 fl_cuda_launch fl_node_launch(const CUDA_KERNEL_NODE_PARAMS *p, bool cooperative) {
     return (fl_cuda_launch){p->func ? p->func : (CUfunction)p->kern,
                             {p->gridDimX, p->gridDimY, p->gridDimZ},
@@ -53,75 +51,81 @@ void fl_node_set_params(fl_node *n, const CUDA_KERNEL_NODE_PARAMS *params) {
         fl_node_drop_arguments(n);
 }
 
-static void add_kernel(fl_survey *s, CUgraphNode handle) {
-    CUDA_KERNEL_NODE_PARAMS params = {0};
+/* `child` is the outermost child graph's node that it is in, or NULL. */
+static void add_kernel(fl_survey *s, const fl_cuda_node *node, CUgraphNode child,
+                       uint64_t child_shape) {
+    CUgraphNode handle = node->handle;
     CUkernelNodeAttrValue cooperative = {0};
     CUkernelNodeAttrValue updatable = {0};
-    fl_node *n =
-        FL_PUSH(&s->arena, s->nodes, (fl_node){handle, .captured = fl_cuda_capture_site(handle)});
+    if (node->has_params && fl_is_canary_kernel(node->params.func))
+        return;
     FL_CU(cuGraphKernelNodeGetAttribute, handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
     FL_CU(cuGraphKernelNodeGetAttribute, handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
           &updatable);
-    n->cooperative = cooperative.cooperative;
+    fl_node *n =
+        FL_PUSH(&s->arena, s->nodes,
+                (fl_node){handle, child, child_shape, .captured = fl_cuda_capture_site(handle),
+                          .cooperative = cooperative.cooperative});
     if (updatable.deviceUpdatableKernelNode.deviceUpdatable) {
         fl_note_gap("a graph's kernel can be updated from the device");
-    } else if (!FL_CU(cuGraphKernelNodeGetParams_v2, handle, &params) ||
-               !FL_CU(cuGraphKernelNodeGetParams, handle, (CUDA_KERNEL_NODE_PARAMS_v1 *)&params)) {
-        n->params.ctx = params.ctx;
-        if (fl_is_canary_kernel(params.func))
-            s->nodes.count--;
-        else
-            fl_node_set_params(n, &params);
+    } else if (node->has_params) {
+        n->params.ctx = node->params.ctx;
+        fl_node_set_params(n, &node->params);
     }
 }
 
-/* Each edge counts by the places of its ends in the list of nodes. */
-static void hash_edges(fl_survey *s, CUgraph graph, CUgraphNode *list, size_t count) {
+/* Each edge counts by the places of its ends among the graph's nodes. If the driver does not list
+ * the edges, no other graph has the same hash. */
+static uint64_t hash_edges(fl_arena *arena, CUgraph graph, const fl_cuda_node *nodes,
+                           uint32_t count) {
     size_t edges = 0;
+    if (!count || count == nodes->inside + 1)
+        return 0;
     FL_CU(cuGraphGetEdges_v2, graph, NULL, NULL, NULL, &edges);
-    CUgraphNode *ends = FL_NEW(&s->arena, CUgraphNode, 2 * edges);
-    CUgraphEdgeData *data = FL_NEW(&s->arena, CUgraphEdgeData, edges);
+    CUgraphNode *ends = FL_NEW(arena, CUgraphNode, 2 * edges);
+    CUgraphEdgeData *data = FL_NEW(arena, CUgraphEdgeData, edges);
+    if (FL_CU(cuGraphGetEdges_v2, graph, edges ? ends : NULL, edges ? ends + edges : NULL,
+              edges ? data : NULL, &edges))
+        return fl_new_launch_id();
     fl_map places = {0};
-    if (count > 1 && FL_CU(cuGraphGetEdges_v2, graph, edges ? ends : NULL,
-                           edges ? ends + edges : NULL, edges ? data : NULL, &edges))
-        s->shape = fl_hash_word(s->shape, fl_new_launch_id());
-    for (size_t i = 0; i < count; i++)
-        fl_map_put(&places, (uintptr_t)list[i], (void *)(i + 1));
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i += nodes[i].inside + 1)
+        fl_map_put(&places, (uintptr_t)nodes[i].handle, (void *)(i + 1));
     for (size_t i = 0; i < 2 * edges; i++)
-        s->shape = fl_hash_word(s->shape, (uintptr_t)fl_map_get(&places, (uintptr_t)ends[i]));
+        hash = fl_hash_word(hash, (uintptr_t)fl_map_get(&places, (uintptr_t)ends[i]));
     fl_map_release(&places, NULL);
+    return hash;
 }
 
-static void add_graph(fl_survey *s, CUgraph graph, int depth);
-
-static void add_child(fl_survey *s, CUgraphNode handle, CUgraph child, int depth) {
-    uint64_t outer = s->shape;
-    uint32_t first = s->nodes.count;
-    s->shape = 0;
-    add_graph(s, child, depth);
-    for (uint32_t i = first; i < s->nodes.count; i++) {
-        s->nodes.items[i].child = handle;
-        s->nodes.items[i].child_shape = s->shape;
+/* `nodes` are those of the graph and of its children. */
+static uint64_t shape_of(fl_arena *arena, CUgraph graph, const fl_cuda_node *nodes,
+                         uint32_t count) {
+    uint64_t shape = hash_edges(arena, graph, nodes, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const fl_cuda_node *n = &nodes[i];
+        shape = fl_hash_word(shape, (uint64_t)n->inside << 32 | n->type);
+        if (n->child)
+            shape = fl_hash_word(shape, hash_edges(arena, n->child, n + 1, n->inside));
     }
-    s->shape = fl_hash_word(outer, s->shape);
+    return shape;
 }
 
-static void add_graph(fl_survey *s, CUgraph graph, int depth) {
-    size_t count;
-    CUgraphNode *list = fl_cuda_list_nodes(&s->arena, graph, &count);
-    hash_edges(s, graph, list, count);
-    for (size_t i = 0; i < count; i++) {
-        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUgraph child;
-        FL_CU(cuGraphNodeGetType, list[i], &type);
-        s->shape = fl_hash_word(s->shape, type);
-        if (type == CU_GRAPH_NODE_TYPE_KERNEL)
-            add_kernel(s, list[i]);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH && depth < DEEPEST_CHILD &&
-                 !FL_CU(cuGraphChildGraphNodeGetGraph, list[i], &child))
-            add_child(s, list[i], child, depth + 1);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH || type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+static void add_graph(fl_survey *s, fl_arena *scratch, CUgraph graph) {
+    fl_cuda_nodes nodes = fl_cuda_read_graph(scratch, graph);
+    const fl_cuda_node *outer = NULL; /* the last of the graph's own */
+    uint64_t child_shape = 0;
+    s->shape = shape_of(scratch, graph, nodes.items, nodes.count);
+    FL_EACH (n, nodes) {
+        if (!outer || n > outer + outer->inside) {
+            outer = n;
+            child_shape = shape_of(scratch, n->child, n + 1, n->inside);
+        }
+        if (n->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            add_kernel(s, n, n == outer ? NULL : outer->handle, child_shape);
+        else if (n->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
             fl_note_gap("the kernels inside a graph's conditional node are not checked");
+        else if (n->type == CU_GRAPH_NODE_TYPE_GRAPH && !n->child)
+            fl_note_gap("a child graph lies too deep, or cannot be opened, so it is not checked");
     }
 }
 
@@ -133,14 +137,20 @@ void fl_survey_release(fl_survey *s) {
     fl_arena_release(&s->arena);
 }
 
-void fl_survey_graph(fl_survey *s, CUgraph graph) {
+static void survey_with(fl_survey *s, fl_arena *scratch, CUgraph graph) {
     jmp_buf exhausted;
-    fl_aside aside = fl_step_aside();
-    s->arena.exhausted = &exhausted;
+    s->arena.exhausted = scratch->exhausted = &exhausted;
     if (setjmp(exhausted))
         fl_survey_release(s);
     else
-        add_graph(s, graph, 0);
-    s->arena.exhausted = NULL;
+        add_graph(s, scratch, graph);
+    s->arena.exhausted = scratch->exhausted = NULL;
+}
+
+void fl_survey_graph(fl_survey *s, CUgraph graph) {
+    fl_arena scratch = {0};
+    fl_aside aside = fl_step_aside();
+    survey_with(s, &scratch, graph);
     fl_step_back(aside);
+    fl_arena_release(&scratch);
 }
