@@ -28,7 +28,7 @@ static bool find_directory(char *path) {
     static const char *const places[][2] = {{"FAULTLINE_CACHE", "/cuda"},
                                             {"XDG_CACHE_HOME", "/faultline/cuda"},
                                             {"HOME", "/.cache/faultline/cuda"}};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+    for (size_t i = 0; i < FL_COUNT(places); i++) {
         const char *root = secure_getenv(places[i][0]);
         if (root && *root)
             return snprintf(path, PATH_MAX, "%s%s", root, places[i][1]) < PATH_MAX - 64;
@@ -75,9 +75,7 @@ typedef struct {
 } cached;
 
 static int newest_first(const void *a, const void *b) {
-    time_t x = ((const cached *)a)->used;
-    time_t y = ((const cached *)b)->used;
-    return (x < y) - (x > y);
+    return FL_COMPARE(((const cached *)b)->used, ((const cached *)a)->used);
 }
 
 /* Removes what no run has used for a month, and then the least recently used until the rest fit. */

@@ -8,9 +8,9 @@
 
 #include "base/hash.h"
 #include "probe/common/stall.h"
+#include "probe/cuda/check/arguments.h"
 #include "probe/cuda/check/damage.h"
-#include "probe/cuda/check/launches.h"
-#include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/launch_notes.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/kernel.h"
 

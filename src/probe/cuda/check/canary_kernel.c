@@ -16,79 +16,73 @@ static const uint32_t capacities[] = {8, FL_MOST_CANARIES};
     PAINT_AT(address)                       \
     "ld.global.u8 %%byte, [" address "];\n" \
     "setp.eq.u32 %%p, %%byte, %%paint;\n"
+#define PAINT_HERE PAINT_AT("%%at")
+#define HERE_IS_PAINTED IS_PAINTED("%%at")
+#define OTHER_IS_PAINTED IS_PAINTED("%%other")
+#define LAST_IS_PAINTED IS_PAINTED("%%last")
 
-#define TEXT                                                                                       \
-    ".version 6.0\n.target sm_50\n.address_size 64\n"                                              \
-    ".visible .entry faultline_canaries(.param .u64 launch, .param .u64 taken,\n"                  \
-    "    .param .u64 samples, .param .align 8 .b8 canaries[%zu]) {\n"                              \
-    ".reg .pred %%p;\n"                                                                            \
-    ".reg .b32 %%index, %%size, %%paint, %%byte;\n"                                                \
-    ".reg .b64 %%canary, %%end, %%at, %%last, %%other, %%launch, %%sample, %%word;\n"              \
-    "mov.u32 %%index, %%ctaid.x;\n"                                                                \
-    "mov.u64 %%canary, canaries;\n"                                                                \
-    "mad.wide.u32 %%canary, %%index, %zu, %%canary;\n"                                             \
-    "ld.param.u64 %%end, [%%canary+8];\n"                                                          \
-    "ld.param.u32 %%size, [%%canary+16];\n"                                                        \
-    "mov.u32 %%index, %%tid.x;\n"                                                                  \
-    "setp.ge.u32 %%p, %%index, %%size;\n"                                                          \
-    "@%%p bra done;\n"                                                                             \
-    "mad.wide.u32 %%at, %%index, 1, %%end;\n"                                                      \
-    "ld.param.u64 %%launch, [launch];\n"                                                           \
-    "setp.ne.u64 %%p, %%launch, 0;\n"                                                              \
-    "@%%p bra inspect;\n" PAINT_AT(                                                                \
-        "%%at") "st.global.u8 [%%at], %%paint;\n"                                                  \
-                "bra done;\n"                                                                      \
-                "inspect:\n" IS_PAINTED(                                                           \
-                    "%%at") "@%%p bra done;\n"                                                     \
-                            "mov.u64 %%other, %%at;\n"                                             \
-                            "find_first:\n" /* Only the thread of the first damaged byte goes on.  \
-                                             */                                                    \
-                            "setp.eq.u64 %%p, %%other, %%end;\n"                                   \
-                            "@%%p bra is_first;\n"                                                 \
-                            "sub.u64 %%other, %%other, 1;\n" IS_PAINTED(                           \
-                                "%%other") "@%%p bra find_first;\n"                                \
-                                           "bra done;\n"                                           \
-                                           "is_first:\n"                                           \
-                                           "mad.wide.u32 %%last, %%size, 1, %%end;\n"              \
-                                           "find_last:\n"                                          \
-                                           "sub.u64 %%last, %%last, 1;\n" IS_PAINTED(              \
-                                               "%%last") "setp.ne.and.u64 %%p, %%last, %%at, "     \
-                                                         "%%p;\n"                                  \
-                                                         "@%%p bra find_last;\n"                   \
-                                                         "ld.param.u64 %%word, [taken];\n"         \
-                                                         "atom.global.add.u32 %%index, [%%word], " \
-                                                         "1;\n"                                    \
-                                                         "and.b32 %%index, %%index, %d;\n"         \
-                                                         "ld.param.u64 %%sample, [samples];\n"     \
-                                                         "mad.wide.u32 %%sample, %%index, %zu, "   \
-                                                         "%%sample;\n"                             \
-                                                         "ld.param.u64 %%word, [%%canary];\n"      \
-                                                         "ld.param.u32 %%index, [%%canary+20];\n"  \
-                                                         "st.volatile.global.u64 [%%sample+%zu], " \
-                                                         "%%at;\n"                                 \
-                                                         "st.volatile.global.u64 [%%sample+%zu], " \
-                                                         "%%last;\n"                               \
-                                                         "st.volatile.global.u64 [%%sample+%zu], " \
-                                                         "%%word;\n"                               \
-                                                         "st.volatile.global.u64 [%%sample+%zu], " \
-                                                         "%%end;\n"                                \
-                                                         "st.volatile.global.u64 [%%sample+%zu], " \
-                                                         "%%launch;\n"                             \
-                                                         "st.volatile.global.u32 [%%sample+%zu], " \
-                                                         "%%index;\n"                              \
-                                                         "membar.sys;\n"                           \
-                                                         "st.volatile.global.u32 [%%sample+%zu], " \
-                                                         "%u;\n"                                   \
-                                                         "membar.sys;\n"                           \
-                                                         "done:\nret;\n}\n"
+/* Only the thread of the first damaged byte gets past `find_first`. */
+static const char template[] =
+    ".version 6.0\n"
+    ".target sm_50\n"
+    ".address_size 64\n"
+    ".visible .entry faultline_canaries(.param .u64 launch, .param .u64 taken,\n"
+    "    .param .u64 samples, .param .align 8 .b8 canaries[%zu]) {\n"
+    ".reg .pred %%p;\n"
+    ".reg .b32 %%index, %%size, %%paint, %%byte;\n"
+    ".reg .b64 %%canary, %%end, %%at, %%last, %%other, %%launch, %%sample, %%word;\n"
+    "mov.u32 %%index, %%ctaid.x;\n"
+    "mov.u64 %%canary, canaries;\n"
+    "mad.wide.u32 %%canary, %%index, %zu, %%canary;\n"
+    "ld.param.u64 %%end, [%%canary+8];\n"
+    "ld.param.u32 %%size, [%%canary+16];\n"
+    "mov.u32 %%index, %%tid.x;\n"
+    "setp.ge.u32 %%p, %%index, %%size;\n"
+    "@%%p bra done;\n"
+    "mad.wide.u32 %%at, %%index, 1, %%end;\n"
+    "ld.param.u64 %%launch, [launch];\n"
+    "setp.ne.u64 %%p, %%launch, 0;\n"
+    "@%%p bra inspect;\n" PAINT_HERE "st.global.u8 [%%at], %%paint;\n"
+    "bra done;\n"
+    "inspect:\n" HERE_IS_PAINTED "@%%p bra done;\n"
+    "mov.u64 %%other, %%at;\n"
+    "find_first:\n"
+    "setp.eq.u64 %%p, %%other, %%end;\n"
+    "@%%p bra is_first;\n"
+    "sub.u64 %%other, %%other, 1;\n" OTHER_IS_PAINTED "@%%p bra find_first;\n"
+    "bra done;\n"
+    "is_first:\n"
+    "mad.wide.u32 %%last, %%size, 1, %%end;\n"
+    "find_last:\n"
+    "sub.u64 %%last, %%last, 1;\n" LAST_IS_PAINTED "setp.ne.and.u64 %%p, %%last, %%at, %%p;\n"
+    "@%%p bra find_last;\n"
+    "ld.param.u64 %%word, [taken];\n"
+    "atom.global.add.u32 %%index, [%%word], 1;\n"
+    "and.b32 %%index, %%index, %d;\n"
+    "ld.param.u64 %%sample, [samples];\n"
+    "mad.wide.u32 %%sample, %%index, %zu, %%sample;\n"
+    "ld.param.u64 %%word, [%%canary];\n"
+    "ld.param.u32 %%index, [%%canary+20];\n"
+    "st.volatile.global.u64 [%%sample+%zu], %%at;\n"
+    "st.volatile.global.u64 [%%sample+%zu], %%last;\n"
+    "st.volatile.global.u64 [%%sample+%zu], %%word;\n"
+    "st.volatile.global.u64 [%%sample+%zu], %%end;\n"
+    "st.volatile.global.u64 [%%sample+%zu], %%launch;\n"
+    "st.volatile.global.u32 [%%sample+%zu], %%index;\n"
+    "membar.sys;\n"
+    "st.volatile.global.u32 [%%sample+%zu], %u;\n"
+    "membar.sys;\n"
+    "done:\n"
+    "ret;\n"
+    "}\n";
 
 #define IN_SAMPLE(field) offsetof(fl_ptx_sample, field)
 
 static CUfunction compile(uint32_t capacity) {
-    char text[sizeof TEXT + 64];
+    char text[sizeof template + 64];
     CUmodule module;
     CUfunction function;
-    snprintf(text, sizeof text, TEXT, capacity * sizeof(fl_canary), sizeof(fl_canary),
+    snprintf(text, sizeof text, template, capacity * sizeof(fl_canary), sizeof(fl_canary),
              FL_SAMPLE_COUNT - 1, sizeof(fl_ptx_sample), IN_SAMPLE(address), IN_SAMPLE(pointer),
              IN_SAMPLE(bounds.start), IN_SAMPLE(bounds.end), IN_SAMPLE(launch), IN_SAMPLE(site),
              IN_SAMPLE(variant), FL_CANARY_VARIANT);
@@ -101,12 +95,11 @@ static CUfunction compile(uint32_t capacity) {
 static void load(fl_check_device *device) {
     static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&loading);
-    fl_aside aside = fl_step_aside();
-    if (!device->canaries_tried && !FL_CU(cuCtxPushCurrent_v2, device->handle)) {
+    fl_aside aside = fl_step_into(device->handle);
+    if (!device->canaries_tried && aside.entered) {
         bool open = fl_check_open_channel(device);
         for (size_t i = 0; i < FL_COUNT(capacities); i++)
             device->canaries[i] = open ? compile(capacities[i]) : NULL;
-        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
     }
     fl_step_back(aside);
     device->canaries_tried = true;

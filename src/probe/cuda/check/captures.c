@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/arguments.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/graph.h"
 
@@ -19,16 +19,10 @@ static size_t size_for(const fl_ptx_info *info) {
     return sizeof(fl_captured_pieces) + info->pointers.count * sizeof(fl_region);
 }
 
-static uint64_t pointer_in(const char *flat, const fl_ptx_pointer *pointer) {
-    uint64_t value;
-    memcpy(&value, flat + pointer->offset, sizeof value);
-    return value;
-}
-
 static uint64_t hash_pointers(const fl_ptx_info *info, const char *flat) {
     uint64_t hash = info->pointers.count;
     FL_EACH (pointer, info->pointers)
-        hash = fl_hash_word(hash, pointer_in(flat, pointer));
+        hash = fl_hash_word(hash, fl_pointer_in(flat, pointer));
     return hash;
 }
 
@@ -40,7 +34,7 @@ static capture *take_capture(const fl_ptx_info *info, const fl_cuda_launch *laun
         return NULL;
     *c = (capture){hash_pointers(info, flat), (fl_captured_pieces *)(c + 1)};
     for (uint32_t i = 0; i < info->pointers.count; i++)
-        fl_find_piece(pointer_in(flat, &info->pointers.items[i]), FL_FOR_CAPTURE,
+        fl_find_piece(fl_pointer_in(flat, &info->pointers.items[i]), FL_FOR_CAPTURE,
                       &c->pieces->items[i]);
     return c;
 }

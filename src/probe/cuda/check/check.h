@@ -15,11 +15,12 @@ static inline void fl_note_gap(const char *reason) {
     fl_record_unchecked(&(fl_unchecked){{.api = FL_API_CUDA}, .reason = reason});
 }
 
-/* Between these two, the thread's calls are the probe's own: they may fail, and they disturb no
+/* Until fl_step_back, the thread's calls are the probe's own: they may fail, and they disturb no
  * stream capture. */
 typedef struct {
     CUstreamCaptureMode mode;
     bool was_asking;
+    bool entered; /* the context that fl_step_into was given */
 } fl_aside;
 
 static inline fl_aside fl_step_aside(void) {
@@ -29,7 +30,16 @@ static inline fl_aside fl_step_aside(void) {
     return aside;
 }
 
+/* The same, with a context made current. */
+static inline fl_aside fl_step_into(CUcontext context) {
+    fl_aside aside = fl_step_aside();
+    aside.entered = !FL_CU(cuCtxPushCurrent_v2, context);
+    return aside;
+}
+
 static inline void fl_step_back(fl_aside aside) {
+    if (aside.entered)
+        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
     FL_CU(cuThreadExchangeStreamCaptureMode, &aside.mode);
     fl_cuda_is_asking = aside.was_asking;
 }

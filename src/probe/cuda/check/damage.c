@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "probe/cuda/check/launches.h"
+#include "probe/cuda/check/launch_notes.h"
 #include "probe/cuda/check/pools.h"
 
 enum { MOST_KEPT = 1 << 16 };
@@ -77,8 +77,8 @@ void fl_record_damage(const fl_ptx_sample *sample) {
     const captured_launch *kept = fl_map_get(&captured, sample->launch);
     if (kept)
         memcpy(&launch, &kept->note, sizeof launch);
-    else if (!fl_find_launch(sample->launch, &launch))
-        memset(&launch, 0, sizeof launch);
+    else
+        fl_find_launch(sample->launch, &launch);
     fl_region array = find_array(sample->bounds, sample->launch);
     fl_access_event event = describe(sample, &launch, &array);
     fl_tally_event *tally = fl_map_get(&tallies, event.site);

@@ -9,6 +9,7 @@
 #include "probe/cuda/check/quarantine.h"
 #include "probe/cuda/check/regions.h"
 #include "probe/cuda/check/tables.h"
+#include "probe/cuda/queue.h"
 
 enum { SAMPLES_SIZE = FL_SAMPLE_COUNT * sizeof(fl_ptx_sample) };
 
@@ -65,6 +66,19 @@ fl_check_device *fl_check_device_of(CUcontext handle) {
     }
     pthread_mutex_unlock(&fl_check_lock);
     return device;
+}
+
+fl_check_device *fl_current_device(void) {
+    CUcontext context = NULL;
+    return FL_CU(cuCtxGetCurrent, &context) || !context ? NULL : fl_check_device_of(context);
+}
+
+fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane) {
+    fl_cuda_thread *thread = fl_cuda_this_thread();
+    *lane = thread ? fl_cuda_find_lane(thread, stream) : NULL;
+    const fl_cuda_context *context = *lane ? (*lane)->context : fl_cuda_context_of(stream);
+    return context && context->handle && !context->loss ? fl_check_device_of(context->handle)
+                                                        : NULL;
 }
 
 void *fl_check_pin(size_t size, CUdeviceptr *address) {

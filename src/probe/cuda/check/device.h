@@ -42,6 +42,10 @@ extern pthread_mutex_t fl_check_lock;
 
 /* NULL if memory ran out. */
 fl_check_device *fl_check_device_of(CUcontext handle);
+/* NULL if the thread has no context. */
+fl_check_device *fl_current_device(void);
+/* The calling thread's lane for a stream that is not capturing, and that stream's device. */
+fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane);
 /* Makes what checked kernels report through. The context must be current. */
 bool fl_check_open_channel(fl_check_device *device);
 /* Host memory that the device can reach, and that stays readable whatever befalls the context. */

@@ -5,7 +5,7 @@
 
 #include "probe/common/guest.h"
 #include "probe/cuda/check/damage.h"
-#include "probe/cuda/check/variants.h"
+#include "probe/cuda/check/progress.h"
 
 /* A site is asked for new samples this often, in case a later launch fails in another way. */
 enum { MOST_REARMS = 8, POLL_US = 10000 };
@@ -106,8 +106,8 @@ static void read_tallies(fl_variant *variant) {
 static void count(fl_check_device *device, const fl_source *source, bool last) {
     if (fl_cuda_dumps % 2 || !device->stream)
         return;
-    fl_aside aside = fl_step_aside();
-    if (!FL_CU(cuCtxPushCurrent_v2, device->handle)) {
+    fl_aside aside = fl_step_into(device->handle);
+    if (aside.entered) {
         pthread_mutex_lock(&fl_check_lock);
         for (const fl_check_kernel *kernel = fl_check_kernels; kernel; kernel = kernel->next)
             for (fl_variant *variant = kernel->variants; variant; variant = variant->next)
@@ -115,7 +115,6 @@ static void count(fl_check_device *device, const fl_source *source, bool last) {
                     (variant->failed || (last && (!source || kernel->source == source))))
                     read_tallies(variant);
         pthread_mutex_unlock(&fl_check_lock);
-        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
     }
     fl_step_back(aside);
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "probe/cuda/check/arguments.h"
 #include "probe/cuda/check/canary_kernel.h"
-#include "probe/cuda/check/launches.h"
-#include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/launch_notes.h"
 #include "probe/cuda/graph.h"
 
 fl_cuda_launch fl_node_launch(const CUDA_KERNEL_NODE_PARAMS *p, bool cooperative) {

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "probe/cuda/check/arguments.h"
 #include "probe/cuda/check/findings.h"
 #include "probe/cuda/check/graph_nodes.h"
-#include "probe/cuda/check/launches.h"
+#include "probe/cuda/check/launch_notes.h"
 #include "probe/cuda/check/plan.h"
 #include "probe/cuda/check/tables.h"
 

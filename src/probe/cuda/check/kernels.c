@@ -6,6 +6,7 @@
 #include "probe/common/guest.h"
 #include "probe/cuda/check/findings.h"
 #include "probe/cuda/check/plan.h"
+#include "probe/cuda/check/pointers.h"
 #include "probe/cuda/check/variants.h"
 #include "probe/cuda/kernel.h"
 
@@ -99,7 +100,7 @@ static bool analyse(fl_check_kernel *kernel, bool in_library, fl_error *why, con
         return false;
     kernel->info = fl_ptx_kernel_info(kernel->analysis);
     if (kernel->info->uses_heap)
-        fl_regions_expect_heap();
+        fl_expect_heap();
     kernel->needed = calloc(kernel->info->sites.count + 1, 1);
     kernel->plans = fl_new_plans(kernel->info);
     return (kernel->needed && kernel->plans) || fl_fail(why, "out of memory");
@@ -141,8 +142,7 @@ static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     fl_error why;
     const char *remedy = NULL;
-    fl_aside aside = fl_step_aside();
-    bool pushed = !FL_CU(cuCtxPushCurrent_v2, device->handle);
+    fl_aside aside = fl_step_into(device->handle);
     if (analyse(kernel, known->in_library, &why, &remedy)) {
         start_coverage(kernel);
     } else {
@@ -150,8 +150,6 @@ static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
         record_gap(kernel, 0, why.text, remedy);
     }
     kernel->account = open_account(kernel);
-    if (pushed)
-        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
     fl_step_back(aside);
     return kernel;
 }
@@ -195,11 +193,9 @@ static bool has_variants(const fl_check_device *device, const fl_source *source)
 }
 
 void fl_drop_kernels(fl_check_device *device, const fl_source *source) {
-    fl_aside aside = fl_step_aside();
-    /* Unloading a module waits for the device anyway. */
-    bool alive =
-        source && has_variants(device, source) && !FL_CU(cuCtxPushCurrent_v2, device->handle);
-    if (alive)
+    fl_aside aside =
+        source && has_variants(device, source) ? fl_step_into(device->handle) : fl_step_aside();
+    if (aside.entered) /* Unloading a module waits for the device anyway. */
         FL_CU(cuCtxSynchronize);
     if (source)
         fl_check_collect_from(device, source);
@@ -218,22 +214,14 @@ void fl_drop_kernels(fl_check_device *device, const fl_source *source) {
     pthread_mutex_unlock(&fl_check_lock);
     for (fl_check_kernel *kernel; (kernel = doomed); free_kernel(kernel)) {
         doomed = kernel->next;
-        for (const fl_variant *variant = kernel->variants; alive && variant;
+        for (const fl_variant *variant = kernel->variants; aside.entered && variant;
              variant = variant->next)
             if (variant->module)
                 FL_CU(cuModuleUnload, variant->module);
     }
-    if (alive)
-        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
     fl_step_back(aside);
     fl_regions_changed();
 }
 
-#define ATTRIBUTE_HOOK(layer, name)                  \
-    FL_CUDA_HOOK(layer, name) {                      \
-        CUresult result = FL_CUDA_PASS(layer, name); \
-        fl_attribute_changes++;                      \
-        return result;                               \
-    }
-ATTRIBUTE_HOOK(check_kernels, cuFuncSetAttribute)
-ATTRIBUTE_HOOK(check_kernels, cuKernelSetAttribute)
+FL_CUDA_AFTER_HOOK(check_kernels, cuFuncSetAttribute, true, fl_attribute_changes++)
+FL_CUDA_AFTER_HOOK(check_kernels, cuKernelSetAttribute, true, fl_attribute_changes++)

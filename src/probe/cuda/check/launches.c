@@ -1,9 +1,10 @@
-#include "probe/cuda/check/launches.h"
-
+/* launches.c: swaps a checked variant in for the program's kernel. */
 #include <alloca.h>
 
+#include "probe/cuda/check/arguments.h"
 #include "probe/cuda/check/canaries.h"
 #include "probe/cuda/check/captures.h"
+#include "probe/cuda/check/launch_notes.h"
 #include "probe/cuda/check/plan.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/check/tables.h"
@@ -11,63 +12,12 @@
 #include "probe/cuda/incident.h"
 #include "probe/cuda/queue.h"
 
-enum { NOTES_KEPT = 16384 };
-
-static fl_launch_note notes[NOTES_KEPT];
-static _Atomic uint64_t last_id;
-
-uint64_t fl_new_launch_id(void) {
-    return ++last_id;
-}
-
-uint64_t fl_last_launch_id(void) {
-    return last_id;
-}
-
-void fl_describe_launch(fl_launch_note *note, fl_cuda_lane *lane) {
-    const fl_cuda_thread *thread = fl_cuda_this_thread();
-    const fl_work *item = lane ? fl_lane_item(&lane->lane, lane->lane.begun) : NULL;
-    note->nth = item ? item->nth : 0;
-    note->stack = item ? item->stack : fl_cuda_stack(0);
-    fl_label_set(&note->label, fl_labels_top(thread ? &thread->labels : NULL));
-}
-
-bool fl_find_launch(uint64_t id, fl_launch_note *note) {
-    const fl_launch_note *kept = &notes[id % NOTES_KEPT];
-    memcpy(note, kept, sizeof *note);
-    atomic_thread_fence(memory_order_acquire);
-    return (note->id == id && kept->id == id) || fl_find_graph_launch(id, note);
-}
-
-uint64_t fl_note_launch(const fl_check_kernel *kernel, const fl_cuda_launch *launch,
-                        fl_cuda_lane *lane) {
-    uint64_t id = fl_new_launch_id();
-    fl_launch_note *note = &notes[id % NOTES_KEPT];
-    atomic_store_explicit(&note->id, 0, memory_order_relaxed);
-    atomic_thread_fence(memory_order_release);
-    fl_describe_launch(note, lane);
-    note->kernel = kernel->name;
-    memcpy(note->grid, launch->grid, sizeof note->grid);
-    memcpy(note->block, launch->block, sizeof note->block);
-    atomic_store_explicit(&note->id, id, memory_order_release);
-    return id;
-}
-
-fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane) {
-    fl_cuda_thread *thread = fl_cuda_this_thread();
-    *lane = thread ? fl_cuda_find_lane(thread, stream) : NULL;
-    const fl_cuda_context *context = *lane ? (*lane)->context : fl_cuda_context_of(stream);
-    return context && context->handle && !context->loss ? fl_check_device_of(context->handle)
-                                                        : NULL;
-}
-
 /* NULL if the program has no pools, since its graphs are then judged only as they are launched. */
 static fl_check_device *device_for_capture(CUstream stream) {
-    CUcontext context = NULL;
     if (!fl_pools_version())
         return NULL;
     fl_pools_note_capture(stream);
-    return FL_CU(cuCtxGetCurrent, &context) || !context ? NULL : fl_check_device_of(context);
+    return fl_current_device();
 }
 
 typedef struct {

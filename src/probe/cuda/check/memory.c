@@ -1,5 +1,5 @@
 /* memory.c: pads allocations, so that a pointer just outside one is not in the next, and follows
- * frees, mappings and handles. */
+ * frees and mappings. */
 #include "probe/cuda/check/adapters.h"
 #include "probe/cuda/check/canaries.h"
 #include "probe/cuda/check/findings.h"
@@ -85,11 +85,6 @@ static void make_room_to_hold(const fl_region *region, bool waited) {
     fl_quarantine_release(region->allocation.size + FL_PADDING, !waited);
 }
 
-static void after_free(const fl_cuda_call *call, const fl_region *region) {
-    retire(call, region);
-    make_room_to_hold(region, false);
-}
-
 /* A second free of an address that is held would free the probe's allocation. */
 #define FREE_HOOK(layer, name, pointer, waits, captured)                                         \
     FL_CUDA_HOOK(layer, name) {                                                                  \
@@ -121,8 +116,10 @@ FL_CUDA_HOOK(check_memory, cuMemUnmap) {
     fl_region region;
     for (uint64_t at = ptr;
          fl_checking() && !result && at < ptr + size && fl_find_live(at, &region);
-         at += region.allocation.size)
-        after_free(call, &region);
+         at += region.allocation.size) {
+        retire(call, &region);
+        make_room_to_hold(&region, false);
+    }
     return result;
 }
 
@@ -151,39 +148,4 @@ FL_CUDA_HOOK(check_memory, cuMemGetInfo_v2) {
     if (!result && free && total)
         *free = FL_MIN(*free + fl_quarantine_size(), *total);
     return result;
-}
-
-static CUresult handle_made(const fl_cuda_call *call, CUresult result, fl_object object,
-                            const unsigned long long *handle) {
-    uint64_t base = object == FL_OBJECT_TEXTURE ? FL_TEXTURE_BASE : FL_SURFACE_BASE;
-    if (!result && fl_checking())
-        fl_regions_add_object(object, base ^ *handle, 1, fl_cuda_stack(call->id));
-    return result;
-}
-
-static CUresult handle_destroyed(const fl_cuda_call *call, CUresult result, uint64_t address) {
-    fl_region region;
-    if (!result && fl_checking() && fl_find_live(address, &region))
-        after_free(call, &region);
-    return result;
-}
-
-FL_CUDA_HOOK(check_memory, cuTexObjectCreate) {
-    return handle_made(call, FL_CUDA_PASS(check_memory, cuTexObjectCreate), FL_OBJECT_TEXTURE,
-                       pTexObject);
-}
-
-FL_CUDA_HOOK(check_memory, cuSurfObjectCreate) {
-    return handle_made(call, FL_CUDA_PASS(check_memory, cuSurfObjectCreate), FL_OBJECT_SURFACE,
-                       pSurfObject);
-}
-
-FL_CUDA_HOOK(check_memory, cuTexObjectDestroy) {
-    return handle_destroyed(call, FL_CUDA_PASS(check_memory, cuTexObjectDestroy),
-                            FL_TEXTURE_BASE ^ texObject);
-}
-
-FL_CUDA_HOOK(check_memory, cuSurfObjectDestroy) {
-    return handle_destroyed(call, FL_CUDA_PASS(check_memory, cuSurfObjectDestroy),
-                            FL_SURFACE_BASE ^ surfObject);
 }

@@ -9,8 +9,7 @@ static bool strays(uint64_t address, uint64_t size) {
     if (!size || !fl_checking())
         return false;
     if (fl_find_live(address, &region))
-        return (region.padded || region.guarded) &&
-               size > region.allocation.address + region.allocation.size - address;
+        return (region.padded || region.guarded) && size > fl_region_end(&region) - address;
     /* A pointer in the padding, or to freed memory that only the probe holds. */
     return (fl_find_live(address - 1, &region) && region.padded) ||
            (fl_find_live(address - FL_PADDING, &region) && region.padded) ||

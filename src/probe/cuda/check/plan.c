@@ -6,6 +6,8 @@
 
 #include "base/hash.h"
 #include "probe/common/stall.h"
+#include "probe/cuda/check/arguments.h"
+#include "probe/cuda/check/pointers.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/check/stack.h"
 #include "probe/cuda/check/variants.h"
@@ -62,45 +64,6 @@ void fl_free_plans(plans *p) {
     free(p);
 }
 
-const void *fl_packed_arguments(const fl_cuda_launch *launch, size_t *size) {
-    const void *buffer = NULL;
-    const size_t *given = NULL;
-    for (void **extra = launch->extra; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            buffer = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            given = extra[1];
-        else
-            return NULL;
-    }
-    *size = given ? *given : 0;
-    return buffer;
-}
-
-bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch, char *flat) {
-    if (launch->parameters) {
-        for (uint32_t i = 0; i < info->parameters.count; i++) {
-            if (!launch->parameters[i])
-                return false;
-            memcpy(flat + info->parameters.items[i].offset, launch->parameters[i],
-                   info->parameters.items[i].size);
-        }
-        return !launch->extra;
-    }
-    size_t size = 0;
-    const void *buffer = fl_packed_arguments(launch, &size);
-    if (!buffer || size < info->parameter_size)
-        return !info->parameter_size;
-    memcpy(flat, buffer, info->parameter_size);
-    return true;
-}
-
-void fl_list_arguments(const fl_ptx_info *info, char *flat, fl_ptx_context *context, void **list) {
-    FL_EACH (parameter, info->parameters)
-        *list++ = flat + parameter->offset;
-    *list = context;
-}
-
 typedef struct {
     fl_check_kernel *kernel;
     const fl_cuda_launch *launch;
@@ -109,9 +72,10 @@ typedef struct {
     plan *plan;
 } planner;
 
-static fl_pointer_facts judge_handle(uint64_t handle, uint64_t base) {
+static fl_pointer_facts judge_handle(fl_state_space space, uint64_t handle) {
     fl_region region;
-    bool live = fl_find_live(base ^ handle, &region) && region.object != FL_OBJECT_ALLOCATION;
+    bool live = fl_find_live(fl_handle_address(space, handle), &region) &&
+                region.object != FL_OBJECT_ALLOCATION;
     return (fl_pointer_facts){{live ? (fl_bounds){handle, handle + 1} : FL_NO_BOUNDS}};
 }
 
@@ -139,15 +103,11 @@ static fl_pointer_facts judge_address(const planner *pl, uint32_t index, uint64_
 static const fl_pointer_facts *facts_of(const planner *pl, uint32_t index) {
     const fl_ptx_pointer *pointer = &pl->kernel->info->pointers.items[index];
     judged *known = &pl->kernel->plans->pointers[index];
-    uint64_t value;
-    memcpy(&value, pl->flat + pointer->offset, sizeof value);
+    uint64_t value = fl_pointer_in(pl->flat, pointer);
     if (known->pointer != value || known->version != pl->plan->version)
-        *known =
-            (judged){value, pl->plan->version,
-                     pointer->space == FL_IN_GLOBAL
-                         ? judge_address(pl, index, value)
-                         : judge_handle(value, pointer->space == FL_IN_TEXTURE ? FL_TEXTURE_BASE
-                                                                               : FL_SURFACE_BASE)};
+        *known = (judged){value, pl->plan->version,
+                          pointer->space == FL_IN_GLOBAL ? judge_address(pl, index, value)
+                                                         : judge_handle(pointer->space, value)};
     known->facts.argument.pointer = value;
     return &known->facts;
 }

@@ -9,17 +9,6 @@
 struct fl_plans *fl_new_plans(const fl_ptx_info *info);
 void fl_free_plans(struct fl_plans *plans);
 
-/* The arguments of a launch that gives them in one buffer; else NULL. */
-const void *fl_packed_arguments(const fl_cuda_launch *launch, size_t *size);
-/* Copies a launch's arguments into `parameter_size` bytes. False if they are malformed. */
-bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch, char *flat);
-/* Fills `list` for a variant: a pointer to each argument, then to the context. */
-void fl_list_arguments(const fl_ptx_info *info, char *flat, fl_ptx_context *context, void **list);
-
-static inline size_t fl_context_size(const fl_ptx_info *info) {
-    return sizeof(fl_ptx_context) + info->pointers.count * sizeof(fl_ptx_argument);
-}
-
 /* NULL for the original. Otherwise fills in the context's arguments.
  * `captured` is NULL, except for a graph's node, which is worth a proof whatever it costs. It then
  * has the piece that each pointer had at the capture, or no size where replays go by the present.

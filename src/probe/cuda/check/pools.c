@@ -7,7 +7,8 @@
 
 #include "base/hash.h"
 #include "probe/cuda/check/canaries.h"
-#include "probe/cuda/check/launches.h"
+#include "probe/cuda/check/launch_notes.h"
+#include "probe/cuda/check/pointers.h"
 #include "probe/cuda/queue.h"
 
 enum { PAST_KEPT = 8192, MOST_NAMES = 65536 };
@@ -46,7 +47,7 @@ static uint64_t start_of(const piece *p) {
 }
 
 static uint64_t limit_of(const piece *p) {
-    return start_of(p) + p->region.allocation.size + p->region.slack;
+    return fl_region_end(&p->region) + p->region.slack;
 }
 
 /* Pieces that overlap are equal. */
@@ -315,8 +316,7 @@ static void lay_piece(const void *node, VISIT when, void *context) {
         return;
     bool abuts = o->last_end == a->address;
     put(o, a->address,
-        a->freed ? FL_RANGE_BAD | FL_RANGE_BINDS_UP
-                 : FL_RANGE_LIVE | FL_RANGE_BINDS_UP | (abuts ? 0 : FL_RANGE_BINDS_DOWN));
+        (a->freed ? FL_RANGE_BAD : FL_RANGE_LIVE) | fl_binding(&p->region, abuts || a->freed));
     put(o, a->address + a->size, FL_RANGE_BAD);
     put(o, limit_of(p), FL_RANGE_LIVE);
     o->last_end = a->freed ? 0 : a->address + a->size;

@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "probe/cuda/check/regions.h"
+#include "probe/cuda/check/pointers.h"
 
 enum { STACK_REACH = 1 << 20 };
 
@@ -16,9 +16,8 @@ typedef struct {
 } builder;
 
 static int by_address(const void *a, const void *b) {
-    uint64_t x = ((const fl_region *)a)->allocation.address;
-    uint64_t y = ((const fl_region *)b)->allocation.address;
-    return (x > y) - (x < y);
+    return FL_COMPARE(((const fl_region *)a)->allocation.address,
+                      ((const fl_region *)b)->allocation.address);
 }
 
 /* Field 47 of /proc/self/stat. */

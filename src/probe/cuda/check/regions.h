@@ -26,6 +26,10 @@ static inline bool fl_is_piece(const fl_region *region) {
     return region->object >= FL_OBJECT_PIECE && region->object <= FL_OBJECT_ARRAY;
 }
 
+static inline fl_object fl_handle_object(fl_state_space space) {
+    return space == FL_IN_TEXTURE ? FL_OBJECT_TEXTURE : FL_OBJECT_SURFACE;
+}
+
 /* Rises whenever the answers below may have changed. */
 uint64_t fl_regions_version(void);
 void fl_regions_changed(void);
@@ -45,39 +49,12 @@ void fl_regions_retire(const fl_region *region, const fl_stack *where);
 /* Whether freed memory overlaps a range. If so, and `held`, notes that it is now held. */
 bool fl_regions_overlap_freed(uint64_t address, uint64_t size, bool held);
 void fl_regions_forget_freed(uint64_t address, uint64_t size);
-/* The device's heap may take over freed addresses unseen. */
-void fl_regions_expect_heap(void);
 
 bool fl_find_live(uint64_t address, fl_region *found);
 bool fl_find_freed(uint64_t address, fl_region *found);
-/* The live region that a pointer is in, or just outside of. */
-bool fl_find_near(uint64_t pointer, fl_region *found);
-bool fl_can_reach(const fl_check_device *device, const fl_region *region);
-/* Whether it is the program's own memory, which this device cannot reach. */
-bool fl_is_plain_host(const fl_check_device *device, uint64_t address);
-
-typedef struct {
-    fl_ptx_argument argument;
-    bool placed;    /* its bounds are those of a live region */
-    bool unknown;   /* nothing is known of it, so its bounds hold everything */
-    bool host_side; /* the host or a peer may write to it while a kernel runs */
-} fl_pointer_facts;
-
-/* What a kernel may do through a pointer that it is given, going by whole allocations. */
-fl_pointer_facts fl_judge_pointer(const fl_check_device *device, uint64_t pointer);
-/* The same for a pointer into a piece of a pool, or its slack. */
-fl_pointer_facts fl_judge_in_piece(const fl_check_device *device, uint64_t pointer,
-                                   const fl_region *piece);
 
 typedef FL_ARRAY(fl_region) fl_region_list;
 /* All of them, live or freed and in no order, with room for `spare` more. */
 fl_region_list fl_list_regions(fl_arena *arena, uint32_t spare);
-bool fl_is_still_free(const fl_region *region);
-bool fl_has_bounds(const fl_check_device *device, const fl_region *region);
-/* How it binds a pointer to its start, as fl_range_flags. It `abuts` a live region before it. */
-uint64_t fl_binding(const fl_region *region, bool abuts);
-
-/* ranges.c: the ranges of a device, without pieces or unused entries, for the caller to free. */
-fl_ptx_range *fl_regions_table(const fl_check_device *device, size_t *count);
 
 #endif

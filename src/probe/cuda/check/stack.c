@@ -23,11 +23,7 @@ bool fl_stack_suffices(const fl_check_kernel *kernel) {
 }
 
 static fl_check_device *grown_device(CUlimit limit) {
-    CUcontext context = NULL;
-    if (limit != CU_LIMIT_STACK_SIZE || !fl_checking() || FL_CU(cuCtxGetCurrent, &context) ||
-        !context)
-        return NULL;
-    fl_check_device *device = fl_check_device_of(context);
+    fl_check_device *device = limit == CU_LIMIT_STACK_SIZE ? fl_current_device() : NULL;
     return device && device->stack_size ? device : NULL;
 }
 

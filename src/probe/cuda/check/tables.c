@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "probe/cuda/check/pointers.h"
 #include "probe/cuda/check/pools.h"
 
 enum { SLAB_SIZE = 2 << 20, SMALLEST_TABLE = 4096, MOST_USERS = 64 };

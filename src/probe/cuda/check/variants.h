@@ -1,4 +1,5 @@
-/* variants.h: compiles and loads checked copies of a kernel. The kernel's lock must be held. */
+/* variants.h: chooses the checked copy of a kernel that a launch gets, and has more built. The
+ * kernel's lock must be held. */
 #ifndef FL_CHECK_VARIANTS_H
 #define FL_CHECK_VARIANTS_H
 
@@ -12,8 +13,5 @@ fl_variant *fl_variant_for(fl_check_kernel *kernel, const uint8_t *needs,
 /* Gives it the attributes that the program has set on the original. */
 void fl_copy_attributes(fl_variant *variant);
 void fl_free_variants(fl_check_kernel *kernel);
-
-/* Tells the user, now and then, while compiling takes long. Any thread may call it. */
-void fl_report_progress(void);
 
 #endif

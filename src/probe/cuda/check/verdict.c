@@ -1,7 +1,8 @@
 /* verdict.c: says what kind of bug a blocked access is, from what lies at its addresses. */
 #include "base/hash.h"
 #include "probe/cuda/check/findings.h"
-#include "probe/cuda/check/launches.h"
+#include "probe/cuda/check/launch_notes.h"
+#include "probe/cuda/check/pointers.h"
 #include "probe/cuda/check/pools.h"
 #include "record/writer.h"
 
@@ -135,14 +136,13 @@ static fl_kind judge(verdict *v) {
     fl_state_space space = v->sample->space ? v->sample->space : v->site->space;
     if (v->site->loop)
         return judge_loop(v);
-    if (space == FL_IN_SHARED || space == FL_IN_LOCAL)
+    if (fl_is_window(space))
         return judge_array(v, space == FL_IN_SHARED);
     v->event.address = v->sample->address;
     v->event.known |= FL_KNOWN_ADDRESS;
-    if (space == FL_IN_TEXTURE || space == FL_IN_SURFACE) {
-        find_region(v, (space == FL_IN_TEXTURE ? FL_TEXTURE_BASE : FL_SURFACE_BASE) ^
-                           v->sample->address);
-        v->event.object = space == FL_IN_TEXTURE ? FL_OBJECT_TEXTURE : FL_OBJECT_SURFACE;
+    if (fl_is_handle(space)) {
+        find_region(v, fl_handle_address(space, v->sample->address));
+        v->event.object = fl_handle_object(space);
         return FL_KIND_NULL_RESOURCE;
     }
     if (!v->site->exact && !v->site->variable)
@@ -205,19 +205,15 @@ uint64_t fl_record_sample(const fl_variant *variant, const fl_ptx_sample *sample
                   .width = site->width,
                   .instruction = site->instruction,
                   .alignment = site->align}};
-    fl_aside aside = fl_step_aside();
-    bool pushed = !FL_CU(cuCtxPushCurrent_v2, kernel->device->handle);
+    fl_aside aside = fl_step_into(kernel->device->handle);
     v.event.kind = judge(&v);
-    if (pushed)
-        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
     fl_step_back(aside);
     if (site->pointer != FL_PTX_NONE && !site->loop) {
         v.event.argument = kernel->info->pointers.items[site->pointer].parameter;
         v.event.known |= FL_KNOWN_ARGUMENT;
     }
     fl_launch_note launch;
-    if (!fl_find_launch(sample->launch, &launch))
-        memset(&launch, 0, sizeof launch);
+    fl_find_launch(sample->launch, &launch);
     describe_launch(&v.event, &launch, sample);
     frames f;
     list_frames(&f, site);

@@ -1,7 +1,6 @@
-/* launches.h: swaps a checked variant in for the program's kernel, and remembers the launch until
- * its samples have been read. */
-#ifndef FL_CHECK_LAUNCHES_H
-#define FL_CHECK_LAUNCHES_H
+/* launch_notes.h: remembers a launch until its samples have been read. */
+#ifndef FL_CHECK_LAUNCH_NOTES_H
+#define FL_CHECK_LAUNCH_NOTES_H
 
 #include "probe/cuda/check/kernels.h"
 #include "probe/cuda/launch.h"
@@ -23,10 +22,8 @@ void fl_describe_launch(fl_launch_note *note, fl_cuda_lane *lane);
 /* Keeps a note of a launch that is about to be made, and returns its id. */
 uint64_t fl_note_launch(const fl_check_kernel *kernel, const fl_cuda_launch *launch,
                         fl_cuda_lane *lane);
-/* False if it is too old. */
+/* False, with an empty note, if it is too old. */
 bool fl_find_launch(uint64_t id, fl_launch_note *note);
-/* The calling thread's lane for a stream that is not capturing, and that stream's device. */
-fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane);
 
 /* graphs.c */
 bool fl_find_graph_launch(uint64_t id, fl_launch_note *note);
