@@ -50,8 +50,7 @@ void fl_canaries_expect(uint64_t address, uint64_t size) {
         device_chunks[chunk % CHUNK_BITS / 64] |= 1ULL << chunk % 64;
 }
 
-FL_CUDA_AFTER_HOOK(check_canaries, cuMemMap, !result && fl_checking(),
-                   fl_canaries_expect(ptr, size))
+FL_CUDA_AFTER_HOOK(check_canaries, cuMemMap, !result, fl_canaries_expect(ptr, size))
 
 static bool may_be_device(uint64_t address) {
     uint64_t chunk = address >> CHUNK_SHIFT;

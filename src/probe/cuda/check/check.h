@@ -6,6 +6,7 @@
 #include "probe/cuda/failure.h"
 #include "record/settings.h"
 
+/* Hooks need not ask: those of the `check` layers run in no other mode. */
 static inline bool fl_checking(void) {
     return fl_settings_get()->mode == FL_MODE_CHECK;
 }

@@ -66,7 +66,7 @@ static void follow(CUgraphExec handle, CUgraph graph, unsigned long long flags) 
 }
 
 #define INSTANTIATE_HOOK(layer, name, flags) \
-    FL_CUDA_AFTER_HOOK(layer, name, !result && fl_checking(), follow(*phGraphExec, hGraph, flags))
+    FL_CUDA_AFTER_HOOK(layer, name, !result, follow(*phGraphExec, hGraph, flags))
 INSTANTIATE_HOOK(check_graphs, cuGraphInstantiate, 0)
 INSTANTIATE_HOOK(check_graphs, cuGraphInstantiate_v2, 0)
 INSTANTIATE_HOOK(check_graphs, cuGraphInstantiateWithFlags, flags)
@@ -164,12 +164,10 @@ static CUresult leave(CUresult result) {
 }
 
 FL_CUDA_HOOK(check_graphs, cuGraphLaunch) {
-    if (fl_checking()) {
-        executable *e = enter(hGraph);
-        if (e)
-            prepare(e, fl_cuda_stream(call, hStream));
-        leave(CUDA_SUCCESS);
-    }
+    executable *e = enter(hGraph);
+    if (e)
+        prepare(e, fl_cuda_stream(call, hStream));
+    leave(CUDA_SUCCESS);
     return FL_CUDA_PASS(check_graphs, cuGraphLaunch);
 }
 
@@ -210,7 +208,7 @@ bool fl_find_captured_piece(uint64_t id, uint64_t address, fl_region *found) {
 
 static CUresult node_was_set(CUresult result, CUgraphExec executable_handle, CUgraphNode handle,
                              const void *params, size_t size) {
-    if (result || !params || !fl_checking())
+    if (result || !params)
         return result;
     executable *e = enter(executable_handle);
     CUDA_KERNEL_NODE_PARAMS whole = {0};
@@ -274,7 +272,7 @@ static void replace_child(executable *e, CUgraphNode child, fl_survey *newer) {
 /* `child` is the node that `graph` now stands in for, or NULL for the whole. */
 static CUresult was_replaced(CUresult result, CUgraphExec handle, CUgraphNode child,
                              CUgraph graph) {
-    if (result || !fl_checking())
+    if (result)
         return result;
     fl_survey newer = {0};
     fl_survey_graph(&newer, graph);

@@ -57,8 +57,8 @@ static void list_unguarded(uint64_t size, const char *reason) {
 bool fl_can_guard(uint64_t size) {
     CUdevice device;
     size_t memory;
-    if (!fl_settings_get()->guard || !fl_checking() || !size || size >= FL_TEXTURE_BASE ||
-        fl_cuda_captures || FL_CU(cuCtxGetDevice, &device) || device >= MOST_DEVICES ||
+    if (!fl_settings_get()->guard || !size || size >= FL_TEXTURE_BASE || fl_cuda_captures ||
+        FL_CU(cuCtxGetDevice, &device) || device >= MOST_DEVICES ||
         FL_CU(cuDeviceTotalMem_v2, &memory, device))
         return false;
     bool fits = wasted + mapped_size(size) - size <= memory / SHARE_OF_MEMORY;

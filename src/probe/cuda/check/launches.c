@@ -83,8 +83,6 @@ static CUresult ran_unchanged(swap *s, const fl_cuda_launch *launch, CUresult re
 /* If the variant is refused, the original gets to give its own error. */
 #define LAUNCH_HOOK(layer, name, ...)                                                       \
     FL_CUDA_HOOK(layer, name) {                                                             \
-        if (!fl_checking())                                                                 \
-            return FL_CUDA_PASS(layer, name);                                               \
         fl_cuda_launch launch = {.function = f, __VA_ARGS__};                               \
         swap s;                                                                             \
         size_t room = begin(&s, call, &launch);                                             \

@@ -43,7 +43,7 @@ static bool settle(request *r, CUresult result, uint64_t address) {
 
 #define ALLOCATE_HOOK(layer, name, out, space, stream)                                      \
     FL_CUDA_HOOK(layer, name) {                                                             \
-        if (!fl_checking() || !(out) || ((stream) && fl_cuda_is_capturing(stream)))         \
+        if (!(out) || ((stream) && fl_cuda_is_capturing(stream)))                           \
             return FL_CUDA_PASS(layer, name);                                               \
         request r = ask_for(bytesize, FL_SPACE_##space, stream, !fl_torch_is_allocating()); \
         CUresult result;                                                                    \
@@ -66,7 +66,7 @@ FL_CUDA_HOOK(check_memory, cuMemAllocPitch_v2) {
     do {
         result = FL_CUDA_PASS(check_memory, cuMemAllocPitch_v2);
         r.wanted = result ? 0 : *pPitch * Height;
-    } while (fl_checking() && !settle(&r, result, result ? 0 : *dptr));
+    } while (!settle(&r, result, result ? 0 : *dptr));
     return result;
 }
 
@@ -86,25 +86,25 @@ static void make_room_to_hold(const fl_region *region, bool waited) {
 }
 
 /* A second free of an address that is held would free the probe's allocation. */
-#define FREE_HOOK(layer, name, pointer, waits, captured)                                         \
-    FL_CUDA_HOOK(layer, name) {                                                                  \
-        fl_region region;                                                                        \
-        if (fl_checking() && fl_quarantine_has((uint64_t)(pointer)))                             \
-            return CUDA_ERROR_INVALID_VALUE;                                                     \
-        bool known = fl_checking() && !(captured) && fl_find_live((uint64_t)(pointer), &region); \
-        if (!known)                                                                              \
-            return FL_CUDA_PASS(layer, name);                                                    \
-        fl_freeing freeing = {region.allocation.address, region.allocation.size};                \
-        fl_canaries_before_free((uint64_t)(pointer));                                            \
-        fl_freeing_begin(&freeing);                                                              \
-        CUresult result = FL_CUDA_PASS(layer, name);                                             \
-        if (!result)                                                                             \
-            retire(call, &region);                                                               \
-        fl_freeing_end(&freeing);                                                                \
-        if (!result)                                                                             \
-            make_room_to_hold(&region, (waits) && region.allocation.space != FL_SPACE_POOL);     \
-        fl_canaries_after_free();                                                                \
-        return result;                                                                           \
+#define FREE_HOOK(layer, name, pointer, waits, captured)                                     \
+    FL_CUDA_HOOK(layer, name) {                                                              \
+        fl_region region;                                                                    \
+        if (fl_quarantine_has((uint64_t)(pointer)))                                          \
+            return CUDA_ERROR_INVALID_VALUE;                                                 \
+        bool known = !(captured) && fl_find_live((uint64_t)(pointer), &region);              \
+        if (!known)                                                                          \
+            return FL_CUDA_PASS(layer, name);                                                \
+        fl_freeing freeing = {region.allocation.address, region.allocation.size};            \
+        fl_canaries_before_free((uint64_t)(pointer));                                        \
+        fl_freeing_begin(&freeing);                                                          \
+        CUresult result = FL_CUDA_PASS(layer, name);                                         \
+        if (!result)                                                                         \
+            retire(call, &region);                                                           \
+        fl_freeing_end(&freeing);                                                            \
+        if (!result)                                                                         \
+            make_room_to_hold(&region, (waits) && region.allocation.space != FL_SPACE_POOL); \
+        fl_canaries_after_free();                                                            \
+        return result;                                                                       \
     }
 FREE_HOOK(check_memory, cuMemFree_v2, dptr, true, false)
 FREE_HOOK(check_memory, cuMemFreeHost, p, true, false)
@@ -114,8 +114,7 @@ FREE_HOOK(check_memory, cuMemFreeAsync, dptr, false,
 FL_CUDA_HOOK(check_memory, cuMemUnmap) {
     CUresult result = FL_CUDA_PASS(check_memory, cuMemUnmap);
     fl_region region;
-    for (uint64_t at = ptr;
-         fl_checking() && !result && at < ptr + size && fl_find_live(at, &region);
+    for (uint64_t at = ptr; !result && at < ptr + size && fl_find_live(at, &region);
          at += region.allocation.size) {
         retire(call, &region);
         make_room_to_hold(&region, false);

@@ -6,7 +6,7 @@
 
 static bool strays(uint64_t address, uint64_t size) {
     fl_region region;
-    if (!size || !fl_checking())
+    if (!size)
         return false;
     if (fl_find_live(address, &region))
         return (region.padded || region.guarded) && size > fl_region_end(&region) - address;
@@ -80,7 +80,7 @@ BOUND_HOOK(check_padding, cuMemcpy3DAsync_v2, box_strays(pCopy))
 
 /* An allocation that the driver knows as larger than the program does. */
 static bool find_widened(uint64_t address, fl_region *found) {
-    return fl_checking() && fl_find_live(address, found) && (found->padded || found->guarded);
+    return fl_find_live(address, found) && (found->padded || found->guarded);
 }
 
 FL_CUDA_HOOK(check_padding, cuMemGetAddressRange_v2) {
@@ -103,12 +103,8 @@ static void hide_padding(CUpointer_attribute attribute, void *data, CUdeviceptr 
         *(CUdeviceptr *)data = region.allocation.address;
 }
 
-FL_CUDA_HOOK(check_padding, cuPointerGetAttribute) {
-    CUresult result = FL_CUDA_PASS(check_padding, cuPointerGetAttribute);
-    if (!result)
-        hide_padding(attribute, data, ptr);
-    return result;
-}
+FL_CUDA_AFTER_HOOK(check_padding, cuPointerGetAttribute, !result,
+                   hide_padding(attribute, data, ptr))
 
 FL_CUDA_HOOK(check_padding, cuPointerGetAttributes) {
     CUresult result = FL_CUDA_PASS(check_padding, cuPointerGetAttributes);

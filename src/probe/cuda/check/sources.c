@@ -64,8 +64,7 @@ static void add_file(void *handle, bool library, const char *path) {
         fclose(file);
 }
 
-#define AFTER_HOOK(layer, name, action) \
-    FL_CUDA_AFTER_HOOK(layer, name, !result && fl_checking(), action)
+#define AFTER_HOOK(layer, name, action) FL_CUDA_AFTER_HOOK(layer, name, !result, action)
 AFTER_HOOK(check_sources, cuModuleLoad, add_file(*module, false, fname))
 AFTER_HOOK(check_sources, cuModuleLoadData, add_source(*module, false, fl_image_at(image)))
 AFTER_HOOK(check_sources, cuModuleLoadDataEx, add_source(*module, false, fl_image_at(image)))
@@ -149,10 +148,10 @@ static void note_variable(fl_source *source, const CUdeviceptr *address, const s
 #define VARIABLE_HOOK(layer, name, owner)            \
     FL_CUDA_HOOK(layer, name) {                      \
         size_t size;                                 \
-        if (fl_checking() && dptr && !bytes)         \
+        if (dptr && !bytes)                          \
             bytes = &size;                           \
         CUresult result = FL_CUDA_PASS(layer, name); \
-        if (!result && fl_checking())                \
+        if (!result)                                 \
             note_variable(find(owner), dptr, bytes); \
         return result;                               \
     }
@@ -221,12 +220,12 @@ static void free_source(fl_source *source) {
 }
 
 /* The handle may be reused the moment that the driver has it back. */
-#define UNLOAD_HOOK(layer, name, handle)                                                       \
-    FL_CUDA_HOOK(layer, name) {                                                                \
-        fl_source *source = fl_checking() ? fl_map_take(&sources, (uintptr_t)(handle)) : NULL; \
-        if (source && !fl_check_is_over)                                                       \
-            free_source(source);                                                               \
-        return FL_CUDA_PASS(layer, name);                                                      \
+#define UNLOAD_HOOK(layer, name, handle)                                \
+    FL_CUDA_HOOK(layer, name) {                                         \
+        fl_source *source = fl_map_take(&sources, (uintptr_t)(handle)); \
+        if (source && !fl_check_is_over)                                \
+            free_source(source);                                        \
+        return FL_CUDA_PASS(layer, name);                               \
     }
 UNLOAD_HOOK(check_sources, cuModuleUnload, hmod)
 UNLOAD_HOOK(check_sources, cuLibraryUnload, library)

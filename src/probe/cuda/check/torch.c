@@ -174,7 +174,7 @@ void fl_adapt_torch(void) {
     dlerror();
 }
 
-FL_CUDA_AFTER_HOOK(check_torch, cuInit, !result && fl_checking(), fl_adapt_torch())
+FL_CUDA_AFTER_HOOK(check_torch, cuInit, !result, fl_adapt_torch())
 
 /* PyTorch asks this just before it throws for lack of memory, past the end of `allocate`. */
 FL_CUDA_AFTER_HOOK(check_torch, cuMemGetInfo_v2, true, asked = 0)
