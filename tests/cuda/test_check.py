@@ -115,6 +115,9 @@ class Check(StandInCase):
         self.assert_has(self.only_finding(result), kind="api-error")
         self.assertEqual(result.stdout, "1\n")
 
+    def test_padding_does_not_hide_a_copy_or_fill_that_lands_in_it(self):
+        self.assertEqual(self.check("in_the_padding").stdout.split(), list("111101"))
+
     def test_arguments_that_keep_changing(self):
         result = self.check("changing")
         finding = self.assert_found(result, ("oob-global", "fill"))

@@ -161,6 +161,16 @@ def long_copy():
     show(upload(1, 2), 3)
 
 
+def in_the_padding():
+    """A driver aligns its allocations to 256 bytes, which the stand-in does only by chance."""
+    small = next(at for at in iter(lambda: upload(1, 2), 0) if at % 256 == 0)
+    for offset in 8, 12, 128, 260:
+        show(small + offset)
+    for rows in 1, 2:
+        size = map(c_size_t, (2, rows))
+        print(cuda.cuMemsetD2D32_v2(c_uint64(small), c_size_t(8), 0, *size))
+
+
 def changing():
     out = upload(*[0] * 1000)
     for start in range(1001):

@@ -242,6 +242,13 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream
     return queue(stream, (command){DO_STORE, value, (void *)to});
 }
 
+/* It fills nothing. */
+CUresult cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t rows) {
+    return is_allocated(to, pitch * (rows - 1) + 4 * width)
+               ? CUDA_SUCCESS
+               : refuse("the fill leaves its allocation");
+}
+
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags) {
     return queue(stream, (command){DO_WAIT, value, (void *)at});
 }
