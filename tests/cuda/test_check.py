@@ -118,6 +118,10 @@ class Check(StandInCase):
     def test_padding_does_not_hide_a_copy_or_fill_that_lands_in_it(self):
         self.assertEqual(self.check("in_the_padding").stdout.split(), list("111101"))
 
+    def test_a_context_may_end_while_other_threads_make_calls(self):
+        result = self.check("ending_contexts")
+        self.assertEqual((result.stdout, result.returncode), ("[30]\n" * 150, 1), result.stderr)
+
     def test_arguments_that_keep_changing(self):
         result = self.check("changing")
         finding = self.assert_found(result, ("oob-global", "fill"))

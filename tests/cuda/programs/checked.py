@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import threading
 from ctypes import byref, c_int32, c_size_t, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -169,6 +170,21 @@ def in_the_padding():
     for rows in 1, 2:
         size = map(c_size_t, (2, rows))
         print(cuda.cuMemsetD2D32_v2(c_uint64(small), c_size_t(8), 0, *size))
+
+
+def ending_contexts():
+    def ask():
+        while not done.is_set():
+            cuda.cuMemcpyDtoH_v2(None, c_uint64(), c_size_t())
+
+    done = threading.Event()
+    for _ in range(2):
+        threading.Thread(target=ask).start()
+    for _ in range(150):
+        gather(upload(10, 20), 0, 1)
+        cuda.cuDevicePrimaryCtxRelease_v2(0)
+        cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
+    done.set()
 
 
 def changing():

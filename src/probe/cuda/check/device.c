@@ -81,17 +81,30 @@ fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane) {
                                                         : NULL;
 }
 
-void *fl_check_pin(size_t size, CUdeviceptr *address) {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, size, MADV_DONTFORK);
-    if (!FL_CU(cuMemHostRegister_v2, memory, size, CU_MEMHOSTREGISTER_DEVICEMAP)) {
-        if (!FL_CU(cuMemHostGetDevicePointer_v2, address, memory, 0))
-            return memory;
-        FL_CU(cuMemHostUnregister, memory);
-    }
-    munmap(memory, size);
+static void *map(size_t size) {
+    void *memory = fl_cuda_map_zeros(size);
+    if (memory)
+        madvise(memory, size, MADV_DONTFORK);
+    return memory;
+}
+
+/* Returns the device's address for it, or 0. */
+static CUdeviceptr pin(void *memory, size_t size) {
+    CUdeviceptr address = 0;
+    if (!memory || FL_CU(cuMemHostRegister_v2, memory, size, CU_MEMHOSTREGISTER_DEVICEMAP))
+        return 0;
+    if (!FL_CU(cuMemHostGetDevicePointer_v2, &address, memory, 0))
+        return address;
+    FL_CU(cuMemHostUnregister, memory);
+    return 0;
+}
+
+void *fl_check_pin(size_t size) {
+    void *memory = map(size);
+    if (pin(memory, size))
+        return memory;
+    if (memory)
+        munmap(memory, size);
     return NULL;
 }
 
@@ -102,12 +115,15 @@ bool fl_check_open_channel(fl_check_device *device) {
         FL_CU(cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING);
     if (device->stream && !device->channel)
         device->channel = fl_reserve_for_tables(device, sizeof(fl_ptx_channel));
-    if (device->channel && !device->samples &&
+    if (!device->samples)
+        device->samples = map(SAMPLES_SIZE);
+    if (device->channel && !device->samples_address &&
         !FL_CU(cuMemcpyHtoDAsync_v2, device->channel, &empty, sizeof empty, device->stream))
-        device->samples = fl_check_pin(SAMPLES_SIZE, &device->samples_address);
+        device->samples_address = pin(device->samples, SAMPLES_SIZE);
+    bool open = device->samples_address;
     pthread_mutex_unlock(&device->tables_lock);
     fl_check_start_collecting();
-    return device->samples;
+    return open;
 }
 
 void fl_check_before_end(CUcontext handle) {
@@ -129,10 +145,9 @@ void fl_check_after_end(CUcontext handle) {
     fl_drop_tables(device);
     pthread_mutex_lock(&fl_check_lock);
     if (device->samples)
-        munmap(device->samples, SAMPLES_SIZE);
-    device->samples = NULL;
+        memset(device->samples, 0, SAMPLES_SIZE);
     device->stream = NULL;
-    device->channel = device->samples_read = device->stack_size = 0;
+    device->channel = device->samples_address = device->samples_read = device->stack_size = 0;
     device->counting = device->canaries_tried = false;
     device->handle = NULL;
     pthread_mutex_unlock(&fl_check_lock);

@@ -19,7 +19,7 @@ typedef struct fl_check_device {
     /* From fl_check_open_channel on. */
     CUstream stream;
     CUdeviceptr channel, samples_address;
-    fl_ptx_sample *samples;
+    _Atomic(fl_ptx_sample *) samples; /* never unmapped: any thread may look without a lock */
     _Atomic uint64_t samples_read;
     atomic_bool counting;      /* a site has failed, so its tally is read at each chance */
     _Atomic size_t stack_size; /* the program's limit, once the real one is larger; else 0 */
@@ -49,7 +49,7 @@ fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane);
 /* Makes what checked kernels report through. The context must be current. */
 bool fl_check_open_channel(fl_check_device *device);
 /* Host memory that the device can reach, and that stays readable whatever befalls the context. */
-void *fl_check_pin(size_t size, CUdeviceptr *address);
+void *fl_check_pin(size_t size);
 
 /* Call around what may end a context, with fl_cuda_lifetimes held. They accept NULL. */
 void fl_check_before_end(CUcontext handle);

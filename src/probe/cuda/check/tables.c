@@ -39,11 +39,9 @@ static bool is_idle(const table *t) {
 
 static table *new_slab(size_t size) {
     table *t = calloc(1, sizeof *t);
-    CUdeviceptr unused;
     size = FL_ALIGN(size, SLAB_SIZE);
     fl_aside aside = fl_step_aside();
-    if (t && !FL_CU(cuMemAlloc_v2, &t->address, size) &&
-        !(t->staging = fl_check_pin(size, &unused)))
+    if (t && !FL_CU(cuMemAlloc_v2, &t->address, size) && !(t->staging = fl_check_pin(size)))
         FL_CU(cuMemFree_v2, t->address);
     fl_step_back(aside);
     if (!t || !t->staging) {
