@@ -122,6 +122,10 @@ class Check(StandInCase):
         result = self.check("ending_contexts")
         self.assertEqual((result.stdout, result.returncode), ("[30]\n" * 150, 1), result.stderr)
 
+    def test_a_kernel_goes_by_its_own_name_and_not_its_scope(self):
+        for options in ["--only", "fill"], ["--skip", "scope"]:
+            self.assert_found(self.check("scoped_name", options), ("null-resource", "fill"))
+
     def test_arguments_that_keep_changing(self):
         result = self.check("changing")
         finding = self.assert_found(result, ("oob-global", "fill"))

@@ -187,6 +187,17 @@ def ending_contexts():
     done.set()
 
 
+def load(text):
+    cuda.cuModuleLoadData(byref(module), text)
+    kernel.cache_clear()
+
+
+def scoped_name():
+    """As clang names a static kernel in a namespace."""
+    load(TEXT.replace(b"entry fill", b"entry _ZN5scopeL4fillEPii"))
+    launch("_ZN5scopeL4fillEPii", 0, 1)
+
+
 def changing():
     out = upload(*[0] * 1000)
     for start in range(1001):

@@ -54,13 +54,14 @@ static void start_coverage(fl_check_kernel *kernel) {
 }
 
 static bool is_selected(const char *name) {
-    /* A mangled name starts with the function's own, or with those of its scopes and then that. */
+    /* A mangled name starts with the function's own, or with those of its scopes and then that.
+     * An L comes before the name of a static one. */
     char plain[256] = "";
     char *rest;
     const char *at = !strncmp(name, "_Z", 2) ? name + 2 + strspn(name + 2, "NL") : "";
     for (unsigned long size;
          (size = strtoul(at, &rest, 10)) && size < sizeof plain && strnlen(rest, size) == size;
-         at = rest + size) {
+         at = rest + size + (rest[size] == 'L')) {
         memcpy(plain, rest, size);
         plain[size] = 0;
         if (name[2] != 'N')
