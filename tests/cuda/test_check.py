@@ -126,6 +126,10 @@ class Check(StandInCase):
         for options in ["--only", "fill"], ["--skip", "scope"]:
             self.assert_found(self.check("scoped_name", options), ("null-resource", "fill"))
 
+    def test_frames_with_more_names_than_there_is_room_for(self):
+        finding = self.only_finding(self.check("long_names"))
+        self.assertEqual([f["line"] for f in finding["shader"]["frames"]], list(range(2, 34)))
+
     def test_arguments_that_keep_changing(self):
         result = self.check("changing")
         finding = self.assert_found(result, ("oob-global", "fill"))

@@ -198,6 +198,19 @@ def scoped_name():
     launch("_ZN5scopeL4fillEPii", 0, 1)
 
 
+def long_names():
+    """Inlined through 32 files, each with as long a name as there is still room for."""
+    room, files, places = 16384, "", ".loc 33 33 1\n"
+    for number in range(2, 34):
+        size = (room - 1) // 4 - 1 if room > 8 else 500
+        room -= size + 2
+        files += f'.file {number} "{"x" * size}"\n'
+    for number in range(32, 1, -1):
+        places += f".loc {number} {number} 1, inlined_at {number + 1} {number + 1} 1\n"
+    load(TEXT.replace(b".loc 1 19 2", places.encode()) + files.encode())
+    launch("fill", 0, 1)
+
+
 def changing():
     out = upload(*[0] * 1000)
     for start in range(1001):

@@ -154,13 +154,15 @@ static fl_kind judge(verdict *v) {
 
 typedef struct {
     uint32_t positions[MOST_FRAMES][2];
-    char names[NAMES_SIZE];
+    char names[NAMES_SIZE + 2 * MOST_FRAMES];
     size_t count, names_size;
 } frames;
 
+/* A name that is too long is left empty. Room is kept for the zero that ends each. */
 static void add_name(frames *f, const char *name) {
+    size_t room = NAMES_SIZE - FL_MIN(f->names_size, NAMES_SIZE);
     size_t size = name ? strlen(name) : 0;
-    size = size < (NAMES_SIZE - f->names_size) / 4 ? size : 0;
+    size = size < room / 4 ? size : 0;
     if (size)
         memcpy(f->names + f->names_size, name, size);
     f->names_size += size;
