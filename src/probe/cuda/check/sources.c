@@ -1,9 +1,11 @@
 #include "probe/cuda/check/sources.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/hash.h"
+#include "base/regular_file.h"
 #include "probe/cuda/check/findings.h"
 #include "probe/cuda/check/regions.h"
 #include "ptx/fatbin.h"
@@ -51,17 +53,17 @@ static void add_source(void *handle, bool library, fl_image image) {
 }
 
 static void add_file(void *handle, bool library, const char *path) {
-    FILE *file = fopen(path, "rbe");
-    long size = file && !fseek(file, 0, SEEK_END) ? ftell(file) : -1;
-    char *bytes = size >= 0 && !fseek(file, 0, SEEK_SET) ? calloc(1, (size_t)size + 64) : NULL;
-    if (bytes && fread(bytes, 1, (size_t)size, file) == (size_t)size) {
+    size_t size = 0;
+    int file = fl_open_regular(AT_FDCWD, path, &size);
+    char *bytes = file >= 0 ? calloc(1, size + 64) : NULL;
+    if (bytes && read(file, bytes, size) == (ssize_t)size) {
         fl_image image = fl_image_at(bytes);
-        image.size = FL_MIN(image.size, (size_t)size);
+        image.size = FL_MIN(image.size, size);
         add_source(handle, library, image);
     }
     free(bytes);
-    if (file)
-        fclose(file);
+    if (file >= 0)
+        close(file);
 }
 
 #define AFTER_HOOK(layer, name, action) FL_CUDA_AFTER_HOOK(layer, name, !result, action)
