@@ -35,13 +35,19 @@ static uint32_t add_site(fl_ptx_kernel *kernel, const fl_function *f, const fl_i
     return kernel->info.sites.count - 1;
 }
 
+/* Counts a gap if it is not. */
+static bool is_understood(fl_ptx_kernel *kernel, const fl_access *access) {
+    if (access->address->simple && !(access->address->offset / (1 << 30)) && access->width &&
+        access->width <= FL_PADDING)
+        return true;
+    add_gap(kernel, "an address has a form that is not understood");
+    return false;
+}
+
 static void add_access(fl_ptx_kernel *kernel, fl_function *f, fl_inst *inst, fl_access access,
                        fl_access_type type) {
-    if (!access.address->simple || access.address->offset / (1 << 30) || !access.width ||
-        access.width > FL_PADDING) {
-        add_gap(kernel, "an address has a form that is not understood");
+    if (!is_understood(kernel, &access))
         return;
-    }
     access.inst = inst;
     access.site =
         add_site(kernel, f, inst,
@@ -94,6 +100,7 @@ static void add_plain(fl_ptx_kernel *kernel, fl_function *f, fl_inst *inst) {
 static void add_copy(fl_ptx_kernel *kernel, fl_function *f, fl_inst *inst) {
     const fl_operand *operands = inst->operands;
     uint32_t width = (uint32_t)operands[2].offset;
+    fl_access to = {.address = &operands[0], .width = width, .align = width, FL_IN_SHARED};
     fl_access from = {.address = &operands[1], .width = width, .align = width, FL_IN_GLOBAL};
     if (inst->operand_count > 3U + fl_ptx_has(inst, "L2::cache_hint "))
         from.size = &operands[3];
@@ -101,9 +108,9 @@ static void add_copy(fl_ptx_kernel *kernel, fl_function *f, fl_inst *inst) {
         add_unknown(kernel, inst);
         return;
     }
-    add_access(kernel, f, inst,
-               (fl_access){.address = operands, .width = width, .align = width, FL_IN_SHARED},
-               FL_ACCESS_WRITE);
+    if (!is_understood(kernel, &to) || !is_understood(kernel, &from))
+        return;
+    add_access(kernel, f, inst, to, FL_ACCESS_WRITE);
     add_access(kernel, f, inst, from, FL_ACCESS_READ);
 }
 

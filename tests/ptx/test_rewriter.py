@@ -89,6 +89,15 @@ class Emitted(ToolCase):
             re.findall(r"^// unchecked 1: `(.*)`", text, re.M), ["cp.async.bulk", "future"]
         )
 
+    def test_a_copy_is_checked_at_both_ends_or_at_neither(self):
+        for to, source in ("%r", "%d+1073741824"), ("%r+1073741824", "%d"):
+            copy = f"cp.async.ca.shared.global [{to}], [{source}], 4;"
+            body = f".reg .b64 %d; .reg .b32 %r; ld.param.u64 %d, [p]; {copy}"
+            text = self.rewrite(self.save(HEADER + f".entry k(.param .u64 p) {{ {body} }}"), "k")
+            self.assertEqual(sites(text), [])
+            self.assertIn("// unchecked 1: an address has a form", text)
+            self.assertIn(f"\t{copy}", text)
+
 
 class BadInput(ToolCase):
     def test_each_refusal_gives_its_reason(self):
