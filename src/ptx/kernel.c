@@ -85,6 +85,8 @@ static void link_inst(fl_ptx_kernel *k, const fl_function *f, fl_inst *inst) {
         if (!symbol->function) {
             if (symbol->external && symbol->space != FL_IN_SHARED)
                 fl_ptx_refuse(k, "it uses a variable of another module");
+            if (symbol->initialised && !symbol->size && fl_span_has(symbol->text, "["))
+                fl_ptx_refuse(k, "it uses an array whose size is not declared");
             use(k, symbol);
         } else if (inst->op != FL_OP_CALL || symbol->entry) {
             k->info.obstacle = "it takes the address of a function";

@@ -115,6 +115,11 @@ class BadInput(ToolCase):
         self.assertIn("lacks this kernel", self.refusal(HERE / "kernels.ptx", "absent"))
         self.assertIn("cannot be read at `int main", self.refusal(self.save("int main() {}")))
 
+    def test_an_array_without_a_size_is_not_taken_for_an_empty_one(self):
+        body = ".reg .b32 %r; ld.global.u32 %r, [table+4];"
+        path = self.save(HEADER + f".global .u32 table[] = {{1, 2}}; .entry k() {{ {body} }}")
+        self.assertIn("size is not declared", self.refusal(path, "k"))
+
     def test_a_missing_token_never_crashes(self):
         text = (HERE / "kernels.ptx").read_text()
         start = text.index(".visible .entry arrays")
