@@ -23,9 +23,14 @@ void fl_flush(fl_writer *w) {
     flush_if(w, NULL);
 }
 
+/* `call f` or `call f, ()` */
+static bool passes_nothing(const fl_inst *call) {
+    return call->operand_count == 1 || (call->operand_count == 2 && call->operands[1].count == 2);
+}
+
 /* Nothing may come between a call and the stores of its arguments. */
 bool fl_flushes(const fl_writer *w, const fl_inst *inst) {
-    bool call = inst->op == FL_OP_CALL ? inst->operand_count == 1 : fl_span_is(inst->opcode, "{");
+    bool call = inst->op == FL_OP_CALL ? passes_nothing(inst) : fl_span_is(inst->opcode, "{");
     return w->slots.count && (call || (fl_is_barrier(inst) && w->may_fault) ||
                               inst->op == FL_OP_TRAP || inst->op == FL_OP_BRX);
 }

@@ -239,6 +239,26 @@ class Compiled(ToolCase):
                 total = [a + b for a, b in zip(total, before)]
         self.assertGreater(min(total), 10)
 
+    def test_kept_failures_are_reported_before_a_call_without_arguments(self):
+        source = self.scratch / "k.cu"
+        source.write_text(
+            """
+            __device__ __noinline__ void give_up() { __trap(); }
+            extern "C" __global__ void k(int *p) {
+                __shared__ int tile[8];
+                for (int i = 0; i < p[0]; i++)
+                    tile[p[i]] = 1;
+                if (p[1])
+                    give_up();
+                p[0] = tile[3];
+            }"""
+        )
+        text = self.rewrite(self.compile(source, "-ptx", "-arch=sm_90"), "k")
+        self.assertIn("st.local.u32 [fl_slots", text)
+        before_the_call = text[text.index(".entry k") : text.index("call.uni")]
+        self.assertIn("fl_slot_table", before_the_call)
+        self.assert_accepted([text])
+
     def test_fatbins(self):
         source = self.scratch / "k.cu"
         source.write_text('extern "C" __global__ void k(int *p) { p[__CUDA_ARCH__] = 1; }')
