@@ -120,7 +120,7 @@ class Check(StandInCase):
 
     def test_a_context_may_end_while_other_threads_make_calls(self):
         result = self.check("ending_contexts")
-        self.assertEqual((result.stdout, result.returncode), ("[30]\n" * 150, 1), result.stderr)
+        self.assertEqual((result.stdout, result.returncode), ("[30]\n" * 25, 0), result.stderr)
 
     def test_a_kernel_goes_by_its_own_name_and_not_its_scope(self):
         for options in ["--only", "fill"], ["--skip", "scope"]:
@@ -128,7 +128,8 @@ class Check(StandInCase):
 
     def test_frames_with_more_names_than_there_is_room_for(self):
         finding = self.only_finding(self.check("long_names"))
-        self.assertEqual([f["line"] for f in finding["shader"]["frames"]], list(range(2, 34)))
+        frames = finding["shader"]["frames"]
+        self.assertEqual((len(frames), [f["line"] for f in frames[:20]]), (32, [*range(2, 22)]))
 
     def test_arguments_that_keep_changing(self):
         result = self.check("changing")

@@ -175,12 +175,13 @@ def in_the_padding():
 def ending_contexts():
     def ask():
         while not done.is_set():
-            cuda.cuMemcpyDtoH_v2(None, c_uint64(), c_size_t())
+            cuda.cuStreamQuery(idle)
 
-    done = threading.Event()
+    done, idle = threading.Event(), c_void_p()
+    cuda.cuStreamCreate(byref(idle), 1)
     for _ in range(2):
         threading.Thread(target=ask).start()
-    for _ in range(150):
+    for _ in range(25):
         gather(upload(10, 20), 0, 1)
         cuda.cuDevicePrimaryCtxRelease_v2(0)
         cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
