@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/cuda_elf.h"
+#include "base/text.h"
 #include "ptx/lexer.h"
 #include "ptx/line_table.h"
 
@@ -148,7 +149,7 @@ static void write_lines(const recovery *r) {
     for (uint32_t i = 0; i < r->lines.count; i++) {
         const char *line = r->lines.items[i];
         const fl_line_row *place = r->places[i] ? r->places[i] : &nowhere;
-        if (!strncmp(line + strspn(line, " \t"), ".section", strlen(".section")))
+        if (fl_has_prefix(line + strspn(line, " \t"), ".section"))
             break;
         if (strstr(line, ".entry") || strstr(line, ".func"))
             current = NULL;

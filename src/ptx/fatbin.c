@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "base/text.h"
 #include "ptx/cubin.h"
 
 #define CUBIN_MAGIC "\177ELF"
@@ -43,19 +44,20 @@ typedef struct {
 } entry;
 
 fl_image fl_image_at(const void *image) {
-    bool wrapped = !strncmp(image, WRAPPER_MAGIC, 4);
+    bool wrapped = fl_has_prefix(image, WRAPPER_MAGIC);
     const wrapper *outer = image;
     const void *const *parts = wrapped && outer->version == LINKED_WRAPPER ? outer->parts : NULL;
     if (wrapped)
         image = outer->fatbin;
-    if (image && !strncmp(image, FATBIN_MAGIC, 4)) {
+    if (image && fl_has_prefix(image, FATBIN_MAGIC)) {
         header h;
         memcpy(&h, image, sizeof h);
         return (fl_image){image, h.header_size + h.size, wrapped, parts};
     }
     if (wrapped)
         return (fl_image){image};
-    return (fl_image){image, strncmp(image, CUBIN_MAGIC, 4) ? strlen(image) : fl_cubin_size(image)};
+    return (fl_image){image,
+                      fl_has_prefix(image, CUBIN_MAGIC) ? fl_cubin_size(image) : strlen(image)};
 }
 
 static bool runs_on(const entry_header *h, uint32_t architecture) {

@@ -1,6 +1,7 @@
 /* kernel.c: gathers a kernel with the functions and variables that it uses, and runs the passes. */
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "base/toolkit.h"
 #include "ptx/ir.h"
 
@@ -13,7 +14,7 @@ bool fl_ptx_is_bound(const fl_symbol *symbol) {
         return false;
     bool bytes = fl_span_has(symbol->text, ".b8 ");
     for (size_t i = 0; bytes && i < FL_COUNT(private_names); i++)
-        if (fl_span_starts(fl_span_of(symbol->name), private_names[i]))
+        if (fl_has_prefix(symbol->name, private_names[i]))
             return false;
     return true;
 }

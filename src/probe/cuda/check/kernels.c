@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "probe/common/guest.h"
 #include "probe/cuda/check/findings.h"
 #include "probe/cuda/check/plan.h"
@@ -58,7 +59,7 @@ static bool is_selected(const char *name) {
      * An L comes before the name of a static one. */
     char plain[256] = "";
     char *rest;
-    const char *at = !strncmp(name, "_Z", 2) ? name + 2 + strspn(name + 2, "NL") : "";
+    const char *at = fl_has_prefix(name, "_Z") ? name + 2 + strspn(name + 2, "NL") : "";
     for (unsigned long size;
          (size = strtoul(at, &rest, 10)) && size < sizeof plain && strnlen(rest, size) == size;
          at = rest + size + (rest[size] == 'L')) {
