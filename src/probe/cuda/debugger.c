@@ -12,9 +12,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "probe/cuda/arming.h"
 #include "probe/cuda/dump.h"
 #include "probe/cuda/imports.h"
 #include "probe/cuda/profiler.h"
+#include "probe/cuda/true_code.h"
 
 /* NVOS54_PARAMETERS and NV83DE_CTRL_CMD_DEBUG_READ_ALL_SM_ERROR_STATES of the kernel module. */
 typedef struct {

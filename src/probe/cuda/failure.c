@@ -9,10 +9,10 @@
 #include "probe/common/repeats.h"
 #include "probe/cuda/codes.h"
 #include "probe/cuda/device_facts.h"
-#include "probe/cuda/dump.h"
 #include "probe/cuda/incident.h"
 #include "probe/cuda/runtime.h"
 #include "probe/cuda/thread.h"
+#include "probe/cuda/true_code.h"
 
 enum { LARGEST_SHOWN = 5 };
 

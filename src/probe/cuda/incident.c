@@ -1,8 +1,8 @@
 #include "probe/cuda/incident.h"
 
 #include "codes/codes.h"
+#include "probe/cuda/arming.h"
 #include "probe/cuda/codes.h"
-#include "probe/cuda/dump.h"
 #include "probe/cuda/graph.h"
 
 static _Atomic(fl_outcome_event *) last_loss;

@@ -1,6 +1,6 @@
 #include "probe/cuda/profiler.h"
 
-#include "probe/cuda/dump.h"
+#include "probe/cuda/arming.h"
 #include "probe/cuda/runtime.h"
 #include "probe/cuda/time/time.h"
 

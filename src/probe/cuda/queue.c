@@ -8,7 +8,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "probe/cuda/dump.h"
+#include "probe/cuda/arming.h"
 #include "probe/cuda/incident.h"
 #include "probe/cuda/time/time.h"
 #include "probe/cuda/watch.h"

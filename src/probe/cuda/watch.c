@@ -16,6 +16,7 @@
 #include "probe/cuda/incident.h"
 #include "probe/cuda/queue.h"
 #include "probe/cuda/time/time.h"
+#include "probe/cuda/true_code.h"
 #include "record/settings.h"
 
 enum { PACED_ITEMS = 64 };

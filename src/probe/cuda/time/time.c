@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "probe/common/guest.h"
-#include "probe/cuda/dump.h"
+#include "probe/cuda/arming.h"
 #include "probe/cuda/profiler.h"
 #include "probe/cuda/time/events.h"
 #include "probe/cuda/time/tracer.h"
