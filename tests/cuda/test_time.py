@@ -41,12 +41,16 @@ class EitherWay:
         self.assertIn(self.method, result.stderr)
         self.assertNotIn("incomplete", result.report)
 
+    def timeline(self, case):
+        result = self.time(case, options=["-o", self.scratch / "kept"])
+        (file,) = self.scratch.glob("kept/*.flt")
+        words = struct.iter_unpack("5Q2I", file.read_bytes())
+        return result, sorted(Span(*span) for span in words)
+
     def test_one_clock_and_nested_ranges(self):
         began = time.monotonic_ns()
-        self.time("timed", options=["-o", self.scratch / "kept"])
+        _, spans = self.timeline("timed")
         ended = time.monotonic_ns()
-        (file,) = self.scratch.glob("kept/*.flt")
-        spans = sorted(Span(*words) for words in struct.iter_unpack("5Q2I", file.read_bytes()))
         for span in spans:
             self.assertTrue(began < span.call <= span.start <= span.end < ended, span)
             self.assertEqual(span.thread, spans[0].thread)
@@ -56,6 +60,18 @@ class EitherWay:
         self.assertEqual(
             [(span.start, span.end) for span in ranges],
             [(kernels[first].start, kernels[last].end) for first, last in ((0, 6), (1, 3), (4, 6))],
+        )
+
+    def test_started_ranges_overlap_and_hold_the_work_of_any_thread(self):
+        result, spans = self.timeline("started_ranges")
+        self.assertEqual(result.counts, {"after": 15, "never ended": 1, "backward": 1, "late": 1})
+        kernels = [span for span in spans if span.type == KERNEL]
+        self.assertEqual(
+            [(span.start, span.end) for span in spans if span.type == LABEL],
+            [
+                (kernels[first].start, kernels[last].end)
+                for first, last in ((0, 14), (3, 8), (6, 11))
+            ],
         )
 
     def test_work_before_a_context_ends(self):
@@ -84,7 +100,7 @@ class WithProfiler:
     @unsanitized
     def test_a_long_run_loses_nothing_and_takes_no_more_memory(self):
         result = self.time("long_timed")
-        self.assertEqual(result.counts, {"after": 200000, "step": 20000})
+        self.assertEqual(result.counts, {"after": 200000, "step": 20000, "started": 20000})
         self.assertLess(int(result.stdout), 1024)
 
 

@@ -4,14 +4,13 @@
 #include "probe/common/stack_python.h"
 
 #include <dlfcn.h>
-#include <iconv.h>
 #include <stddef.h>
 #include <stdlib.h>
-#include <wchar.h>
 
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "probe/common/wide.h"
 
 enum {
     OLDEST_MINOR = 8,
@@ -131,17 +130,9 @@ static uint64_t identify(const char *frame) {
 
 /* Returns the bytes written, with the zero at their end. */
 static size_t encode(const void *text, char *to, size_t room) {
-    wchar_t wide[PATH_MAX / 4];
-    ptrdiff_t length = python.widen(text, wide, FL_COUNT(wide));
-    size_t left = room - 1;
-    iconv_t converter = iconv_open("UTF-8//IGNORE", "WCHAR_T");
-    if (converter != (iconv_t)-1) {
-        iconv(converter, &(char *){(char *)wide},
-              &(size_t){(size_t)FL_MAX(length, 0) * sizeof *wide}, &to, &left);
-        iconv_close(converter);
-    }
-    *to = 0;
-    return room - left;
+    wchar_t wide[PATH_MAX / 4] = {0};
+    python.widen(text, wide, FL_COUNT(wide) - 1);
+    return strlen(fl_narrow(wide, to, room)) + 1;
 }
 
 static const fl_script_line *line_of(const char *frame) {

@@ -4,31 +4,20 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
-#include <wchar.h>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "probe/common/wide.h"
 #include "probe/cuda/thread.h"
+#include "probe/cuda/time/started_ranges.h"
 #include "record/settings.h"
 #include "record/timing.h"
 
 /* What NVTX returns when no tool listens, so that the program sees no change. */
 enum { NO_TRACKING = NVTX_NO_PUSH_POP_TRACKING };
-
-static void narrow(const wchar_t *wide, fl_label *label) {
-    unsigned char *at = (unsigned char *)label->text;
-    for (; wide && *wide && at + 4 < (unsigned char *)label->text + sizeof label->text; wide++) {
-        uint32_t point = (uint32_t)*wide;
-        int tail = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
-        *at++ = (unsigned char)(tail ? 0xff80 >> tail | point >> 6 * tail : point);
-        while (tail--)
-            *at++ = 0x80 | (point >> 6 * tail & 0x3f);
-    }
-    *at = 0;
-}
 
 int fl_cuda_push_range(const char *text) {
     fl_cuda_thread *thread = fl_cuda_this_thread();
@@ -40,19 +29,27 @@ int fl_cuda_push_range(const char *text) {
     return NO_TRACKING;
 }
 
+static const char *text_of_wide(const wchar_t *text, fl_label *room) {
+    return fl_narrow(text, room->text, sizeof room->text);
+}
+
+static const char *text_of(const nvtxEventAttributes_t *range, fl_label *room) {
+    int type = range ? range->messageType : NVTX_MESSAGE_UNKNOWN;
+    if (type == NVTX_MESSAGE_TYPE_UNICODE)
+        return text_of_wide(range->message.unicode, room);
+    if (type == NVTX_MESSAGE_TYPE_REGISTERED)
+        return (const char *)range->message.registered;
+    return type == NVTX_MESSAGE_TYPE_ASCII ? range->message.ascii : "";
+}
+
 static int push_wide(const wchar_t *text) {
-    fl_label label;
-    narrow(text, &label);
-    return fl_cuda_push_range(label.text);
+    fl_label room;
+    return fl_cuda_push_range(text_of_wide(text, &room));
 }
 
 static int push(const nvtxEventAttributes_t *range) {
-    int type = range ? range->messageType : NVTX_MESSAGE_UNKNOWN;
-    if (type == NVTX_MESSAGE_TYPE_UNICODE)
-        return push_wide(range->message.unicode);
-    if (type == NVTX_MESSAGE_TYPE_REGISTERED)
-        return fl_cuda_push_range((const char *)range->message.registered);
-    return fl_cuda_push_range(type == NVTX_MESSAGE_TYPE_ASCII ? range->message.ascii : "");
+    fl_label room;
+    return fl_cuda_push_range(text_of(range, &room));
 }
 
 int fl_cuda_pop_range(void) {
@@ -72,6 +69,26 @@ static int pop_in(nvtxDomainHandle_t domain) {
     return fl_cuda_pop_range();
 }
 
+static nvtxRangeId_t start_wide(const wchar_t *text) {
+    fl_label room;
+    return fl_time_start_range(text_of_wide(text, &room));
+}
+
+static nvtxRangeId_t start(const nvtxEventAttributes_t *range) {
+    fl_label room;
+    return fl_time_start_range(text_of(range, &room));
+}
+
+static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *range) {
+    (void)domain;
+    return start(range);
+}
+
+static void end_in(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
+    (void)domain;
+    fl_time_end_range(id);
+}
+
 /* The handle is the text itself. */
 static nvtxStringHandle_t keep_text(nvtxDomainHandle_t domain, const char *text) {
     static fl_map kept;
@@ -86,9 +103,8 @@ static nvtxStringHandle_t keep_text(nvtxDomainHandle_t domain, const char *text)
 }
 
 static nvtxStringHandle_t keep_wide(nvtxDomainHandle_t domain, const wchar_t *text) {
-    fl_label label;
-    narrow(text, &label);
-    return keep_text(domain, label.text);
+    fl_label room;
+    return keep_text(domain, text_of_wide(text, &room));
 }
 
 void fl_cuda_offer_to_nvtx(void) {
@@ -115,6 +131,12 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get) {
         {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePushW, (void *)push_wide},
         {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePushEx, (void *)push},
         {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangePop, (void *)fl_cuda_pop_range},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeStartA, (void *)fl_time_start_range},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeStartW, (void *)start_wide},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeStartEx, (void *)start},
+        {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeEnd, (void *)fl_time_end_range},
+        {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRangeStartEx, (void *)start_in},
+        {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRangeEnd, (void *)end_in},
         {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRangePushEx, (void *)push_in},
         {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRangePop, (void *)pop_in},
         {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRegisterStringA, (void *)keep_text},

@@ -439,12 +439,39 @@ CASE(timed) {
     three_kernels(NULL); /* They still run at the exit. */
 }
 
+static void *work_and_end(void *range) {
+    TRY(cuCtxSetCurrent(context));
+    three_kernels(NULL);
+    nvtxRangeEnd(*(nvtxRangeId_t *)range);
+    return NULL;
+}
+
+/* Of the 15 kernels, `backward` holds the 4th to the 9th, and `late` the 7th to the 12th. */
+CASE(started_ranges) {
+    pthread_t thread;
+    nvtxRangeEnd(nvtxRangeStartA("empty"));
+    nvtxRangeStartW(L"never ended");
+    three_kernels(NULL);
+    nvtxRangeId_t backward = nvtxRangeStartA("backward");
+    three_kernels(NULL);
+    usleep(250000);
+    nvtxRangeId_t late = nvtxRangeStartA("late");
+    pthread_create(&thread, NULL, work_and_end, &backward);
+    pthread_join(thread, NULL);
+    three_kernels(NULL);
+    nvtxRangeEnd(late);
+    nvtxRangeEnd(late);
+    three_kernels(NULL);
+}
+
 CASE(long_timed) {
     long start = 0;
     for (int i = 0; i < 20000; i++) {
+        nvtxRangeId_t started = nvtxRangeStartA("started");
         nvtxRangePushA("step");
         for (int n = 0; n < 10; n++)
             LAUNCH(after, NULL, DO_NOTHING, 0, NULL);
+        nvtxRangeEnd(started);
         nvtxRangePop();
         start = i == 8000 ? resident_pages() : start;
         if (i % 100 == 0)

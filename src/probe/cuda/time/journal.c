@@ -6,22 +6,12 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "probe/cuda/graph.h"
+#include "probe/cuda/time/started_ranges.h"
 #include "record/timing.h"
 
-enum { BATCH = 1024 };
-
-pthread_mutex_t fl_time_reading = PTHREAD_MUTEX_INITIALIZER;
-static fl_span batch[BATCH];
-static size_t batch_count;
 static _Atomic int64_t unrecorded;
 static _Atomic int64_t *unread = &unrecorded;
-static uint32_t settled; /* of those, by the batch */
-
-uint64_t fl_time_track(CUdevice device, const char *name) {
-    char device_name[256] = "";
-    FL_CU(cuDeviceGetName, device_name, sizeof device_name - 1, device);
-    return fl_timing_track(FL_API_CUDA, (uint32_t)device, device_name, name);
-}
+static uint32_t settled; /* of those, since the last flush */
 
 /* The driver reuses handles, so a program that makes streams without end has few tracks. */
 static uint64_t track_of(const fl_cuda_lane *lane, CUstream stream) {
@@ -112,20 +102,6 @@ fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thread *th
                                            .by_events = by_events});
 }
 
-void fl_time_flush(void) {
-    if (batch_count)
-        fl_timing_add(batch, batch_count);
-    if (settled)
-        *unread -= settled;
-    batch_count = settled = 0;
-}
-
-void fl_time_write(const fl_span *span) {
-    batch[batch_count++] = *span;
-    if (batch_count == BATCH)
-        fl_time_flush();
-}
-
 static bool is_due(const fl_time_entry *entry, fl_entry_state state) {
     return state == FL_ENTRY_STAMPED || (state == FL_ENTRY_TRACED && entry->type != FL_SPAN_COPY);
 }
@@ -156,36 +132,28 @@ void fl_journal_time(fl_time_entry *entry, uint64_t name, uint64_t start_ns, uin
     settled += is_due(entry, atomic_exchange(&entry->state, FL_ENTRY_TIMED));
 }
 
-static void cover(fl_span *range, uint64_t start_ns, uint64_t end_ns) {
-    range->start_ns = FL_MIN(range->start_ns, start_ns);
-    range->end_ns = FL_MAX(range->end_ns, end_ns);
-}
-
 static void close_ranges(fl_time_journal *journal, uint32_t depth) {
     while (journal->open_count > depth) {
         fl_span *range = &journal->open[--journal->open_count];
-        range->call_ns = FL_MIN(range->call_ns, range->start_ns);
-        if (range->end_ns)
-            fl_time_write(range);
+        fl_range_write(range);
         if (journal->open_count)
-            cover(range - 1, range->start_ns, range->end_ns);
+            fl_range_cover(range - 1, range->start_ns, range->end_ns);
     }
 }
 
 static void retire(fl_time_journal *journal, const fl_time_entry *entry) {
     close_ranges(journal, entry->depth);
     if (entry->state == FL_ENTRY_RANGE)
-        journal->open[journal->open_count++] = (fl_span){
-            UINT64_MAX,   0, entry->call_ns, entry->range_name, entry->track, entry->thread,
-            FL_SPAN_LABEL};
+        journal->open[journal->open_count++] =
+            fl_empty_range(entry->range_name, entry->call_ns, entry->track, entry->thread);
     if (entry->state != FL_ENTRY_TIMED && entry->state != FL_ENTRY_SIGNPOST)
         return;
     bool timed = entry->state == FL_ENTRY_TIMED;
     journal->reached_ns = FL_MAX(journal->reached_ns, timed ? entry->end_ns : entry->call_ns);
     if (journal->open_count)
-        cover(&journal->open[journal->open_count - 1],
-              timed ? entry->start_ns : journal->reached_ns,
-              timed ? entry->end_ns : journal->reached_ns);
+        fl_range_cover(&journal->open[journal->open_count - 1],
+                       timed ? entry->start_ns : journal->reached_ns,
+                       timed ? entry->end_ns : journal->reached_ns);
 }
 
 /* Some copies get no record from CUPTI, and must not block the journal for good. */
@@ -198,18 +166,49 @@ bool fl_journal_misses_time(const fl_time_entry *entry) {
     return is_due(entry, entry->state);
 }
 
-void fl_journal_retire(fl_time_journal *journal) {
-    uint64_t written = journal->written;
-    uint64_t next = journal->retired;
-    while (next < written && !waits(fl_journal_entry(journal, next), written - next))
-        retire(journal, fl_journal_entry(journal, next++));
-    journal->retired = next;
+static void retire_up_to(fl_time_journal *journal, uint64_t end) {
+    fl_started_ranges_cover(journal, journal->retired, end);
+    for (uint64_t next = journal->retired; next < end; next++)
+        retire(journal, fl_journal_entry(journal, next));
+    journal->retired = end;
 }
 
-void fl_journal_close(fl_time_journal *journal) {
-    for (uint64_t written = journal->written; journal->retired < written; journal->retired++)
-        retire(journal, fl_journal_entry(journal, journal->retired));
+static void flush(void) {
+    fl_time_flush();
+    if (settled)
+        *unread -= settled;
+    settled = 0;
+}
+
+static uint64_t oldest_waiting_ns;
+
+static void retire_finished(fl_time_journal *journal) {
+    uint64_t written = journal->written;
+    uint64_t end = journal->retired;
+    while (end < written && !waits(fl_journal_entry(journal, end), written - end))
+        end++;
+    if (end < written)
+        oldest_waiting_ns = FL_MIN(oldest_waiting_ns, fl_journal_entry(journal, end)->call_ns);
+    retire_up_to(journal, end);
+}
+
+void fl_journals_retire(void) {
+    oldest_waiting_ns = fl_now_ns();
+    fl_journal_each(NULL, retire_finished);
+    fl_started_ranges_write(oldest_waiting_ns);
+    flush();
+}
+
+static void retire_all(fl_time_journal *journal) {
+    retire_up_to(journal, journal->written);
     close_ranges(journal, 0);
+}
+
+void fl_journals_close(const fl_cuda_context *only) {
+    fl_journal_each(only, retire_all);
+    if (!only)
+        fl_started_ranges_write(UINT64_MAX);
+    flush();
 }
 
 void fl_journal_each(const fl_cuda_context *only, void (*visit)(fl_time_journal *journal)) {

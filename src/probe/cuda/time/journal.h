@@ -6,7 +6,7 @@
 #define FL_CUDA_TIME_JOURNAL_H
 
 #include "probe/cuda/queue.h"
-#include "record/span.h"
+#include "probe/cuda/time/spans.h"
 #include "timer/cuda_stamps.h"
 
 enum { FL_JOURNAL_ENTRIES = 1 << 14 };
@@ -71,26 +71,19 @@ fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thread *th
 void fl_journal_queued(fl_time_entry *entry, fl_entry_state state);
 /* Entries that are due a time, in all journals. */
 int64_t fl_journal_unread(void);
-/* The track of a device's stream with that name. */
-uint64_t fl_time_track(CUdevice device, const char *name);
 
-/* Held for all that follows. Never call CUPTI to flush with it. */
-extern pthread_mutex_t fl_time_reading;
+/* All that follows needs fl_time_reading. */
 
 /* Gives an entry its times, and writes its span. */
 void fl_journal_time(fl_time_entry *entry, uint64_t name, uint64_t start_ns, uint64_t end_ns);
 /* Whether it was queued, is sure to get a time, and has none yet. */
 bool fl_journal_misses_time(const fl_time_entry *entry);
 /* Retires the entries that wait for nothing. */
-void fl_journal_retire(fl_time_journal *journal);
-/* Retires every entry, and ends the open ranges. */
-void fl_journal_close(fl_time_journal *journal);
+void fl_journals_retire(void);
+/* Retires every entry of a context, or of all if it is NULL, and ends the open ranges. */
+void fl_journals_close(const fl_cuda_context *only);
 
 /* Calls `visit` on each journal of a context, or of all if it is NULL. */
 void fl_journal_each(const fl_cuda_context *only, void (*visit)(fl_time_journal *journal));
-
-/* Spans are gathered, and written by the batch. */
-void fl_time_write(const fl_span *span);
-void fl_time_flush(void);
 
 #endif

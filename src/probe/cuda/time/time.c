@@ -56,13 +56,6 @@ static void flush_tracer(bool forced) {
     pthread_mutex_unlock(&tracing_lock);
 }
 
-static void visit_journals(const fl_cuda_context *only, void (*visit)(fl_time_journal *journal)) {
-    pthread_mutex_lock(&fl_time_reading);
-    fl_journal_each(only, visit);
-    fl_time_flush();
-    pthread_mutex_unlock(&fl_time_reading);
-}
-
 /* Needs fl_cuda_lifetimes. */
 static void read_events(const fl_cuda_context *only, bool last) {
     if (fl_time_by != FL_TIME_BY_EVENTS)
@@ -83,7 +76,9 @@ static void *read_times(void *unused) {
         pthread_mutex_lock(&fl_cuda_lifetimes);
         read_events(NULL, false);
         pthread_mutex_unlock(&fl_cuda_lifetimes);
-        visit_journals(NULL, fl_journal_retire);
+        pthread_mutex_lock(&fl_time_reading);
+        fl_journals_retire();
+        pthread_mutex_unlock(&fl_time_reading);
     }
     return unused;
 }
@@ -104,8 +99,8 @@ void fl_time_before_end(fl_cuda_context *context) {
 void fl_time_after_end(fl_cuda_context *context) {
     if (!fl_time_by || !context)
         return;
-    visit_journals(context, fl_journal_close);
     pthread_mutex_lock(&fl_time_reading);
+    fl_journals_close(context);
     fl_events_forget(context);
     pthread_mutex_unlock(&fl_time_reading);
 }
@@ -117,7 +112,9 @@ void fl_time_finish(void) {
     pthread_mutex_lock(&fl_cuda_lifetimes);
     flush_tracer(true);
     read_events(NULL, true);
-    visit_journals(NULL, fl_journal_close);
+    pthread_mutex_lock(&fl_time_reading);
+    fl_journals_close(NULL);
+    pthread_mutex_unlock(&fl_time_reading);
     pthread_mutex_lock(&tracing_lock);
     tracing = false;
     pthread_mutex_unlock(&tracing_lock);
@@ -132,6 +129,16 @@ static void look_for_traced_work(fl_time_journal *journal) {
                                fl_journal_misses_time(fl_journal_entry(journal, next));
 }
 
+/* False if some is still to come. */
+static bool read_traced_work(void) {
+    fl_tracer_flush(false);
+    pthread_mutex_lock(&fl_time_reading);
+    traced_work_is_left = false;
+    fl_journal_each(NULL, look_for_traced_work);
+    pthread_mutex_unlock(&fl_time_reading);
+    return !traced_work_is_left;
+}
+
 /* New work goes between events. CUPTI keeps what it has begun, for a while. */
 void fl_time_give_way(const void *their_function) {
     program_profiles = true;
@@ -144,13 +151,8 @@ void fl_time_give_way(const void *their_function) {
         fl_timing_note("The program then began to use CUPTI, and later work was timed between "
                        "events, which add microseconds to each launch.");
         fl_tracer_pause();
-        traced_work_is_left = true;
-        for (int ticks = 0; traced_work_is_left && ticks < HANDOVER_TICKS; ticks++) {
-            usleep(ticks ? TICK_US : 0);
-            fl_tracer_flush(false);
-            traced_work_is_left = false;
-            visit_journals(NULL, look_for_traced_work);
-        }
+        for (int ticks = 0; !read_traced_work() && ticks < HANDOVER_TICKS; ticks++)
+            usleep(TICK_US);
         fl_tracer_stop(their_function);
         tracing = false;
     }
