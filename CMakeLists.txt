@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wmissing-prototypes>"
-  "$<$<COMPILE_LANGUAGE:C>:-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wno-missing-field-initializers;-fdata-sections>"
   "$<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${FL_WERROR}>>:-Werror>")
 include_directories(src)
 

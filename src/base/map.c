@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/hot.h"
 
 typedef struct {
     _Atomic uint64_t key;
@@ -36,7 +37,7 @@ static void fill(entry *e, uint64_t key, void *value) {
     atomic_store_explicit(&e->key, key, memory_order_release);
 }
 
-void *fl_map_get(fl_map *map, uint64_t key) {
+FL_HOT void *fl_map_get(fl_map *map, uint64_t key) {
     for (;; sched_yield()) {
         unsigned before = map->changes;
         table *t = map->table;

@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/host.h"
+#include "base/hot.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "record/rank.h"
@@ -234,7 +235,7 @@ bool fl_record_first_time(uint64_t key) {
     return first;
 }
 
-uint64_t fl_record_work(uint64_t count) {
+FL_HOT uint64_t fl_record_work(uint64_t count) {
     static _Atomic uint64_t unrecorded;
     fl_recording_header *header = current();
     return count + atomic_fetch_add_explicit(header ? &header->work : &unrecorded, count,

@@ -1,6 +1,7 @@
 #include "probe/common/lane.h"
 
 #include "base/arena.h"
+#include "base/hot.h"
 
 /* The oldest items of a full ring are not read: the lane's thread may be writing over them. */
 enum { READABLE = FL_LANE_ITEMS - 128, COMPLETED_RUNS = 4, PENDING_RUNS = 16 };
@@ -23,7 +24,7 @@ static uint32_t keep_label(fl_lane *lane, const fl_labels *labels) {
     return lane->label_count;
 }
 
-void fl_lane_begin(fl_lane *lane, const fl_work *work, const fl_labels *labels) {
+FL_HOT void fl_lane_begin(fl_lane *lane, const fl_work *work, const fl_labels *labels) {
     uint64_t number = lane->queued + 1;
     fl_work *item = fl_lane_item(lane, number);
     *item = *work;
@@ -31,14 +32,14 @@ void fl_lane_begin(fl_lane *lane, const fl_work *work, const fl_labels *labels) 
     atomic_store_explicit(&lane->begun, number, memory_order_release);
 }
 
-void fl_lane_end(fl_lane *lane, bool queued) {
+FL_HOT void fl_lane_end(fl_lane *lane, bool queued) {
     if (queued)
         atomic_store_explicit(&lane->queued, lane->begun, memory_order_release);
     else
         lane->begun = lane->queued;
 }
 
-void fl_lane_mark(fl_lane *lane) {
+FL_HOT void fl_lane_mark(fl_lane *lane) {
     fl_lane_item(lane, lane->queued)->marked = true;
     atomic_store_explicit(&lane->marked, lane->queued, memory_order_release);
 }

@@ -6,6 +6,7 @@
  * together, and the one that is likely to come next is fetched ahead. */
 #include "probe/common/stack_cache.h"
 
+#include "base/hot.h"
 #include "probe/common/stack_python.h"
 
 #if defined(__x86_64__)
@@ -106,7 +107,8 @@ static const fl_stack *follow(fl_stack_cache *cache, uint16_t number) {
     return t->stack;
 }
 
-static __attribute__((noinline)) const fl_stack *find_native(fl_stack_cache *cache, uint64_t hint) {
+static FL_HOT __attribute__((noinline)) const fl_stack *find_native(fl_stack_cache *cache,
+                                                                    uint64_t hint) {
     const uint64_t *base = __builtin_frame_address(0);
     uint64_t key = fl_hash_word(hint, fl_hash_word(0, (uintptr_t)base));
     uint16_t *set = cache->sets[key % FL_STACK_CACHE_SETS];
@@ -135,6 +137,6 @@ static const fl_stack *find_native(fl_stack_cache *cache, uint64_t hint) {
 
 #endif
 
-const fl_stack *fl_stack_cached(fl_stack_cache *cache, uint64_t hint) {
+FL_HOT const fl_stack *fl_stack_cached(fl_stack_cache *cache, uint64_t hint) {
     return fl_stack_with_python(find_native(cache, hint));
 }

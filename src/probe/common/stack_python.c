@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/hot.h"
 #include "base/map.h"
 #include "probe/common/wide.h"
 
@@ -114,7 +115,7 @@ static int offset_in(const char *frame, const char *code) {
 }
 
 /* New code takes the address of code that was freed, as each cell of a notebook does. */
-static uint64_t identify_code(const char *code) {
+static inline uint64_t identify_code(const char *code) {
     if (python.at.lines == ABSENT)
         return (uint32_t)int_at(code, CODE_VERSION_AT);
     return (uint64_t)(python.hash(pointer_at(code, python.at.file)) ^
@@ -122,7 +123,7 @@ static uint64_t identify_code(const char *code) {
            (uint32_t)int_at(code, python.at.first_line);
 }
 
-static uint64_t identify(const char *frame) {
+static inline __attribute__((always_inline)) uint64_t identify(const char *frame) {
     const char *code = code_of(frame);
     return fl_hash_word(fl_hash_word(0, identify_code(code)),
                         (uintptr_t)code ^ (uint64_t)offset_in(frame, code) << 47);
@@ -153,7 +154,7 @@ static const fl_script_line *line_of(const char *frame) {
     return line;
 }
 
-static uint64_t key_of(const fl_stack *native, const char *frame, int depth) {
+static FL_HOT uint64_t key_of(const fl_stack *native, const char *frame, int depth) {
     uint64_t key = (uintptr_t)native;
     for (; frame && depth--; frame = caller_of(frame))
         key = fl_hash_word(key, identify(frame));
@@ -181,7 +182,7 @@ static __attribute__((noinline)) const fl_stack *add_stack(const fl_stack *nativ
     return kept;
 }
 
-const fl_stack *fl_stack_with_python(const fl_stack *native) {
+FL_HOT const fl_stack *fl_stack_with_python(const fl_stack *native) {
     const char *frame = top_frame();
     if (!frame)
         return native;

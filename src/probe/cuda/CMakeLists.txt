@@ -9,6 +9,8 @@ target_sources(faultline_cuda PRIVATE ${mode_sources})
 target_include_directories(faultline_cuda SYSTEM PRIVATE ${FL_CUDA_INCLUDE} ${FL_CUPTI_INCLUDE})
 # The table of wrappers must hold the probe's own, not those of a library that comes before it.
 target_link_options(faultline_cuda PRIVATE LINKER:-Bsymbolic-functions)
+# Small variables then share a few cache lines, with no tables between them.
+target_link_options(faultline_cuda PRIVATE LINKER:--sort-section=alignment)
 
 set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers.i)
 add_custom_command(OUTPUT ${headers} DEPENDS headers.h ${FL_CUDA_INCLUDE}/cuda.h VERBATIM

@@ -11,6 +11,7 @@
 #ifndef FL_CUDA_CALL_H
 #define FL_CUDA_CALL_H
 
+#include "base/hot.h"
 #include "probe/common/labels.h"
 #include "probe/common/stack.h"
 #include "probe/cuda/headers.h"
@@ -54,8 +55,6 @@ typedef struct {
 /* By id, which is in order of name. */
 extern const fl_cuda_function fl_cuda_table[FL_CUDA_FUNCTION_COUNT];
 
-/* For the launch path, which then lies together: a framework leaves none of it in the caches. */
-#define FL_HOT __attribute__((hot))
 #define FL_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Odd while a fault is being dumped. The program's calls are held until it is

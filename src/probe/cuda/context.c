@@ -142,7 +142,7 @@ fl_cuda_lane *fl_cuda_claim_lane(fl_cuda_context *context, CUstream stream, void
 }
 
 /* Before CUDA 11.7, stream writes need an option of the kernel module. A fill does not. */
-void fl_cuda_mark(fl_cuda_lane *lane) {
+FL_HOT void fl_cuda_mark(fl_cuda_lane *lane) {
     uint32_t number = (uint32_t)lane->lane.queued;
     if (!lane->marker || lane->lane.marked == lane->lane.queued)
         return;

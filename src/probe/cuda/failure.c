@@ -44,7 +44,7 @@ static fl_cuda_evidence *evidence(void) {
     return e;
 }
 
-void fl_cuda_forget_evidence(void) {
+FL_HOT void fl_cuda_forget_evidence(void) {
     has_evidence = false;
 }
 

@@ -85,8 +85,9 @@ def wrap(function: Function, layers: list[str], structures: set[str]) -> list[st
         "0" if "*" not in text and text.split()[-2] in structures else f"(uint64_t){name}"
         for text, name in zip(function.parameters, arguments)
     ]
+    hot = "FL_HOT " if re.match("cuLaunchKernel|cuKernelGet", function.name) else ""
     return [
-        f"CUresult {function.name}({', '.join(function.parameters) or 'void'}) {{",
+        f"{hot}CUresult {function.name}({', '.join(function.parameters) or 'void'}) {{",
         f"    FL_CUDA_WRAP(FL_ID_{function.name}, {int(function.name != function.base)},",
         f"        {direct}, {hooked or direct}, {', '.join(values) or 0});",
         "}",

@@ -79,9 +79,7 @@ static void switch_launches(bool wanted) {
 
 FL_HOT void fl_cuda_runtime_launched(void) {
     unsigned count = atomic_load_explicit(&good_launches, memory_order_relaxed);
-    if (count < TRUSTED_RUN)
-        atomic_store_explicit(&good_launches, count + 1, memory_order_relaxed);
-    else if (!profiled)
+    if (count <= TRUSTED_RUN && good_launches++ == TRUSTED_RUN && !profiled)
         switch_launches(false);
 }
 
@@ -106,7 +104,8 @@ static FL_HOT void report(uint32_t id, fl_runtime_call *call) {
     if (!call->leaving) {
         if (!depth++)
             fl_cuda_forget_evidence();
-        follow_profiler();
+        if (profiled)
+            follow_profiler();
         passed_on = passed_on << 1 | (id < switch_count && their_switches[id]);
         if (passed_on & 1) {
             fl_cuda_profiler_arrives();

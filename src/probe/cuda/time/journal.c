@@ -40,7 +40,7 @@ static fl_time_journal *journal_of(fl_cuda_lane *lane, CUstream stream) {
     return journal;
 }
 
-static fl_time_entry *append(fl_time_journal *journal, fl_time_entry entry) {
+static FL_HOT fl_time_entry *append(fl_time_journal *journal, fl_time_entry entry) {
     uint64_t index = atomic_load_explicit(&journal->written, memory_order_relaxed);
     entry.track = journal->track;
     entry.thread = journal->thread;
@@ -80,8 +80,8 @@ static bool make_room(fl_time_journal *journal, bool by_events) {
     return journal->written - retired + FL_LABEL_DEPTH < FL_JOURNAL_ENTRIES;
 }
 
-fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thread *thread,
-                              bool by_events) {
+FL_HOT fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thread *thread,
+                                     bool by_events) {
     static const uint8_t types[] = {[FL_WORK_KERNEL] = FL_SPAN_KERNEL,
                                     [FL_WORK_GRAPH] = FL_SPAN_GRAPH,
                                     [FL_WORK_COPY] = FL_SPAN_COPY,
@@ -117,7 +117,7 @@ int64_t fl_journal_unread(void) {
     return *unread;
 }
 
-void fl_journal_queued(fl_time_entry *entry, fl_entry_state state) {
+FL_HOT void fl_journal_queued(fl_time_entry *entry, fl_entry_state state) {
     uint8_t called = FL_ENTRY_CALLED; /* unless its record has come already */
     if (atomic_compare_exchange_strong(&entry->state, &called, state) && is_due(entry, state))
         ++*unread;

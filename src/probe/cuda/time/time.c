@@ -22,7 +22,7 @@ static bool tracing;
 static atomic_bool program_profiles;
 static _Atomic pid_t owner;
 
-void fl_time_begin(fl_cuda_item *item, const fl_cuda_thread *thread) {
+FL_HOT void fl_time_begin(fl_cuda_item *item, const fl_cuda_thread *thread) {
     fl_time_entry *signpost = item->work.type == FL_WORK_SIGNPOST
                                   ? fl_journal_add(item, thread, fl_time_by == FL_TIME_BY_EVENTS)
                                   : NULL;
@@ -40,7 +40,7 @@ void fl_time_begin(fl_cuda_item *item, const fl_cuda_thread *thread) {
         fl_timing_note("Some work came too fast to be tied to its call, and is in no range.");
 }
 
-void fl_time_end(const fl_cuda_item *item, CUresult result) {
+FL_HOT void fl_time_end(const fl_cuda_item *item, CUresult result) {
     fl_time_entry *entry = item->entry;
     fl_tracer_expect(NULL);
     if (entry->by_events)

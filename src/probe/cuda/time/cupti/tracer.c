@@ -47,12 +47,12 @@ static struct {
     uint64_t track;
 } streams[STREAMS]; /* CUPTI's, for work that has no entry */
 
-void fl_tracer_expect(fl_time_entry *entry) {
+FL_HOT void fl_tracer_expect(fl_time_entry *entry) {
     expected = entry;
 }
 
-static void note_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                      const void *call) {
+static FL_HOT void note_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                             const void *call) {
     (void)data, (void)domain, (void)id;
     if (!expected)
         return;
