@@ -11,7 +11,7 @@
 
 static _Atomic int64_t unrecorded;
 static _Atomic int64_t *unread = &unrecorded;
-static uint32_t settled; /* of those, since the last flush */
+static _Atomic uint32_t settled; /* of those, since the last flush */
 
 /* The driver reuses handles, so a program that makes streams without end has few tracks. */
 static uint64_t track_of(const fl_cuda_lane *lane, CUstream stream) {
@@ -47,6 +47,7 @@ static FL_HOT fl_time_entry *append(fl_time_journal *journal, fl_time_entry entr
     entry.depth = (uint8_t)journal->depth;
     memcpy(fl_journal_entry(journal, index), &entry, sizeof entry);
     __builtin_prefetch(fl_journal_entry(journal, index + 2), 1);
+    __builtin_prefetch(&fl_journal_entry(journal, index + 2)->state, 1);
     atomic_store_explicit(&journal->written, index + 1, memory_order_release);
     return fl_journal_entry(journal, index);
 }
@@ -114,7 +115,7 @@ void fl_journal_start(void) {
 }
 
 int64_t fl_journal_unread(void) {
-    return *unread;
+    return *unread - settled;
 }
 
 FL_HOT void fl_journal_queued(fl_time_entry *entry, fl_entry_state state) {
@@ -175,9 +176,7 @@ static void retire_up_to(fl_time_journal *journal, uint64_t end) {
 
 static void flush(void) {
     fl_time_flush();
-    if (settled)
-        *unread -= settled;
-    settled = 0;
+    *unread -= atomic_exchange(&settled, 0);
 }
 
 static uint64_t oldest_waiting_ns;

@@ -69,7 +69,7 @@ fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thread *th
                               bool by_events);
 /* Once the entry's call is back. */
 void fl_journal_queued(fl_time_entry *entry, fl_entry_state state);
-/* Entries that are due a time, in all journals. */
+/* Entries that are due a time, in all journals. It may be out of date. */
 int64_t fl_journal_unread(void);
 
 /* All that follows needs fl_time_reading. */

@@ -12,7 +12,7 @@
 #include "record/settings.h"
 #include "record/timing.h"
 
-enum { TICK_US = 10000, HANDOVER_TICKS = 200, TICKS_A_FLUSH = 10, BACKLOG = 2048 };
+enum { TICK_US = 10000, HANDOVER_TICKS = 200, TICKS_A_FLUSH = 10, BACKLOG = 4096 };
 
 _Atomic(fl_time_source) fl_time_by;
 
@@ -67,12 +67,20 @@ static void read_events(const fl_cuda_context *only, bool last) {
     pthread_mutex_unlock(&fl_time_reading);
 }
 
+static void read_tracer(bool all) {
+    pthread_mutex_lock(&tracing_lock);
+    if (tracing)
+        fl_tracer_read();
+    if (tracing && (all || fl_journal_unread() > BACKLOG))
+        fl_tracer_flush(false);
+    pthread_mutex_unlock(&tracing_lock);
+}
+
 static void *read_times(void *unused) {
     fl_cuda_adopt_thread();
     for (unsigned tick = 1;; tick++) {
         usleep(TICK_US);
-        if (tick % TICKS_A_FLUSH == 0 || fl_journal_unread() > BACKLOG)
-            flush_tracer(false);
+        read_tracer(tick % TICKS_A_FLUSH == 0);
         pthread_mutex_lock(&fl_cuda_lifetimes);
         read_events(NULL, false);
         pthread_mutex_unlock(&fl_cuda_lifetimes);

@@ -9,6 +9,8 @@ const char *fl_tracer_start(void);
 /* The entry that the calling thread is about to queue, and NULL once it has. */
 void fl_tracer_expect(fl_time_entry *entry);
 
+/* Takes the full buffers that CUPTI has given back. Unlike a flush, it never holds up a launch. */
+void fl_tracer_read(void);
 /* Takes the buffers whose work is all done, or with `forced` all: the rest then gets no time. */
 void fl_tracer_flush(bool forced);
 /* Ends the tracing of new work. */

@@ -11,14 +11,14 @@
 #include "record/timing.h"
 
 enum {
-    BUFFER_BYTES = 128 << 10,
-    SPARE_BUFFERS = 16,
+    BUFFER_BYTES = 512 << 10,
+    SPARE_BUFFERS = 8,
     CALLS = 1 << 18,
     STREAMS = 1024,
     MOST_FUNCTIONS = 2048,
 };
 
-/* Small, since CUPTI clears each on the launching thread. */
+/* CUPTI clears each on the launching thread, and wakes a thread of its own for each full one. */
 typedef struct buffer {
     uint8_t records[BUFFER_BYTES];
     size_t filled;
@@ -59,6 +59,7 @@ static FL_HOT void note_call(void *data, CUpti_CallbackDomain domain, CUpti_Call
     uint32_t correlation = ((const CUpti_CallbackData *)call)->correlationId;
     atomic_store_explicit(&expected->correlation, correlation, memory_order_relaxed);
     atomic_store_explicit(&by_correlation[correlation % CALLS], expected, memory_order_release);
+    __builtin_prefetch(&by_correlation[(correlation + 16) % CALLS], 1);
     expected = NULL;
 }
 
@@ -219,12 +220,16 @@ const char *fl_tracer_start(void) {
     return NULL;
 }
 
-void fl_tracer_flush(bool forced) {
-    cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+void fl_tracer_read(void) {
     for (buffer *b = atomic_exchange(&full_buffers, NULL), *next; b; b = next) {
         next = b->next;
         read_buffer(b);
     }
+}
+
+void fl_tracer_flush(bool forced) {
+    cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    fl_tracer_read();
 }
 
 void fl_tracer_pause(void) {

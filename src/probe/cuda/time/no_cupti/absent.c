@@ -11,6 +11,8 @@ void fl_tracer_expect(fl_time_entry *entry) {
     (void)entry;
 }
 
+void fl_tracer_read(void) {}
+
 void fl_tracer_flush(bool forced) {
     (void)forced;
 }
