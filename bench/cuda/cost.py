@@ -92,13 +92,14 @@ class Benchmark:
 
     def agreement(self) -> None:
         for way in self.ways.keys() & {"time", "events"}:
-            print(f"medians by the program's own events, and by `{way}`")
+            print(f"medians by `{way}`, and by the program's own events and timestamps")
             printed, rows = self.report(way, self.directory / "timed")
             idle, *lines = printed.splitlines()
-            print(f"  the events alone take {float(idle.split()[-1]) / 1e3:.1f} µs")
-            for name, _, own in (line.split("\t") for line in lines):
-                theirs, ours = float(own) / 1e3, rows[name]["median_ns"] / 1e3
-                print(f"  {name:22} {theirs:8.1f} µs {ours:8.1f} µs {ours / theirs - 1:+7.2%}")
+            print(f"  the events alone take {float(idle.split()[2]) / 1e3:.1f} µs")
+            for name, _, *own in (line.split("\t") for line in lines):
+                ours = rows[name]["median_ns"]
+                theirs = [f"{t / 1e3:8.1f} µs {ours / t - 1:+7.2%}" for t in map(float, own) if t]
+                print(f"  {name:22} {ours / 1e3:8.1f} µs", *theirs)
 
 
 def main() -> None:

@@ -32,9 +32,8 @@ class Timed(GpuCase):
                 self.assertIn(way, result.stderr)
                 self.assertNotIn("incomplete", result.report)
                 self.assertEqual(rows(result)["threaded"]["count"], 40000)
-                for name, count, own in (
-                    line.split("\t") for line in result.stdout.splitlines()[1:]
-                ):
+                for line in result.stdout.splitlines()[1:]:
+                    name, count, own, _ = line.split("\t")
                     row = rows(result)[name]
                     self.assertEqual(row["count"], int(count), name)
                     self.assertTrue(100e3 < row["median_ns"] < 1.05 * int(own), (row, own))
