@@ -87,7 +87,7 @@ LEAKS = [
 ]
 PROFILED = ["bad_load", "misaligned", "asserts", "traps", "overflow", "bad_jump", "illegal"]
 PROFILED += ["after_reset", "own_context"]
-CORRECT = ["questions", "waits_for_host", "graph_update", "graph_memory"]
+CORRECT = ["questions", "waits_for_host", "graph_update", "graph_memory", "relaunches", "reloads"]
 BUILDS = {
     "debug": ["-g", "-lineinfo", "-arch=native"],
     "device debug": ["-g", "-G", "-arch=native", "-default-stream=per-thread"],

@@ -70,6 +70,7 @@ static fl_cuda_context *spare_context(void) {
     /* A fork must not move the parent to a copy of the pages that the device writes to. */
     madvise(context->board, sizeof *context->board, MADV_DONTFORK);
     context->next = fl_cuda_contexts;
+    context->number = context->next ? context->next->number + 1 : 0;
     return fl_cuda_contexts = context;
 }
 

@@ -43,6 +43,7 @@ typedef struct fl_cuda_context {
     _Atomic(CUcontext) handle; /* NULL once it has ended */
     _Atomic(struct fl_cuda_context *) next;
     CUdevice device;
+    unsigned number; /* from 0 */
     fl_cuda_board *board;
     CUdeviceptr board_address; /* 0 if the device cannot reach it */
     CUstream own_stream;       /* idle, to ask whether the context lives */

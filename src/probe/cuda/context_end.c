@@ -18,6 +18,8 @@ static fl_cuda_context *begin_end(CUcontext handle, bool certain) {
     if (context && certain)
         fl_cuda_drain(context);
     pthread_mutex_lock(&fl_cuda_lifetimes);
+    if (context)
+        fl_cuda_doubt_kernels();
     fl_check_before_end(handle);
     fl_time_before_end(context);
     return context;

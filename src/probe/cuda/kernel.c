@@ -13,6 +13,12 @@ void fl_cuda_doubt_kernels(void) {
     generation++;
 }
 
+static void forget(fl_cuda_kernel *kernel) {
+    kernel->parameters = NULL; /* Another thread may still read the old list. */
+    for (int i = 0; i < FL_CUDA_RESOLVED_CONTEXTS; i++)
+        kernel->functions[i] = NULL;
+}
+
 static fl_cuda_kernel *learn(const void *handle, const char *name, bool in_library) {
     static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
     uint64_t identity = fl_hash_string((uintptr_t)handle + in_library, name);
@@ -25,9 +31,10 @@ static fl_cuda_kernel *learn(const void *handle, const char *name, bool in_libra
         fl_map_put(&by_identity, identity, kernel);
     }
     if (kernel) {
-        if (kernel->generation != generation) /* Another thread may still read the old list. */
-            kernel->parameters = NULL;
-        kernel->generation = generation;
+        unsigned now = generation;
+        if (kernel->generation != now)
+            forget(kernel);
+        kernel->generation = now;
         fl_map_put(&by_handle, (uintptr_t)handle, kernel);
     }
     pthread_mutex_unlock(&adding);
@@ -107,6 +114,12 @@ FL_CUDA_HOOK(kernel, cuKernelGetFunction) {
     return known ? named(result, pFunc, known->name, false) : result;
 }
 
-#define UNLOAD_HOOK(layer, name) FL_CUDA_AFTER_HOOK(layer, name, true, fl_cuda_doubt_kernels())
+#define UNLOAD_HOOK(layer, name)                     \
+    FL_CUDA_HOOK(layer, name) {                      \
+        fl_cuda_doubt_kernels();                     \
+        CUresult result = FL_CUDA_PASS(layer, name); \
+        fl_cuda_doubt_kernels();                     \
+        return result;                               \
+    }
 UNLOAD_HOOK(kernel, cuModuleUnload)
 UNLOAD_HOOK(kernel, cuLibraryUnload)

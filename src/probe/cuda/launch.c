@@ -7,9 +7,30 @@
 #include "probe/cuda/queue.h"
 #include "probe/cuda/runtime.h"
 
-static FL_HOT void begin(fl_cuda_item *item, const fl_cuda_call *call,
-                         const fl_cuda_launch *launch) {
+typedef struct {
+    fl_cuda_item item;
+    _Atomic(CUfunction) *resolved;
+} passage;
+
+/* The runtime launches a CUkernel, whose function for the context the driver looks up each time.
+ * With a framework's cold caches that costs more than all of the probe, so it is looked up once.
+ * A function may only be launched in the current context. */
+static FL_HOT _Atomic(CUfunction) *place_of_function(fl_cuda_kernel *kernel,
+                                                     const fl_cuda_item *item) {
+    if (!kernel || !kernel->in_library || !item->lane || fl_cuda_checking)
+        return NULL;
+    const fl_cuda_context *context = item->lane->context;
+    CUcontext current = NULL;
+    FL_CU(cuCtxGetCurrent, &current);
+    return current == context->handle && context->number < FL_CUDA_RESOLVED_CONTEXTS
+               ? &kernel->functions[context->number]
+               : NULL;
+}
+
+/* Returns the handle to give the driver. */
+static FL_HOT CUfunction begin(passage *p, const fl_cuda_call *call, const fl_cuda_launch *launch) {
     fl_cuda_kernel *kernel = fl_cuda_kernel_of(launch->function);
+    fl_cuda_item *item = &p->item;
     *item = (fl_cuda_item){.work = {.type = FL_WORK_KERNEL, .name = kernel ? kernel->name : ""},
                            .stream = fl_cuda_stream(call, launch->stream)};
     if (kernel && !fl_cuda_is_capturing(item->stream))
@@ -17,24 +38,32 @@ static FL_HOT void begin(fl_cuda_item *item, const fl_cuda_call *call,
     memcpy(item->work.grid, launch->grid, sizeof launch->grid);
     memcpy(item->work.block, launch->block, sizeof launch->block);
     fl_cuda_queue_begin(item);
+    p->resolved = place_of_function(kernel, item);
+    CUfunction function = p->resolved ? *p->resolved : NULL;
+    return function ? function : launch->function;
 }
 
-static FL_HOT CUresult end(fl_cuda_item *item, const fl_cuda_launch *launch, CUresult result) {
+/* Only a launch that succeeded is resolved, so the driver loads code, or fails to, as it would. */
+static FL_HOT CUresult end(passage *p, const fl_cuda_launch *launch, CUresult result) {
+    CUfunction function;
     if (result)
         fl_cuda_note_launch(launch, result);
     else
         fl_cuda_runtime_launched();
-    if (!result && item->captured)
-        fl_cuda_note_capture(item->stream, item->work.stack);
-    return fl_cuda_queue_end(item, result);
+    if (!result && p->item.captured)
+        fl_cuda_note_capture(p->item.stream, p->item.work.stack);
+    if (!result && p->resolved && !*p->resolved &&
+        !FL_CU(cuKernelGetFunction, &function, (CUkernel)launch->function))
+        *p->resolved = function;
+    return fl_cuda_queue_end(&p->item, result);
 }
 
-#define LAUNCH_HOOK(layer, name, ...)                          \
-    FL_HOT FL_CUDA_HOOK(layer, name) {                         \
-        fl_cuda_launch launch = {.function = f, __VA_ARGS__};  \
-        fl_cuda_item item;                                     \
-        begin(&item, call, &launch);                           \
-        return end(&item, &launch, FL_CUDA_PASS(layer, name)); \
+#define LAUNCH_HOOK(layer, name, ...)                         \
+    FL_HOT FL_CUDA_HOOK(layer, name) {                        \
+        fl_cuda_launch launch = {.function = f, __VA_ARGS__}; \
+        passage p;                                            \
+        f = begin(&p, call, &launch);                         \
+        return end(&p, &launch, FL_CUDA_PASS(layer, name));   \
     }
 
 LAUNCH_HOOK(launch, cuLaunchKernel, FL_LAUNCH_SHAPE(), .extra = extra)

@@ -62,6 +62,23 @@ CASE(clean) {
     TRY(cuDevicePrimaryCtxRelease_v2(0));
 }
 
+#define NEWER(name) ((__typeof__(name) *)dlsym(RTLD_DEFAULT, #name))
+
+CASE(library_kernel) {
+    CUcontext other;
+    CUkernel handle;
+    TRY(cuDevicePrimaryCtxRetain(&other, 1));
+    for (int load = 0; load < 2; load++) {
+        TRY(NEWER(cuLibraryGetKernel)(&handle, NULL, "in_library"));
+        for (int i = 0; i < 10; i++) {
+            TRY(cuCtxSetCurrent(i % 2 ? context : other));
+            LAUNCH((CUfunction)handle, NULL, DO_NOTHING, 0, NULL);
+        }
+        TRY(cuCtxSynchronize());
+        TRY(NEWER(cuLibraryUnload)(NULL));
+    }
+}
+
 CASE(big_block) {
     SHAPED(guilty, 1, 1, 2048, 0); /* big_block */
 }

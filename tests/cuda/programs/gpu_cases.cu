@@ -631,6 +631,63 @@ CASE(waits_for_host) {
     usleep(1500000);
 }
 
+__global__ void count(int *total) {
+    atomicAdd_system(total, 1);
+}
+
+// From its second launch on, faultline gives the driver a kernel's function for the context.
+CASE(relaunches) {
+    CUcontext first, second;
+    cudaKernel_t kernel;
+    for (int round = 0; round < 3; round++) {
+        int *total = pinned();
+        auto thrice = [&](size_t shared_bytes, cudaStream_t stream) {
+            for (int i = 0; i < 3; i++)
+                count<<<1, 1, shared_bytes, stream>>>(total);
+            TRY(cudaStreamSynchronize(stream));
+            printf("%d\n", *total);
+        };
+        TRY(cudaStreamCreate(&side));
+        thrice(0, 0);
+        TRY(cudaGetKernel(&kernel, count));
+        DRIVER(cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 60000, kernel,
+               0);
+        thrice(60000, side);
+        DRIVER(cuCtxGetCurrent, &first);
+        for (int i = 0; i < 2; i++) {
+            DRIVER(cuCtxCreate, &second, NULL, 0, 0);
+            thrice(0, 0);
+            thrice(0, side);
+            DRIVER(cuCtxDestroy, second);
+        }
+        DRIVER(cuCtxSetCurrent, first);
+        TRY(cudaFuncSetAttribute(count, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000));
+        thrice(70000, 0);
+        TRY(cudaDeviceReset());
+    }
+}
+
+CASE(reloads) {
+    int *total = pinned();
+    for (int value = 1; value <= 20; value++) {
+        char text[256];
+        void *arguments[] = {&total};
+        CUlibrary library;
+        CUkernel kernel;
+        snprintf(text, sizeof text,
+                 ".version 7.0\n.target sm_75\n.address_size 64\n.entry add(.param .u64 p) {\n"
+                 ".reg .u64 a;\nld.param.u64 a, [p];\nred.add.u32 [a], %d;\nret;\n}",
+                 value);
+        DRIVER(cuLibraryLoadData, &library, text, NULL, NULL, 0, NULL, NULL, 0);
+        DRIVER(cuLibraryEnumerateKernels, &kernel, 1, library);
+        for (int i = 0; i < 3; i++)
+            DRIVER(cuLaunchKernel, (CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, 0, arguments, NULL);
+        TRY(cudaDeviceSynchronize());
+        printf("%d\n", *total);
+        DRIVER(cuLibraryUnload, library);
+    }
+}
+
 CASE(graph_update) {
     int *seen = pinned();
     cudaGraphExec_t executable;

@@ -328,6 +328,8 @@ CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallb
 }
 
 CUresult cuFuncGetName(const char **name, CUfunction function) {
+    if (is_kernel(function))
+        return CUDA_ERROR_INVALID_HANDLE;
     *name = function->name;
     return CUDA_SUCCESS;
 }

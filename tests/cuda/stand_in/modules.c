@@ -39,7 +39,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     fl_error err;
     if (!strcmp(name, "missing"))
         return CUDA_ERROR_NOT_FOUND;
-    *function = malloc(sizeof **function);
+    *function = calloc(1, sizeof **function);
     snprintf((*function)->name, sizeof(*function)->name, "%s", name);
     (*function)->module = module;
     (*function)->kernel = module->ptx ? fl_ptx_analyse(module->ptx, name, &err) : NULL;

@@ -34,7 +34,13 @@ struct CUfunc_st {
     char name[256];
     CUmodule module;
     const struct fl_ptx_kernel *kernel; /* if its module is PTX */
+    CUcontext context;                  /* if it is a library's, and only until that is unloaded */
+    bool of_library;
 };
+
+/* What a launch of that CUfunction or CUkernel runs. It aborts if the handle cannot be used. */
+CUfunction function_to_launch(CUfunction handle);
+bool is_kernel(CUfunction handle);
 
 /* Logs a reason, as drivers do from CUDA 12.9 on, and returns CUDA_ERROR_INVALID_VALUE. */
 CUresult refuse(const char *reason);

@@ -192,6 +192,7 @@ CUresult cuCtxSynchronize(void) {
 CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                         unsigned by, unsigned bz, unsigned shared, CUstream stream,
                         void **parameters, void **extra) {
+    f = function_to_launch(f);
     CUresult result = check_launch(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, shared);
     if (!result && f->kernel)
         return launch_ptx(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, stream,
