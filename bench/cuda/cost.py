@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ class Benchmark:
             if not (directory / name).exists():
                 output("nvcc", "-O2", *arguments, "-o", directory / name)
         tracer = ["env", f"CUDA_INJECTION64_PATH={directory / 'tracer.so'}"]
-        known = {
+        self.ways: Ways = {
             "bare": [],
             "run": [options.faultline],
             "no-dump": ["env", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=0", options.faultline],
@@ -44,30 +45,37 @@ class Benchmark:
             "tracer": tracer,
             "tracer+calls": [*tracer, "TRACE_CALLS=1"],
         }
-        self.ways: Ways = {way: known[way] for way in options.ways or known}
 
-    def compare(self, requests: dict[str, str], seconds: float, *command: object) -> None:
-        ways = {way: [*prefix, *map(str, command)] for way, prefix in self.ways.items()}
-        compare(ways, self.options.copies, requests, self.options.seconds or seconds)
+    def chosen(self, *usual: str) -> Ways:
+        return {way: self.ways[way] for way in self.options.ways or usual or self.ways}
+
+    def compare(self, title: str, ways: Ways, copies: int, request: int, *command: object) -> None:
+        commands = {way: [*prefix, *map(str, command)] for way, prefix in ways.items()}
+        compare(title, commands, self.options.copies or copies, request, self.options.seconds)
 
     def empty(self) -> None:
-        self.compare({"a launch of an empty kernel": "5000"}, 10, self.directory / "launches", 0)
+        title = "a launch of an empty kernel"
+        self.compare(title, self.chosen(), 3, 5000, self.directory / "launches", 0)
 
     def brief(self) -> None:
-        self.compare({"a launch of a 20 µs kernel": "1000"}, 10, self.directory / "launches", 20)
+        title = "a launch of a 20 µs kernel"
+        self.compare(title, self.chosen(), 2, 1000, self.directory / "launches", 20)
 
     def training(self) -> None:
-        requests = {
-            "a step of a transformer, bound by the GPU": "large 1",
-            "a step of ResNet-50": "resnet 1",
-            "a step of a transformer, bound by launches": "small 2",
-        }
-        self.compare(requests, 30, sys.executable, HERE / "train.py")
+        """The processes of a model take up to 65 GB of the GPU."""
+        ways = self.chosen("bare", "run", "blocking", "time", "tracer")
+        for title, model, copies, steps in (
+            ("a step of a transformer, bound by the GPU", "large", 2, 1),
+            ("a step of ResNet-50", "resnet", 3, 1),
+            ("a step of a transformer, bound by launches", "small", 5, 2),
+        ):
+            self.compare(title, ways, copies, steps, sys.executable, HERE / "train.py", model)
 
     def start(self) -> None:
-        samples: dict[str, list[float]] = {way: [] for way in self.ways}
-        for _ in range(self.options.copies):
-            for way, prefix in self.ways.items():
+        ways = self.chosen("bare", "run", "blocking", "time", "tracer")
+        samples: dict[str, list[float]] = {way: [] for way in ways}
+        for _ in range(self.options.copies or 3):
+            for way, prefix in ways.items():
                 began = time.perf_counter()
                 output(*prefix, self.directory / "launches", 0)
                 samples[way].append(time.perf_counter() - began)
@@ -77,7 +85,7 @@ class Benchmark:
 
     def report(self, way: str, *command: object, text: str = "") -> tuple[str, dict[str, Any]]:
         """The program's output, and the rows of faultline's table."""
-        path = self.directory / "report.json"
+        path = self.directory / f"{way}.json"
         printed = output(*self.ways[way], "--json", path, *command, text=text)
         return printed, {
             row["name"]: row for row in json.loads(path.read_text()).get("timings", [])
@@ -85,13 +93,16 @@ class Benchmark:
 
     def memory(self) -> None:
         print("resident KiB after each million launches")
-        for way in self.ways.keys() & {"run", "time", "events"}:
-            printed, rows = self.report(way, self.directory / "launches", 0, text="1000000\n" * 10)
+        ways = [way for way in self.chosen("run", "time") if way in ("run", "time", "events")]
+        launches = [self.directory / "launches", 0]
+        with ThreadPoolExecutor() as pool:
+            results = pool.map(lambda way: self.report(way, *launches, text="1000000\n" * 10), ways)
+        for way, (printed, rows) in zip(ways, results):
             timed = sum(row["count"] for row in rows.values())
             print(f"  {way:12}", *printed.split()[3::2], f"({timed} timed)")
 
     def agreement(self) -> None:
-        for way in self.ways.keys() & {"time", "events"}:
+        for way in self.chosen().keys() & {"time", "events"}:
             print(f"medians by `{way}`, and by the program's own events and timestamps")
             printed, rows = self.report(way, self.directory / "timed")
             idle, *lines = printed.splitlines()
@@ -108,8 +119,8 @@ def main() -> None:
     parser.add_argument("faultline")
     parser.add_argument("parts", nargs="*", default=parts, help=" ".join(parts))
     parser.add_argument("--ways", nargs="+", help="the first is the base")
-    parser.add_argument("--copies", type=int, default=2, help="processes a way; 7 GB each")
-    parser.add_argument("--seconds", type=float, help="of turns, in each part")
+    parser.add_argument("--copies", type=int, help="processes a way")
+    parser.add_argument("--seconds", type=float, default=10, help="of turns, in each comparison")
     parser.add_argument("--keep", type=Path, help="a directory for the programs that it builds")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -36,7 +36,8 @@ int main(int, char **argv) {
         // Another process had the GPU until now.
         work<0><<<1, 1>>>(0);
         cudaDeviceSynchronize();
-        keep_last_core();
+        if (count < 1000000)
+            keep_last_core(); // Long runs are for memory, and go side by side.
         auto start = std::chrono::steady_clock::now();
         for (long i = 0; i < count; i++)
             (i % 2 ? work<1> : work<0>)<<<1, 1>>>(cycles);

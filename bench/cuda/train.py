@@ -1,5 +1,5 @@
-"""Trains models for the benchmark. It prints a line when it is warm and has moved to one core.
-Then, for each line with a model and a number of steps, it prints their median nanoseconds."""
+"""train.py MODEL: trains it for the benchmark. It prints a line when it is warm and has moved to
+one core. Then, for each line with a number of steps, it prints their median nanoseconds."""
 
 import gc
 import os
@@ -51,8 +51,8 @@ def make_step(model: torch.nn.Module, data: torch.Tensor) -> Callable[[], float]
 
 
 def main() -> None:
-    steps = {name: make_step(*make()) for name, make in MODELS.items()}
-    for step in [*steps.values()] * 3:
+    step = make_step(*MODELS[sys.argv[1]]())
+    for _ in range(4):
         step()
     gc.freeze()
     core = max(os.sched_getaffinity(0))
@@ -61,9 +61,7 @@ def main() -> None:
         if int(thread) == os.getpid() or name.startswith("pt_autograd"):
             os.sched_setaffinity(int(thread), {core})
     print(0, flush=True)
-    for request in sys.stdin:
-        model, count = request.split()
-        step = steps[model]
+    for count in sys.stdin:
         step()  # Another process had the core and the GPU until now.
         print(statistics.median(step() for _ in range(int(count))), flush=True)
 

@@ -60,16 +60,15 @@ def show(title: str, times: dict[str, list[float]]) -> None:
         )
 
 
-def compare(ways: Ways, copies: int, requests: dict[str, str], seconds: float) -> None:
+def compare(title: str, ways: Ways, copies: int, request: int, seconds: float) -> None:
     """A command prints a line when it is ready, and then nanoseconds for each request that it
-    reads. Each request, which has a title, gets `seconds` of turns."""
+    reads."""
     groups = {way: [start(command) for _ in range(copies)] for way, command in ways.items()}
     processes = [process for group in groups.values() for process in group]
     for process in processes:
         answer(process)
-    for title, request in requests.items():
-        typical = take_turns(processes, request, seconds)
-        show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
+    typical = take_turns(processes, request, seconds)
+    show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
     for process in processes:
         assert process.stdin
         process.stdin.close()

@@ -38,6 +38,16 @@ class Timed(GpuCase):
                     self.assertEqual(row["count"], int(count), name)
                     self.assertTrue(100e3 < row["median_ns"] < 1.05 * int(own), (row, own))
 
+    def test_a_program_with_cupti_linked_in(self):
+        program = self.directory / "static_profiler"
+        if run(NVCC, SOURCES / "static_profiler.cu", "-lcupti_static", "-o", program).returncode:
+            self.skipTest("needs CUPTI's static library")
+        self.start("static", program, mode="time")
+        result = self.finished("static")
+        self.assert_clean(result)
+        self.assertEqual((result.stdout, rows(result)["profiled"]["count"]), ("5\n", 6))
+        self.assertIn("the program has CUPTI linked in", result.stderr)
+
 
 class Frameworks(GpuCase):
     CASES = {"torch_profiler": "torch", "torch_bad_index": "torch", "jax_clean": "jax"}
