@@ -44,7 +44,7 @@ static void watch_forks(void) {
 }
 
 static void drop(range *r) {
-    DL_DELETE(ranges, r);
+    DL_DELETE(ranges, r); /* NOLINT(clang-analyzer-core.NullDereference) */
     kept--;
     free(r);
 }
