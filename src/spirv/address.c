@@ -89,7 +89,7 @@ static void step(fl_spv_module *m, fl_spv_address *address, fl_spv_layout *layou
     }
     uint32_t stride = fl_spv_enter_element(m, layout);
     if (address->check == FL_SPV_CHECK_ARRAY) {
-        fl_spv_term term = {index, stride ? stride : (uint32_t)fl_spv_shape_of(m, *layout).extent,
+        fl_spv_term term = {index, stride ? stride : (uint32_t)fl_spv_shape_in(m, *layout).extent,
                             length_of(m, type)};
         uint32_t length;
         if (!constant || !fl_spv_constant(m, term.length, &length) || value >= length)
@@ -112,7 +112,7 @@ static bool follow(fl_spv_module *m, fl_spv_address *address, fl_id type, uint32
             return false;
         step(m, address, &layout, address->path.indices.items[i]);
     }
-    address->shape = fl_spv_shape_of(m, layout);
+    address->shape = fl_spv_shape_in(m, layout);
     address->width = (uint32_t)FL_MIN(address->shape.extent, UINT32_MAX);
     return true;
 }
@@ -122,7 +122,7 @@ static const fl_spv_inst *enter_descriptor(fl_spv_module *m, fl_spv_address *add
     const fl_spv_inst *root = address->path.root;
     if (root->op != SpvOpVariable || root->block != &m->globals)
         return NULL;
-    const fl_spv_inst *type = fl_spv_def(m, fl_spv_def(m, root->type)->args[1]);
+    const fl_spv_inst *type = fl_spv_def(m, fl_spv_pointee_of(m, root->result));
     if (!address->path.indices.count ||
         (type->op != SpvOpTypeArray && type->op != SpvOpTypeRuntimeArray))
         return type;
@@ -160,7 +160,7 @@ static bool trace_image(fl_spv_module *m, const fl_spv_inst *access, fl_spv_addr
     address->path = fl_spv_path_of(m, def->args[0]);
     address->anywhere = true;
     if (access->type)
-        address->shape = fl_spv_shape_of(m, (fl_spv_layout){access->type});
+        address->shape = fl_spv_shape_of(m, access->type);
     return enter_descriptor(m, address) && address->path.indices.count == (address->element != 0);
 }
 

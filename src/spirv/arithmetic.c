@@ -28,16 +28,17 @@ bool fl_spv_constant(fl_spv_module *m, fl_id id, uint32_t *value) {
            (width == 32 || (!def->args[1] && !(*value >> (FL_MIN(width, 32) - 1) % 32)));
 }
 
+fl_id fl_spv_fits_32_bits(fl_spv_builder *b, const fl_id *words) {
+    fl_id carry = fl_spv_math_n(b, SpvOpShiftRightLogical, words[0], 31);
+    return fl_spv_math_n(b, SpvOpIEqual, fl_spv_math(b, SpvOpIAdd, words[1], carry), 0);
+}
+
 static fl_id clamp_to_32_bits(fl_spv_builder *b, fl_id index) {
-    fl_spv_module *m = b->m;
-    fl_id uint = fl_spv_uint(m);
-    fl_id halves = fl_spv_op(b, SpvOpBitcast, fl_spv_vector(m, uint, 2), index);
-    fl_id low = fl_spv_op(b, SpvOpCompositeExtract, uint, halves, 0);
-    fl_id high = fl_spv_op(b, SpvOpCompositeExtract, uint, halves, 1);
-    fl_id carry = fl_spv_math_n(b, SpvOpShiftRightLogical, low, 31);
-    fl_id fits = fl_spv_math_n(b, SpvOpIEqual, fl_spv_math(b, SpvOpIAdd, high, carry), 0);
-    fl_id negative = fl_spv_math_n(b, SpvOpShiftRightLogical, high, 31);
-    return fl_spv_select(b, fits, low, fl_spv_math_n(b, SpvOpIAdd, negative, INT32_MAX));
+    fl_id words[2];
+    fl_spv_split_words(b, fl_spv_op(b, SpvOpBitcast, fl_spv_uints(b->m, 2), index), 2, words);
+    fl_id fits = fl_spv_fits_32_bits(b, words);
+    fl_id negative = fl_spv_math_n(b, SpvOpShiftRightLogical, words[1], 31);
+    return fl_spv_select(b, fits, words[0], fl_spv_math_n(b, SpvOpIAdd, negative, INT32_MAX));
 }
 
 fl_id fl_spv_as_uint(fl_spv_builder *b, fl_id index) {

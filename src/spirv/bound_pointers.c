@@ -40,7 +40,7 @@ static bool is_offset(fl_spv_module *m, fl_id id, unsigned depth) {
 
 static bool is_address(fl_spv_module *m, fl_id id) {
     const fl_spv_inst *type = fl_spv_type_of(m, id);
-    fl_spv_shape shape = fl_spv_shape_of(m, (fl_spv_layout){type->result});
+    fl_spv_shape shape = fl_spv_shape_of(m, type->result);
     bool integer = type->op == SpvOpTypeInt ||
                    (type->op == SpvOpTypeVector && fl_spv_is_int32(fl_spv_def(m, type->args[0])));
     return shape.extent == 8 && (integer || type->op == SpvOpTypePointer);
@@ -85,7 +85,7 @@ static fl_spv_inst *find_origin(fl_spv_module *m, fl_spv_inst *def, bool *moved)
 }
 
 static void split_address(fl_spv_builder *b, fl_id address, fl_id *words) {
-    fl_id pair = fl_spv_vector(b->m, fl_spv_uint(b->m), 2);
+    fl_id pair = fl_spv_uints(b->m, 2);
     fl_spv_split_words(b,
                        fl_spv_def(b->m, address)->type == pair
                            ? address
@@ -193,7 +193,7 @@ static fl_id emit_room(fl_spv_builder *b, const fl_id *words, const fl_id *shift
 static void bound(fl_spv_module *m, job *j, fl_spv_inst *access) {
     fl_spv_address address = fl_spv_address_of(m, access);
     fl_spv_inst *root = address.path.root;
-    fl_spv_site *site = &m->result->sites.items[access->site - 1];
+    fl_spv_site *site = fl_spv_site_of(m, access);
     bool moved = false;
     const fl_spv_inst *origin = find_origin(m, root, &moved);
     /* A pointer that changes in a loop is its own origin, wherever it has got to. */
@@ -215,9 +215,7 @@ static void bound(fl_spv_module *m, job *j, fl_spv_inst *access) {
         fl_spv_subtract_wide(&b, here, words, shift);
         room = emit_room(&b, words, shift, address.terms.count ? INT32_MAX : address.base);
         /* A shift that 32 bits cannot give is logged as the lowest. */
-        fl_id carry = fl_spv_math_n(&b, SpvOpShiftRightLogical, shift[0], 31);
-        fl_id near =
-            fl_spv_math(&b, SpvOpIEqual, fl_spv_math(&b, SpvOpIAdd, shift[1], carry), zero);
+        fl_id near = fl_spv_fits_32_bits(&b, shift);
         shift[0] = fl_spv_select(&b, near, shift[0], fl_spv_number(m, 1U << 31));
     }
     fl_id stray_bits = fl_spv_math_n(&b, SpvOpBitwiseAnd, here[0], site->alignment - 1);
@@ -230,7 +228,7 @@ static void bound(fl_spv_module *m, job *j, fl_spv_inst *access) {
 
 static void collect(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     job *j = context;
-    if (inst->site && m->result->sites.items[inst->site - 1].check == FL_SPV_CHECK_POINTER)
+    if (inst->site && fl_spv_site_of(m, inst)->check == FL_SPV_CHECK_POINTER)
         FL_PUSH(m->arena, j->accesses, inst);
 }
 

@@ -5,6 +5,11 @@ fl_spv_inst *fl_spv_merge_of(const fl_spv_block *block) {
     return inst && (inst->op == SpvOpLoopMerge || inst->op == SpvOpSelectionMerge) ? inst : NULL;
 }
 
+fl_spv_builder fl_spv_before_branch(fl_spv_module *m, fl_spv_inst *last) {
+    fl_spv_inst *merge = fl_spv_merge_of(last->block);
+    return fl_spv_before(m, merge ? merge : last);
+}
+
 fl_spv_blocks fl_spv_successors(fl_spv_module *m, const fl_spv_block *block) {
     fl_spv_blocks found = {0};
     if (block->last)

@@ -11,12 +11,6 @@ fl_spv_builder fl_spv_at_start(fl_spv_module *m, fl_spv_function *function) {
     return (fl_spv_builder){m, function->first, inst};
 }
 
-fl_spv_builder fl_spv_before_branch(fl_spv_module *m, fl_spv_inst *last) {
-    bool merges =
-        last->prev && (last->prev->op == SpvOpLoopMerge || last->prev->op == SpvOpSelectionMerge);
-    return fl_spv_before(m, merges ? last->prev : last);
-}
-
 fl_spv_builder fl_spv_draft(fl_spv_module *m) {
     return (fl_spv_builder){m, FL_NEW(m->arena, fl_spv_block, 1), NULL};
 }
@@ -74,6 +68,10 @@ fl_id fl_spv_vector(fl_spv_module *m, fl_id component, uint32_t count) {
                       : fl_spv_shared(m, SpvOpTypeVector, 0, FL_WORDS(component, count));
 }
 
+fl_id fl_spv_uints(fl_spv_module *m, uint32_t count) {
+    return fl_spv_vector(m, fl_spv_uint(m), count);
+}
+
 fl_id fl_spv_pointer(fl_spv_module *m, SpvStorageClass storage, fl_id pointee) {
     return fl_spv_shared(m, SpvOpTypePointer, 0, FL_WORDS(storage, pointee));
 }
@@ -121,7 +119,7 @@ fl_id fl_spv_local_variable(fl_spv_module *m, fl_spv_function *function) {
 }
 
 fl_id fl_spv_load(fl_spv_builder *b, fl_id pointer) {
-    return fl_spv_op(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], pointer);
+    return fl_spv_op(b, SpvOpLoad, fl_spv_pointee_of(b->m, pointer), pointer);
 }
 
 void fl_spv_store(fl_spv_builder *b, fl_id pointer, fl_id value) {

@@ -16,8 +16,6 @@ typedef struct {
 static inline fl_spv_builder fl_spv_before(fl_spv_module *m, fl_spv_inst *inst) {
     return (fl_spv_builder){m, inst->block, inst};
 }
-/* Before a block's last instruction, and the merge instruction that goes with it. */
-fl_spv_builder fl_spv_before_branch(fl_spv_module *m, fl_spv_inst *last);
 /* After the variables at the top of a function. */
 fl_spv_builder fl_spv_at_start(fl_spv_module *m, fl_spv_function *function);
 /* Code that goes nowhere unless fl_spv_commit moves it to a cursor. */
@@ -37,6 +35,7 @@ fl_id fl_spv_void(fl_spv_module *m);
 fl_id fl_spv_bool(fl_spv_module *m);
 fl_id fl_spv_uint(fl_spv_module *m);
 fl_id fl_spv_vector(fl_spv_module *m, fl_id component, uint32_t count);
+fl_id fl_spv_uints(fl_spv_module *m, uint32_t count);
 fl_id fl_spv_pointer(fl_spv_module *m, SpvStorageClass storage, fl_id pointee);
 fl_id fl_spv_number(fl_spv_module *m, uint32_t value);
 fl_id fl_spv_truth(fl_spv_module *m, bool value);
@@ -81,7 +80,8 @@ fl_id fl_spv_math_n(fl_spv_builder *b, SpvOp op, fl_id x, uint32_t y);
 fl_id fl_spv_select(fl_spv_builder *b, fl_id condition, fl_id yes, fl_id no);
 fl_id fl_spv_min(fl_spv_builder *b, fl_id x, fl_id y);
 void fl_spv_split_words(fl_spv_builder *b, fl_id vector, uint32_t count, fl_id *words);
-/* On 64-bit integers as two words, the low one first. */
+/* These two take 64-bit integers as two words, the low one first. The first takes it as signed. */
+fl_id fl_spv_fits_32_bits(fl_spv_builder *b, const fl_id *words);
 void fl_spv_subtract_wide(fl_spv_builder *b, const fl_id *x, const fl_id *y, fl_id *difference);
 /* *ok = *ok && (x op y) */
 void fl_spv_require(fl_spv_builder *b, fl_id *ok, SpvOp op, fl_id x, fl_id y);

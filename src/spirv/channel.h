@@ -39,8 +39,9 @@ typedef struct {
  *   descriptor  the offset after the access modulo 2^32, its outermost index, size, element
  *   pointer     that offset from the origin, the index, and the two words of the origin
  *   array       the dimension, index and length
- *   texel       the coordinates, x and y of 16 bits each if there are several; then the extent
- * alike loop        its fl_channel_level, and its age in ticks */
+ *   texel       the coordinates, x and y of 16 bits each if there are several, and the
+ *               extent in the same form
+ *   loop        its fl_channel_level, and its age in ticks */
 typedef struct {
     uint32_t shader, site;
     uint32_t values[4];
@@ -71,9 +72,8 @@ typedef struct {
  * true. A pointer that is not found is let through. */
 enum {
     FL_CHANNEL_FREED = 1,
-    FL_CHANNEL_AFTER_NEIGHBOUR = 2, /* its start is also the end pointer of a live buffer */
-    FL_CHANNEL_BEFORE_NEIGHBOUR =
-        4, /* its last bytes may be a one-based pointer to a live buffer */
+    FL_CHANNEL_AFTER_NEIGHBOUR = 2,  /* its start is also the end pointer of a live buffer */
+    FL_CHANNEL_BEFORE_NEIGHBOUR = 4, /* its last bytes may be a live buffer's one-based pointer */
 };
 enum {
     FL_CHANNEL_NEIGHBOURHOOD = 64,

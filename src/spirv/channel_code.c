@@ -31,7 +31,7 @@ void fl_spv_enable_addresses(fl_spv_module *m) {
 
 fl_id fl_spv_emit_record(fl_spv_builder *b) {
     fl_spv_module *m = b->m;
-    fl_id type = fl_spv_vector(m, fl_spv_uint(m), 2);
+    fl_id type = fl_spv_uints(m, 2);
     fl_id member = fl_spv_number(m, m->channel->push_member);
     fl_id pointer =
         fl_spv_op(b, SpvOpAccessChain, fl_spv_pointer(m, SpvStorageClassPushConstant, type),
@@ -41,7 +41,7 @@ fl_id fl_spv_emit_record(fl_spv_builder *b) {
 
 fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index) {
     fl_spv_module *m = b->m;
-    fl_id element = fl_spv_vector(m, fl_spv_uint(m), views[view].words);
+    fl_id element = fl_spv_uints(m, views[view].words);
     fl_id *type = &m->channel->views[view];
     if (!*type) {
         fl_id array = fl_spv_array_block(m, SpvDecorationBlock, element, 4 * views[view].words,
@@ -68,7 +68,7 @@ fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id
         args[1] |= SpvMemoryAccessMakePointerVisibleMask | SpvMemoryAccessNonPrivatePointerMask;
         args[3] = fl_spv_number(b->m, SpvScopeQueueFamily);
     }
-    return fl_spv_emit(b, SpvOpLoad, fl_spv_type_of(b->m, pointer)->args[1], args, args[3] ? 4 : 3);
+    return fl_spv_emit(b, SpvOpLoad, fl_spv_pointee_of(b->m, pointer), args, args[3] ? 4 : 3);
 }
 
 void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value) {

@@ -77,6 +77,10 @@ void fl_spv_fetch_sizes(fl_spv_module *m);
  * not known is FL_CHANNEL_ANY_SIZE. */
 void fl_spv_emit_lookup(fl_spv_builder *b, const fl_id *address, fl_id *sides);
 
+/* clock.c. A loop keeps its state in a variable that is 0 as it starts. Returns the new state. */
+fl_id fl_spv_emit_look_at_clock(fl_spv_builder *b, uint32_t site, fl_id variable);
+fl_id fl_spv_emit_timed_out(fl_spv_builder *b, fl_id state);
+
 /* report.c */
 typedef struct {
     fl_id site;

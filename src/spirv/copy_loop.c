@@ -13,7 +13,7 @@ void fl_spv_note_escapes(fl_spv_module *m, fl_spv_inst *inst, void *unused) {
             continue;
         for (fl_spv_loop *loop = def->block->loop; loop && !fl_spv_loop_holds(loop, inst->block);
              loop = loop->parent) {
-            fl_spv_shape shape = fl_spv_shape_of(m, (fl_spv_layout){def->type});
+            fl_spv_shape shape = fl_spv_shape_of(m, def->type);
             if (inst->op == SpvOpPhi && inst->block == loop->merge)
                 break;
             loop->pinned |= shape.opaque || shape.storage_only;

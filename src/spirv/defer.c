@@ -7,10 +7,9 @@
 #include "spirv/branch.h"
 #include "spirv/channel_code.h"
 #include "spirv/passes.h"
-#include "spirv/scope.h"
 
 /* Each deferred site holds registers, and each exit gets a copy of all their reports. */
-enum { MOST_SITES = 8, MOST_EXITS = 6, DEEPEST = 8 };
+enum { MOST_SITES = 8, MOST_EXITS = 6 };
 
 typedef struct fl_spv_deferred {
     fl_spv_address address;
@@ -18,46 +17,8 @@ typedef struct fl_spv_deferred {
     fl_ids kept; /* for each value of the address, a variable that holds it, or a constant */
 } deferred;
 
-static void mark_loop(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *loop,
-                      uint32_t repeats) {
-    if (loop->header) {
-        fl_spv_scope scope = fl_spv_open_loop_scope(m, flow, loop);
-        repeats = fl_spv_loop_is_counted(&scope) ? FL_MIN(repeats + 1, DEEPEST) : 0;
-    }
-    FL_EACH (block, loop->header ? loop->blocks : flow->blocks)
-        FL_SPV_EACH_INST (inst, *block)
-            inst->repeats = (uint8_t)repeats;
-    FL_EACH (child, loop->children)
-        if (repeats || !loop->header)
-            mark_loop(m, flow, *child, repeats);
-}
-
-static void mark_callee(fl_spv_module *m, fl_spv_inst *inst, void *context) {
-    (void)context;
-    fl_spv_function *callee =
-        inst->op == SpvOpFunctionCall ? fl_spv_function_of(m, inst->args[0]) : NULL;
-    if (callee)
-        callee->repeats = FL_MAX(callee->repeats, inst->repeats);
-}
-
-static void mark_from_callers(fl_spv_module *m, fl_spv_function **functions, uint32_t count) {
-    while (count--) {
-        fl_spv_flow *flow = fl_spv_analyse_flow(m, functions[count]);
-        mark_loop(m, flow, &flow->root, functions[count]->repeats);
-        fl_spv_visit_function(m, functions[count], mark_callee, NULL);
-    }
-}
-
-void fl_spv_mark_counted_loops(fl_spv_module *m) {
-    FL_ARRAY(fl_spv_function *) functions = {0};
-    for (fl_spv_function *function = m->functions; function; function = function->next)
-        if (!function->exact && !function->own)
-            FL_PUSH(m->arena, functions, function);
-    mark_from_callers(m, functions.items, functions.count);
-}
-
 typedef struct {
-    fl_spv_insts accesses[DEEPEST + 1]; /* by the depth of their loops */
+    fl_spv_insts accesses[FL_SPV_MOST_REPEATS + 1]; /* by the depth of their loops */
     fl_spv_insts exits;
 } candidates;
 
@@ -154,7 +115,7 @@ void fl_spv_defer(fl_spv_module *m) {
     candidates c = {0};
     fl_spv_visit(m, find_candidates, &c);
     uint32_t taken = 0;
-    for (int depth = DEEPEST; depth && c.exits.count <= MOST_EXITS; depth--) {
+    for (int depth = FL_SPV_MOST_REPEATS; depth && c.exits.count <= MOST_EXITS; depth--) {
         taken += c.accesses[depth].count;
         if (taken > MOST_SITES)
             return;

@@ -10,7 +10,6 @@ static bool is_output(fl_spv_module *m, fl_id variable) {
 }
 
 static void look_for_effects(fl_spv_module *m, fl_spv_inst *inst, void *found) {
-
     bool writes = (inst->traits & FL_SPV_ATOMIC) || inst->op == SpvOpImageWrite ||
                   fl_spv_is_extended(m, inst, "NonSemantic");
     if (inst->op == SpvOpStore || inst->op == SpvOpCopyMemory) {
@@ -35,10 +34,9 @@ void fl_spv_keep_early_tests(fl_spv_module *m) {
                     mode->args[1] == SpvExecutionModeEarlyAndLateFragmentTestsAMD;
     /* Depth, stencil and the sample mask are the only built-in outputs. */
     FL_EACH (variable, m->interface)
-        can_tell |=
-            is_output(m, *variable) &&
-            (fl_spv_decoration(m, *variable, SpvDecorationBuiltIn) ||
-             fl_spv_member_has(m, fl_spv_type_of(m, *variable)->args[1], SpvDecorationBuiltIn));
+        can_tell |= is_output(m, *variable) &&
+                    (fl_spv_decoration(m, *variable, SpvDecorationBuiltIn) ||
+                     fl_spv_member_has(m, fl_spv_pointee_of(m, *variable), SpvDecorationBuiltIn));
     fl_spv_visit(m, look_for_effects, &can_tell);
     if (!can_tell)
         fl_spv_op(&((fl_spv_builder){m, &m->modes}), SpvOpExecutionMode, 0,

@@ -11,7 +11,7 @@ struct fl_spv_loop {
     fl_spv_block *header, *merge;
     fl_spv_block *entry, *latch; /* the header's two predecessors; both NULL if it has others */
     fl_spv_blocks blocks;        /* in the function's order, without the merge block */
-    /* hoist.c: its values that are used after it, and whether one cannot pass through a phi. */
+    /* copy_loop.c: its values that are used after it, and whether one cannot pass through a phi. */
     FL_ARRAY(fl_id) escaping;
     bool pinned;
     /* counters.c: the test that bounds the loop, and what it gives in one scope. */

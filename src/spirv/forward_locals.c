@@ -1,15 +1,14 @@
 /* forward_locals.c: replaces a load of a local integer, vector or address by the value that was
  * stored, where one store certainly reaches it. Unoptimised code keeps every index in such a
- * variable. Leaves each plain variable with the list of its stores. before:  OpStore %i %sum ... %x
- * = OpLoad %i after: OpStore %i %sum ... %x = OpCopyObject %sum */
+ * variable. Leaves each plain variable with the list of its stores.
+ *   before:  OpStore %i %sum ... %x = OpLoad %i
+ *   after:   OpStore %i %sum ... %x = OpCopyObject %sum */
 #include "spirv/builder.h"
 #include "spirv/flow.h"
 #include "spirv/passes.h"
 
 static bool holds_index_or_address(fl_spv_module *m, const fl_spv_inst *variable) {
-    const fl_spv_inst *type = fl_spv_def(m, fl_spv_def(m, variable->type)->args[1]);
-    if (type->op == SpvOpTypeVector)
-        type = fl_spv_def(m, type->args[0]);
+    const fl_spv_inst *type = fl_spv_component_type(m, fl_spv_pointee_of(m, variable->result));
     return type->op == SpvOpTypeInt ||
            (type->op == SpvOpTypePointer && type->args[0] == SpvStorageClassPhysicalStorageBuffer);
 }

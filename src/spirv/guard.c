@@ -8,10 +8,10 @@
 static fl_id zero_of(fl_spv_builder *b, fl_id id) {
     fl_spv_module *m = b->m;
     const fl_spv_inst *type = fl_spv_def(m, id);
-    if (!fl_spv_shape_of(m, (fl_spv_layout){id}).has_pointer)
+    if (!fl_spv_shape_of(m, id).has_pointer)
         return fl_spv_shared(m, SpvOpConstantNull, id, NULL, 0);
     if (type->op == SpvOpTypePointer)
-        return fl_spv_op(b, SpvOpBitcast, id, zero_of(b, fl_spv_vector(m, fl_spv_uint(m), 2)));
+        return fl_spv_op(b, SpvOpBitcast, id, zero_of(b, fl_spv_uints(m, 2)));
     uint32_t count = type->count;
     if (type->op != SpvOpTypeStruct && !fl_spv_constant(m, type->args[1], &count))
         fl_spv_damaged(m);
@@ -55,7 +55,7 @@ static fl_spv_inst *run_only_if(fl_spv_builder *b, fl_id ok, fl_spv_inst *access
     if (moved->result) {
         if (fl_spv_address_of(b->m, access).check != FL_SPV_CHECK_ARRAY)
             fl_spv_keep_branch(&arms.yes);
-        fl_spv_shape shape = fl_spv_shape_of(b->m, (fl_spv_layout){access->type});
+        fl_spv_shape shape = fl_spv_shape_of(b->m, access->type);
         join_with_zero(b, &arms, moved->result, access, &shape);
     } else {
         fl_spv_remove(access);

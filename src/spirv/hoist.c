@@ -9,19 +9,18 @@
 #include "spirv/passes.h"
 
 typedef fl_spv_loop_plan plan;
-typedef FL_ARRAY(plan) plans;
 
 typedef struct {
     fl_spv_module *m;
     const fl_spv_flow *flow;
-    plans chosen;
+    FL_ARRAY(plan) chosen;
 } hoister;
 
 /* Invocations may take different copies of a loop, which such an instruction would notice. */
 static bool needs_peers(fl_spv_module *m, const fl_spv_inst *inst) {
     if (inst->op == SpvOpFunctionCall)
         return fl_spv_function_of(m, inst->args[0])->needs_peers;
-    if (fl_spv_is_extended(m, inst, "GLSL.std.450"))
+    if (fl_spv_is_glsl(m, inst))
         return inst->args[1] >= GLSLstd450InterpolateAtCentroid &&
                inst->args[1] <= GLSLstd450InterpolateAtOffset;
     return !(inst->traits & FL_SPV_SOLO) && inst->op != SpvOpMemoryBarrier;
@@ -106,9 +105,7 @@ static void hoist_function(fl_spv_module *m, fl_spv_function *function) {
     hoister h = {m, flow};
     fl_spv_visit_function(m, function, fl_spv_note_escapes, NULL);
     choose(&h, &flow->root);
-    /* A test may use what an earlier loop computed, so all are in place before any loop is copied.
-     */
-
+    /* A test may use what an earlier loop computed, so all go in before any loop is copied. */
     FL_EACH (p, h.chosen) {
         fl_spv_block *entry = p->loop->entry;
         fl_spv_inst *first = p->test.block->first;

@@ -1,7 +1,8 @@
 /* merge_loads.c: gives neighbouring loads one test, so that they can be in flight together.
  *   before:  x = a[i]; y = x * 2; z = a[i + 1];
- *   after:   if (a holds i and i + 1) <both loads, unchecked> else <both loads, checked>;  y = x *
- * 2; Only loads move. Arithmetic stays as it was, so a driver rounds and fuses it as before. */
+ *   after:   if (a holds i and i + 1) <both loads, unchecked> else <both loads, checked>
+ *            y = x * 2;
+ * Only loads move. Arithmetic stays as it was, so a driver rounds and fuses it as before. */
 #include "spirv/branch.h"
 #include "spirv/channel_code.h"
 #include "spirv/passes.h"
@@ -36,7 +37,7 @@ static bool is_private_storage(SpvStorageClass storage) {
 static bool loads_may_pass(fl_spv_module *m, const fl_spv_inst *inst) {
     if (inst->op == SpvOpLoad)
         return !is_volatile(m, inst);
-    if (inst->op != SpvOpStore && !fl_spv_is_extended(m, inst, "GLSL.std.450"))
+    if (inst->op != SpvOpStore && !fl_spv_is_glsl(m, inst))
         return fl_spv_is_chain(inst) || (inst->traits & FL_SPV_NO_EFFECT);
     FL_SPV_EACH_ID (id, inst)
         if (!is_private_storage(fl_spv_storage_of(m, *id)))
@@ -46,8 +47,8 @@ static bool loads_may_pass(fl_spv_module *m, const fl_spv_inst *inst) {
 
 static bool is_candidate(fl_spv_module *m, const fl_spv_inst *inst) {
     return inst->site && !inst->deferred && !inst->silent && inst->op == SpvOpLoad &&
-           m->result->sites.items[inst->site - 1].check != FL_SPV_CHECK_ARRAY &&
-           !fl_spv_shape_of(m, (fl_spv_layout){inst->type}).storage_only;
+           fl_spv_site_of(m, inst)->check != FL_SPV_CHECK_ARRAY &&
+           !fl_spv_shape_of(m, inst->type).storage_only;
 }
 
 static void gather(fl_spv_module *m, fl_spv_inst *first, group *g) {
@@ -60,7 +61,7 @@ static void gather(fl_spv_module *m, fl_spv_inst *first, group *g) {
         fl_spv_scope_add(&scope, inst);
         if (!is_candidate(m, inst) || inst->grouped)
             continue;
-        uint32_t width = FL_MAX(m->result->sites.items[inst->site - 1].width, 4);
+        uint32_t width = FL_MAX(fl_spv_site_of(m, inst)->width, 4);
         if (bytes + width > MOST_BYTES)
             break;
         fl_id pointer = fl_spv_invariant(&scope, inst->args[0]);

@@ -1,5 +1,6 @@
 #include "spirv/module.h"
 
+#include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
 enum { MOST_IDS = 0x3fffff }; /* the limit that every driver accepts */
@@ -49,6 +50,15 @@ fl_spv_inst *fl_spv_def(fl_spv_module *m, fl_id id) {
 
 fl_spv_inst *fl_spv_type_of(fl_spv_module *m, fl_id value) {
     return fl_spv_def(m, fl_spv_def(m, value)->type);
+}
+
+fl_id fl_spv_pointee_of(fl_spv_module *m, fl_id pointer) {
+    return fl_spv_type_of(m, pointer)->args[1];
+}
+
+const fl_spv_inst *fl_spv_component_type(fl_spv_module *m, fl_id type) {
+    const fl_spv_inst *whole = fl_spv_def(m, type);
+    return whole->op == SpvOpTypeVector ? fl_spv_def(m, whole->args[0]) : whole;
 }
 
 fl_spv_block *fl_spv_block_of(fl_spv_module *m, fl_id label) {
@@ -118,12 +128,10 @@ fl_spv_block *fl_spv_new_block(fl_spv_module *m, fl_spv_function *function, fl_s
     block->label = fl_spv_new_inst(m, SpvOpLabel, 0, label ? label : fl_spv_new_id(m), NULL, 0);
     block->label->block = block;
     block->function = function;
-    if (function) {
-        block->prev = after ? after : function->last;
-        block->next = after ? after->next : NULL;
-        *(block->prev ? &block->prev->next : &function->first) = block;
-        *(block->next ? &block->next->prev : &function->last) = block;
-    }
+    block->prev = after ? after : function->last;
+    block->next = after ? after->next : NULL;
+    *(block->prev ? &block->prev->next : &function->first) = block;
+    *(block->next ? &block->next->prev : &function->last) = block;
     return block;
 }
 
@@ -196,9 +204,16 @@ bool fl_spv_has_capability(const fl_spv_module *m, uint32_t capability) {
 }
 
 bool fl_spv_is_extended(fl_spv_module *m, const fl_spv_inst *inst, const char *prefix) {
-    enum {
-        EXT_INST_WITH_FORWARD_REFS = 4433
-    }; /* newer than the oldest headers that we build with */
+    enum { EXT_INST_WITH_FORWARD_REFS = 4433 }; /* which the oldest headers lack */
     return (inst->op == SpvOpExtInst || inst->op == EXT_INST_WITH_FORWARD_REFS) &&
            !strncmp(fl_spv_string(m, fl_spv_def(m, inst->args[0]), 0), prefix, strlen(prefix));
+}
+
+bool fl_spv_is_glsl(fl_spv_module *m, const fl_spv_inst *inst) {
+    return fl_spv_is_extended(m, inst, "GLSL.std.450");
+}
+
+bool fl_spv_is_clamp(fl_spv_module *m, const fl_spv_inst *inst) {
+    return fl_spv_is_glsl(m, inst) && inst->args[1] >= GLSLstd450UMin &&
+           inst->args[1] <= GLSLstd450SClamp;
 }

@@ -47,7 +47,7 @@ typedef struct fl_spv_inst {
     uint8_t repeats; /* how many counted loops it is in */
     struct fl_spv_deferred *deferred;
 } fl_spv_inst;
-enum { FL_SPV_SAFE_ARGS = 6 };
+enum { FL_SPV_SAFE_ARGS = 6, FL_SPV_MOST_REPEATS = 8 };
 typedef FL_ARRAY(fl_spv_inst *) fl_spv_insts;
 
 /* A basic block without its label, or a section of the module. */
@@ -136,10 +136,19 @@ fl_id fl_spv_new_id(fl_spv_module *m);
 fl_spv_id *fl_spv_info(fl_spv_module *m, fl_id id);
 fl_spv_inst *fl_spv_def(fl_spv_module *m, fl_id id);
 fl_spv_inst *fl_spv_type_of(fl_spv_module *m, fl_id value);
+/* The type that a pointer points to. */
+fl_id fl_spv_pointee_of(fl_spv_module *m, fl_id pointer);
+/* That of a vector, or else the type itself. */
+const fl_spv_inst *fl_spv_component_type(fl_spv_module *m, fl_id type);
 fl_spv_block *fl_spv_block_of(fl_spv_module *m, fl_id label);
 fl_spv_function *fl_spv_function_of(fl_spv_module *m, fl_id function);
 /* The string that starts at operand `first`. */
 const char *fl_spv_string(fl_spv_module *m, const fl_spv_inst *inst, uint32_t first);
+
+/* For an instruction that still needs a check. */
+static inline fl_spv_site *fl_spv_site_of(const fl_spv_module *m, const fl_spv_inst *inst) {
+    return &m->result->sites.items[inst->site - 1];
+}
 
 /* An instruction that is in no block yet. It becomes the definition of `result`. */
 fl_spv_inst *fl_spv_new_inst(fl_spv_module *m, SpvOp op, fl_id type, fl_id result,
@@ -151,8 +160,7 @@ void fl_spv_change(fl_spv_module *m, fl_spv_inst *inst, SpvOp op, const uint32_t
 void fl_spv_insert(fl_spv_block *block, fl_spv_inst *before, fl_spv_inst *inst);
 void fl_spv_remove(fl_spv_inst *inst);
 
-/* A new block after `after`, or at the end if that is NULL. Without a function it is a draft. A
- * `label` of 0 asks for a new one. */
+/* A new block after `after`, or at the end if that is NULL. A `label` of 0 asks for a new one. */
 fl_spv_block *fl_spv_new_block(fl_spv_module *m, fl_spv_function *function, fl_spv_block *after,
                                fl_id label);
 fl_spv_function *fl_spv_new_function(fl_spv_module *m, fl_spv_inst *header);
@@ -176,6 +184,9 @@ const char *fl_spv_name(fl_spv_module *m, fl_id id);
 bool fl_spv_has_capability(const fl_spv_module *m, uint32_t capability);
 /* Whether an instruction is an OpExtInst of a set whose name starts with `prefix`. */
 bool fl_spv_is_extended(fl_spv_module *m, const fl_spv_inst *inst, const char *prefix);
+bool fl_spv_is_glsl(fl_spv_module *m, const fl_spv_inst *inst);
+/* Of an instruction with an integer result: whether it is GLSL's min, max or clamp. */
+bool fl_spv_is_clamp(fl_spv_module *m, const fl_spv_inst *inst);
 
 /* operands.c: an opcode's FL_SPV_ traits, and which operands of an instruction are ids. */
 uint16_t fl_spv_traits(fl_spv_module *m, uint32_t op);

@@ -17,7 +17,7 @@ static void try_access(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     proof *p = context;
     /* Drivers expect an interlock once, outside any branch. */
     p->interlocks |= inst->op == SpvOpBeginInvocationInterlockEXT;
-    if (inst->site && m->result->sites.items[inst->site - 1].check == FL_SPV_CHECK_DESCRIPTOR &&
+    if (inst->site && fl_spv_site_of(m, inst)->check == FL_SPV_CHECK_DESCRIPTOR &&
         fl_spv_cover(&p->scope, inst))
         FL_PUSH(m->arena, p->covered, inst);
 }
@@ -53,7 +53,7 @@ void fl_spv_prove(fl_spv_module *m) {
     fl_id ok = fl_spv_emit_test(&p.scope);
     fl_id exact = copy_shader(m);
     FL_EACH (access, p.covered) {
-        m->result->sites.items[(*access)->site - 1].proved = true;
+        fl_spv_site_of(m, *access)->proved = true;
         (*access)->site = 0;
         (*access)->proved = true;
     }

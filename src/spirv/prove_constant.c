@@ -5,7 +5,7 @@
 
 static void try_site(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     fl_spv_scope *scope = context;
-    fl_spv_site *site = inst->site ? &m->result->sites.items[inst->site - 1] : NULL;
+    fl_spv_site *site = inst->site ? fl_spv_site_of(m, inst) : NULL;
     if (!site || (site->check != FL_SPV_CHECK_ARRAY && site->check != FL_SPV_CHECK_LOOP))
         return;
     scope->ok = fl_spv_truth(m, true);

@@ -4,6 +4,10 @@
  * already covers those bytes, it moves to memory, and the host keeps a copy there. */
 #include "spirv/channel_code.h"
 
+_Noreturn static void give_up(fl_spv_module *m) {
+    fl_spv_fail(m, "the shader uses its push constants in a way that faultline does not follow");
+}
+
 static void find_variable(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     fl_id *found = context;
     FL_SPV_EACH_ID (id, inst) {
@@ -14,14 +18,13 @@ static void find_variable(fl_spv_module *m, fl_spv_inst *inst, void *context) {
             fl_spv_damaged(m);
         if (fl_spv_def(m, *id)->op != SpvOpVariable ||
             (!fl_spv_is_chain(inst) && inst->op != SpvOpLoad))
-            fl_spv_fail(
-                m, "the shader uses its push constants in a way that faultline does not follow");
+            give_up(m);
         *found = *id;
     }
 }
 
 static fl_spv_inst *block_of(fl_spv_module *m, fl_id variable) {
-    fl_spv_inst *block = fl_spv_def(m, fl_spv_type_of(m, variable)->args[1]);
+    fl_spv_inst *block = fl_spv_def(m, fl_spv_pointee_of(m, variable));
     if (block->op != SpvOpTypeStruct)
         fl_spv_damaged(m);
     return block;
@@ -32,7 +35,7 @@ void fl_spv_plan_push_constants(fl_spv_module *m) {
     fl_spv_visit(m, find_variable, &variable);
     if (!variable)
         return;
-    fl_spv_shape shape = fl_spv_shape_of(m, (fl_spv_layout){block_of(m, variable)->result});
+    fl_spv_shape shape = fl_spv_shape_of(m, block_of(m, variable)->result);
     /* No member may lie in the padding that follows an array or a struct. */
     bool in_the_way = FL_ALIGN(shape.extent, 16) > m->options->channel_offset ||
                       (shape.at_least && m->options->channel_is_shared);
@@ -83,7 +86,7 @@ void fl_spv_add_push_constant(fl_spv_module *m) {
     for (uint32_t i = 0; block && i < block->count; i++)
         FL_PUSH(m->arena, members, block->args[i]);
     channel->push_member = members.count;
-    fl_id address = fl_spv_vector(m, fl_spv_uint(m), 2);
+    fl_id address = fl_spv_uints(m, 2);
     FL_PUSH(m->arena, members, address);
     fl_id longer = fl_spv_global(m, SpvOpTypeStruct, 0, members.items, members.count);
     fl_spv_decorate_member(m, longer, channel->push_member, SpvDecorationOffset,
@@ -108,8 +111,7 @@ static void collect_uses(fl_spv_module *m, fl_spv_inst *inst, void *context) {
             fl_spv_path_of(m, *id).root->result != m->channel->moved_variable)
             continue;
         if (inst->op != SpvOpLoad && !fl_spv_is_chain(inst))
-            fl_spv_fail(
-                m, "the shader uses its push constants in a way that faultline does not follow");
+            give_up(m);
         FL_PUSH(m->arena, *uses, inst);
     }
 }
@@ -137,7 +139,7 @@ void fl_spv_move_push_constants(fl_spv_module *m) {
             inst->type = in_memory(m, inst->type);
             continue;
         }
-        uint32_t alignment = fl_spv_shape_of(m, (fl_spv_layout){inst->type}).largest_size;
+        uint32_t alignment = fl_spv_shape_of(m, inst->type).largest_size;
         fl_spv_change(m, inst, SpvOpLoad,
                       FL_WORDS(inst->args[0], SpvMemoryAccessAlignedMask, FL_MAX(alignment, 4)));
     }

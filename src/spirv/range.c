@@ -154,7 +154,7 @@ static range of_operation(fl_spv_scope *scope, const fl_spv_inst *inst) {
         value = fixed(scope, inst->args[1]);
         return value ? up_to(scope, fl_spv_math_n(&scope->b, SpvOpISub, value, 1)) : NULL;
     default:
-        return fl_spv_is_extended(scope->b.m, inst, "GLSL.std.450") ? of_clamp(scope, inst) : NULL;
+        return fl_spv_is_glsl(scope->b.m, inst) ? of_clamp(scope, inst) : NULL;
     }
 }
 

@@ -85,13 +85,12 @@ static fl_id emit_bounds(fl_spv_builder *b, const range *r, const fl_id *paramet
         sides[i] = fl_spv_select(b, found, sides[i], any);
         sides[i] = fl_spv_select(b, null, zero, sides[i]);
     }
-    return fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_vector(m, fl_spv_uint(m), 2), sides, 2);
+    return fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_uints(m, 2), sides, 2);
 }
 
 static fl_id make_function(fl_spv_module *m) {
     fl_id parameters[PARAMETER_COUNT];
-    fl_spv_builder b =
-        fl_spv_start_function(m, fl_spv_vector(m, fl_spv_uint(m), 2), parameters, PARAMETER_COUNT);
+    fl_spv_builder b = fl_spv_start_function(m, fl_spv_uints(m, 2), parameters, PARAMETER_COUNT);
     fl_id function = b.block->function->header->result;
     fl_id table = fl_spv_emit_cell(&b, m->result->ranges_row);
     range r = read_range(&b, table, emit_search(&b, table, parameters));
@@ -108,7 +107,7 @@ void fl_spv_emit_lookup(fl_spv_builder *b, const fl_id *address, fl_id *sides) {
     if (!m->channel->lookup)
         m->channel->lookup = make_function(m);
 
-    fl_id bounds = fl_spv_op(b, SpvOpFunctionCall, fl_spv_vector(m, fl_spv_uint(m), 2),
-                             m->channel->lookup, address[0], address[1]);
+    fl_id bounds = fl_spv_op(b, SpvOpFunctionCall, fl_spv_uints(m, 2), m->channel->lookup,
+                             address[0], address[1]);
     fl_spv_split_words(b, bounds, 2, sides);
 }

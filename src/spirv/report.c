@@ -16,7 +16,7 @@ static fl_id built_in(fl_spv_module *m, SpvBuiltIn which, fl_id type) {
             continue;
         if (decoration && *decoration == which)
             return *variable;
-        FL_EACH (note, fl_spv_info(m, fl_spv_type_of(m, *variable)->args[1])->notes)
+        FL_EACH (note, fl_spv_info(m, fl_spv_pointee_of(m, *variable))->notes)
             if ((*note)->op == SpvOpMemberDecorate && (*note)->args[2] == SpvDecorationBuiltIn &&
                 (*note)->args[3] == which)
                 return 0;
@@ -37,7 +37,7 @@ static void read_built_in(fl_spv_builder *b, SpvBuiltIn which, uint32_t count, f
     m->result->names_invocation &= variable != 0;
     if (!variable)
         return;
-    type = fl_spv_type_of(m, variable)->args[1];
+    type = fl_spv_pointee_of(m, variable);
     fl_id value = fl_spv_op(b, SpvOpLoad, type, variable);
     for (uint32_t i = 0; i < count; i++) {
         fl_id part =
@@ -74,7 +74,6 @@ static fl_id atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint
                     fl_id value) {
     fl_spv_module *m = b->m;
     /* Under the Vulkan memory model, device scope needs a feature of its own. */
-
     fl_id scope =
         fl_spv_number(m, fl_spv_has_vulkan_model(m) ? SpvScopeQueueFamily : SpvScopeDevice);
     fl_id relaxed = fl_spv_number(m, SpvMemorySemanticsMaskNone);

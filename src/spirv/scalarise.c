@@ -2,8 +2,6 @@
  * can be followed through them.
  *   before:  ivec2 at = clamp(centre + step, low, high);  ... at.x
  *   after:   ... clamp(centre.x + step.x, low.x, high.x) */
-#include <spirv/unified1/GLSL.std.450.h>
-
 #include "spirv/builder.h"
 #include "spirv/passes.h"
 
@@ -17,8 +15,8 @@ static bool is_int_vector(fl_spv_module *m, fl_id id) {
 
 /* The index of its first operand that is a vector, if it works on each component alone; else -1. */
 static int first_lane_operand(fl_spv_module *m, const fl_spv_inst *inst) {
-    if (fl_spv_is_extended(m, inst, "GLSL.std.450"))
-        return inst->args[1] >= GLSLstd450UMin && inst->args[1] <= GLSLstd450SClamp ? 2 : -1;
+    if (fl_spv_is_clamp(m, inst))
+        return 2;
     bool arithmetic = inst->op >= SpvOpIAdd && inst->op <= SpvOpSMod;
     bool bitwise = inst->op >= SpvOpShiftRightLogical && inst->op <= SpvOpBitwiseAnd;
     return arithmetic || bitwise || inst->op == SpvOpBitcast || inst->op == SpvOpCopyObject ? 0

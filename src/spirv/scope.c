@@ -57,9 +57,7 @@ static bool load_can_move(const fl_spv_scope *scope, const fl_spv_inst *load) {
 
 /* Floating point is left out: computed twice, it may be rounded differently. */
 static bool is_exact(fl_spv_module *m, const fl_spv_inst *inst) {
-    const fl_spv_inst *type = fl_spv_def(m, inst->type);
-    if (type->op == SpvOpTypeVector)
-        type = fl_spv_def(m, type->args[0]);
+    const fl_spv_inst *type = fl_spv_component_type(m, inst->type);
     return type->op == SpvOpTypeInt || type->op == SpvOpTypeBool ||
            fl_spv_storage_of(m, inst->result) == SpvStorageClassPhysicalStorageBuffer;
 }
@@ -72,9 +70,8 @@ static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
         return false;
     if (inst->op == SpvOpLoad)
         return load_can_move(scope, inst);
-    if (fl_spv_is_extended(m, inst, "GLSL.std.450"))
-        return inst->args[1] == GLSLstd450SAbs ||
-               (inst->args[1] >= GLSLstd450UMin && inst->args[1] <= GLSLstd450SClamp);
+    if (fl_spv_is_glsl(m, inst))
+        return inst->args[1] == GLSLstd450SAbs || fl_spv_is_clamp(m, inst);
     return (inst->traits & FL_SPV_COMPUTES) && inst->op != SpvOpUndef;
 }
 

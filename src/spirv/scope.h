@@ -55,8 +55,7 @@ bool fl_spv_loop_is_counted(fl_spv_scope *scope);
 uint32_t fl_spv_positions_in_group(fl_spv_module *m, const fl_spv_inst *value);
 
 /* demands.c: makes the scope's test cover an access, or the OpLoopMerge of a loop. False, with the
- * test unchanged, if it cannot.
- */
+ * test unchanged, if it cannot. */
 bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access);
 /* Makes what an address's size depends on available before the stretch. False if it cannot be. */
 bool fl_spv_fix_size(fl_spv_scope *scope, fl_spv_address *address);

@@ -138,6 +138,10 @@ static fl_spv_shape measure(fl_spv_module *m, fl_spv_layout layout, unsigned dep
     }
 }
 
-fl_spv_shape fl_spv_shape_of(fl_spv_module *m, fl_spv_layout layout) {
+fl_spv_shape fl_spv_shape_of(fl_spv_module *m, fl_id type) {
+    return measure(m, (fl_spv_layout){type}, 0);
+}
+
+fl_spv_shape fl_spv_shape_in(fl_spv_module *m, fl_spv_layout layout) {
     return measure(m, layout, 0);
 }

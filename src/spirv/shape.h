@@ -23,7 +23,8 @@ typedef struct fl_spv_shape {
     const uint32_t *offsets;
 } fl_spv_shape;
 
-fl_spv_shape fl_spv_shape_of(fl_spv_module *m, fl_spv_layout layout);
+fl_spv_shape fl_spv_shape_of(fl_spv_module *m, fl_id type);
+fl_spv_shape fl_spv_shape_in(fl_spv_module *m, fl_spv_layout layout);
 
 /* Steps into an array, matrix or vector, and returns the distance between its elements. */
 uint32_t fl_spv_enter_element(fl_spv_module *m, fl_spv_layout *layout);

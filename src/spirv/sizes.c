@@ -25,7 +25,7 @@ static void declare_alias(fl_spv_module *m, fl_spv_bound *bound, const fl_spv_bi
     fl_id type = fl_spv_array_block(m, kind, bound->grain ? bound->grain : fl_spv_uint(m),
                                     bound->grain_size, true);
     bound->alias_block = fl_spv_pointer(m, storage, type);
-    const fl_spv_inst *array = fl_spv_def(m, fl_spv_def(m, bound->variable->type)->args[1]);
+    const fl_spv_inst *array = fl_spv_def(m, fl_spv_pointee_of(m, bound->variable->result));
     if (binding->arrayed)
         type = fl_spv_global(m, array->op, 0, (uint32_t[]){type, array->args[1]},
                              array->op == SpvOpTypeArray ? 2 : 1);
@@ -40,7 +40,7 @@ static fl_id declare_table(fl_spv_module *m, uint32_t set) {
         if (result->sets.items[i] == set)
             return m->channel->tables.items[i];
     FL_PUSH(&result->arena, result->sets, set);
-    fl_id table = fl_spv_fixed_variable(m, fl_spv_vector(m, fl_spv_uint(m), 2));
+    fl_id table = fl_spv_fixed_variable(m, fl_spv_uints(m, 2));
     return *FL_PUSH(m->arena, m->channel->tables, table);
 }
 

@@ -14,14 +14,13 @@ static bool note_store(fl_spv_module *m, fl_spv_speculation *s, const fl_spv_ins
         if (*known == variable->result)
             return true;
     FL_PUSH(m->arena, s->variables, variable->result);
-    fl_spv_shape shape =
-        fl_spv_shape_of(m, (fl_spv_layout){fl_spv_def(m, variable->type)->args[1]});
+    fl_spv_shape shape = fl_spv_shape_of(m, fl_spv_pointee_of(m, variable->result));
     *bytes += FL_MAX(shape.extent, 1);
     return !shape.opaque && !shape.at_least && *bytes <= MOST_SAVED_BYTES;
 }
 
 static bool has_no_effect(fl_spv_module *m, const fl_spv_inst *inst) {
-    if (fl_spv_is_extended(m, inst, "GLSL.std.450")) {
+    if (fl_spv_is_glsl(m, inst)) {
         FL_SPV_EACH_ID (id, inst)
             if (fl_spv_storage_of(m, *id) != FL_SPV_NO_POINTER)
                 return false;

@@ -19,7 +19,7 @@ static uint32_t emit_extent(fl_spv_builder *b, fl_id image, fl_id *extent) {
                          ? 3
                          : (dim == SpvDim1D || dim == SpvDimBuffer ? 1 : 2) + (type->args[3] != 0);
     fl_spv_add_capability(m, SpvCapabilityImageQuery);
-    fl_id size = fl_spv_op(b, SpvOpImageQuerySize, fl_spv_vector(m, fl_spv_uint(m), count), image);
+    fl_id size = fl_spv_op(b, SpvOpImageQuerySize, fl_spv_uints(m, count), image);
     for (uint32_t i = 0; i < count; i++)
         extent[i] = to_uint32(b, size, i);
     if (dim != SpvDimCube)
@@ -39,7 +39,7 @@ bool fl_spv_can_measure(fl_spv_module *m, const fl_spv_address *address) {
 static fl_id load_image(fl_spv_builder *b, const fl_spv_inst *access) {
     fl_spv_module *m = b->m;
     fl_spv_path path = fl_spv_address_of(m, access).path;
-    fl_id type = fl_spv_def(m, path.root->type)->args[1];
+    fl_id type = fl_spv_pointee_of(m, path.root->result);
     if (path.indices.count)
         type = fl_spv_def(m, type)->args[0];
     path.non_uniform |= m->options->eager_loads && fl_spv_path_varies(m, &path);

@@ -9,62 +9,6 @@
 #include "spirv/passes.h"
 
 enum { INNER_PERIOD = 1024, OUTER_PERIOD = 64, SHARED_SLACK = 256 };
-/* A loop's state is the tick of its first look, then two bits of level. */
-enum { LEVEL_BITS = 2, LEVEL_MASK = 3 };
-enum { SITE, STATE, PARAMETER_COUNT };
-
-static fl_id emit_level(fl_spv_builder *b, fl_id log, fl_id age) {
-    fl_id level = fl_spv_number(b->m, FL_CHANNEL_YOUNG);
-    for (uint32_t next = FL_CHANNEL_LONG; next <= FL_CHANNEL_TIMED_OUT; next++) {
-        fl_id due =
-            fl_spv_emit_read(b, FL_SPV_READ_WORDS, log,
-                             fl_spv_number(b->m, FL_SPV_WORD(fl_channel_log, ages) + next - 1));
-        fl_id reached = fl_spv_math(b, SpvOpULessThanEqual, due, age);
-        level = fl_spv_select(b, reached, fl_spv_number(b->m, next), level);
-    }
-    return level;
-}
-
-/* Once a command has timed out in a loop, its other invocations do not each wait as long again. */
-static fl_id make_function(fl_spv_module *m) {
-    fl_id parameters[PARAMETER_COUNT];
-    fl_spv_builder b = fl_spv_start_function(m, fl_spv_uint(m), parameters, PARAMETER_COUNT);
-    fl_id function = b.block->function->header->result;
-    fl_id zero = fl_spv_number(m, 0);
-    fl_id timed_out = fl_spv_number(m, FL_CHANNEL_TIMED_OUT);
-    fl_id slots = fl_spv_emit_cell(&b, FL_CHANNEL_SLOTS_ROW);
-    fl_id log = fl_spv_emit_read(&b, FL_SPV_READ_CELLS, slots, zero);
-    fl_id now = fl_spv_emit_read(&b, FL_SPV_VOLATILE_WORDS, log,
-                                 fl_spv_number(m, FL_SPV_WORD(fl_channel_log, now)));
-    fl_id since = fl_spv_math_n(&b, SpvOpShiftRightLogical, parameters[STATE], LEVEL_BITS);
-    since = fl_spv_select(&b, fl_spv_math(&b, SpvOpIEqual, since, zero), now, since);
-    fl_id age = fl_spv_math(&b, SpvOpISub, now, since);
-    fl_id level = emit_level(&b, log, age);
-
-    fl_id memo = fl_spv_emit_slot_word(&b, parameters[SITE], FL_SPV_WORD(fl_channel_slot, doomed));
-    fl_id record = fl_spv_emit_record(&b);
-    fl_id command = fl_spv_op(&b, SpvOpCompositeExtract, fl_spv_uint(m), record, 0);
-    command = fl_spv_math_n(&b, SpvOpBitwiseOr, command, 1);
-    fl_id doomed = fl_spv_emit_read(&b, FL_SPV_VOLATILE_WORDS, slots, memo);
-    level = fl_spv_select(&b, fl_spv_math(&b, SpvOpIEqual, doomed, command), timed_out, level);
-
-    fl_id before = fl_spv_math_n(&b, SpvOpBitwiseAnd, parameters[STATE], LEVEL_MASK);
-    fl_id risen = fl_spv_math(&b, SpvOpULessThan, before, level);
-    fl_spv_builder news = fl_spv_emit_if(&b, risen).yes;
-    fl_spv_failure failure = {parameters[SITE], {level, age, zero, zero}};
-    failure.beyond = fl_spv_math(&news, SpvOpISub, timed_out, level);
-    fl_id first = fl_spv_math(&news, SpvOpIEqual, before, zero);
-    failure.count = fl_spv_select(&news, first, fl_spv_number(m, 1), zero);
-    fl_spv_emit_failure(&news, &failure);
-    fl_spv_builder last =
-        fl_spv_emit_if(&news, fl_spv_math(&news, SpvOpIEqual, level, timed_out)).yes;
-    fl_spv_emit_write(&last, slots, memo, command);
-
-    fl_id state = fl_spv_math_n(&b, SpvOpShiftLeftLogical, since, LEVEL_BITS);
-    state = fl_spv_math(&b, SpvOpBitwiseOr, state, fl_spv_select(&b, risen, level, before));
-    fl_spv_op(&b, SpvOpReturnValue, 0, state);
-    return function;
-}
 
 typedef struct {
     const fl_spv_loop *loop;
@@ -89,7 +33,7 @@ static bool has_shared_room(fl_spv_module *m) {
     uint64_t used = SHARED_SLACK;
     FL_SPV_EACH_INST (inst, &m->globals)
         if (inst->op == SpvOpVariable && inst->args[0] == SpvStorageClassWorkgroup)
-            used += fl_spv_shape_of(m, (fl_spv_layout){fl_spv_def(m, inst->type)->args[1]}).extent;
+            used += fl_spv_shape_of(m, fl_spv_pointee_of(m, inst->result)).extent;
     return used <= m->options->shared_limit &&
            !fl_spv_has_capability(m, SpvCapabilityWorkgroupMemoryExplicitLayoutKHR);
 }
@@ -115,8 +59,8 @@ static void mark_staying(fl_spv_module *m, const fl_spv_flow *flow, const fl_spv
 static watch plan(fl_spv_module *m, const fl_spv_flow *flow, const fl_spv_loop *loop,
                   uint32_t site) {
     watch w = {loop, site, loop->entry->last, loop->latch->last};
-    bool in_step =
-        false; /* every iteration has a barrier, so the group's invocations count alike */
+    /* If every iteration has a barrier, the group's invocations count alike. */
+    bool in_step = false;
     FL_EACH (block, loop->blocks) {
         FL_SPV_EACH_INST (inst, *block) {
             w.barriers |= has_barrier(m, inst);
@@ -173,19 +117,12 @@ static void emit_watch(fl_spv_module *m, const watch *w) {
     fl_id fewer = fl_spv_math_n(&b, SpvOpISub, fl_spv_load(&b, left), 1);
     fl_spv_store(&b, left, fewer);
     fl_spv_if arms = fl_spv_emit_if(&b, fl_spv_math_n(&b, SpvOpIEqual, fewer, 0));
-    if (!m->channel->look_at_clock)
-        m->channel->look_at_clock = make_function(m);
-    fl_id site = fl_spv_number(m, w->site);
-    fl_id seen = fl_spv_load(&arms.yes, state);
-    seen = fl_spv_op(&arms.yes, SpvOpFunctionCall, fl_spv_uint(m), m->channel->look_at_clock, site,
-                     seen);
-    fl_spv_store(&arms.yes, state, seen);
+    fl_id seen = fl_spv_emit_look_at_clock(&arms.yes, w->site, state);
     fl_spv_store(&arms.yes, left, period);
     if (!w->exit)
         return;
     m->result->sites.items[w->site].can_end = true;
-    fl_id level = fl_spv_math_n(&arms.yes, SpvOpBitwiseAnd, seen, LEVEL_MASK);
-    fl_id stop = fl_spv_math_n(&arms.yes, SpvOpIEqual, level, FL_CHANNEL_TIMED_OUT);
+    fl_id stop = fl_spv_emit_timed_out(&arms.yes, seen);
     if (w->barriers)
         stop = emit_vote(&arms.yes, stop);
     stop = fl_spv_emit_join(&b, &arms, stop, fl_spv_truth(m, false));
