@@ -2,7 +2,6 @@
 #include "probe/vulkan/commands.h"
 
 #define SITE __builtin_return_address(0)
-#define UNPACK(...) __VA_ARGS__
 
 static void start_work(fl_vk_commands *commands, const char *name, fl_vk_point_index point,
                        const void *site) {
@@ -15,45 +14,46 @@ static void start_work(fl_vk_commands *commands, const char *name, fl_vk_point_i
 
 /* A command like the one before it takes the short way, which makes no call but the last. The long
  * way is kept out of line, so that the short one saves no registers. */
-#define FL_VK_ACTION(name, point, parameters, arguments)                                      \
-    static const char name_of_##name[] = "vk" #name;                                          \
-    __attribute__((noinline)) static void start_##name(const void *site, UNPACK parameters) { \
-        fl_vk_commands *own = fl_vk_commands_of(commandBuffer);                               \
-        if (own->trail.key != (uintptr_t)site + (uintptr_t)name_of_##name)                    \
-            start_work(own, name_of_##name, point, site);                                     \
-        own->trail.count++;                                                                   \
-        own->device->checked.name arguments;                                                  \
-    }                                                                                         \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters {                                \
-        const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(commandBuffer);                    \
-        if (shortcut->handle != commandBuffer ||                                              \
-            shortcut->commands->trail.key != (uintptr_t)SITE + (uintptr_t)name_of_##name) {   \
-            start_##name(SITE, UNPACK arguments);                                             \
-            return;                                                                           \
-        }                                                                                     \
-        shortcut->commands->trail.count++;                                                    \
-        shortcut->commands->device->checked.name arguments;                                   \
+#define FL_VK_ACTION(name, point)                                                           \
+    static const char name_of_##name[] = "vk" #name;                                        \
+    __attribute__((noinline)) static void start_##name(const void *site,                    \
+                                                       FL_VK_PARAMETERS_##name) {           \
+        fl_vk_commands *own = fl_vk_commands_of(commandBuffer);                             \
+        if (own->trail.key != (uintptr_t)site + (uintptr_t)name_of_##name)                  \
+            start_work(own, name_of_##name, point, site);                                   \
+        own->trail.count++;                                                                 \
+        own->device->checked.name(FL_VK_ARGUMENTS_##name);                                  \
+    }                                                                                       \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) {                \
+        const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(commandBuffer);                  \
+        if (shortcut->handle != commandBuffer ||                                            \
+            shortcut->commands->trail.key != (uintptr_t)SITE + (uintptr_t)name_of_##name) { \
+            start_##name(SITE, FL_VK_ARGUMENTS_##name);                                     \
+            return;                                                                         \
+        }                                                                                   \
+        shortcut->commands->trail.count++;                                                  \
+        shortcut->commands->device->checked.name(FL_VK_ARGUMENTS_##name);                   \
     }
 #include "vk_actions.inc"
 #undef FL_VK_ACTION
 
-#define DRAIN(commands, name, ends_pass, arguments) \
-    if (ends_pass)                                  \
-        end_pass(&(commands)->trail);               \
-    fl_vk_drain(&(commands)->trail);                \
-    (commands)->device->checked.name arguments
-#define DRAINING_HOOK(name, ends_pass, parameters, arguments)         \
-    __attribute__((noinline)) static void look_up_##name parameters { \
-        fl_vk_commands *commands = fl_vk_commands_of(handle);         \
-        DRAIN(commands, name, ends_pass, arguments);                  \
-    }                                                                 \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters {        \
-        const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(handle);   \
-        if (shortcut->handle != handle) {                             \
-            look_up_##name arguments;                                 \
-            return;                                                   \
-        }                                                             \
-        DRAIN(shortcut->commands, name, ends_pass, arguments);        \
+#define DRAIN(commands, name, ends_pass) \
+    if (ends_pass)                       \
+        end_pass(&(commands)->trail);    \
+    fl_vk_drain(&(commands)->trail);     \
+    (commands)->device->checked.name(FL_VK_ARGUMENTS_##name)
+#define DRAINING_HOOK(name, ends_pass)                                              \
+    __attribute__((noinline)) static void look_up_##name(FL_VK_PARAMETERS_##name) { \
+        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);                \
+        DRAIN(commands, name, ends_pass);                                           \
+    }                                                                               \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) {        \
+        const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(commandBuffer);          \
+        if (shortcut->handle != commandBuffer) {                                    \
+            look_up_##name(FL_VK_ARGUMENTS_##name);                                 \
+            return;                                                                 \
+        }                                                                           \
+        DRAIN(shortcut->commands, name, ends_pass);                                 \
     }
 
 /* A pass counts as a command only if it has no other. Nothing may stand between the parts of a
@@ -64,22 +64,13 @@ static void end_pass(fl_vk_trail *trail) {
     trail->key = 0;
 }
 
-DRAINING_HOOK(CmdPipelineBarrier, false,
-              (VkCommandBuffer handle, VkPipelineStageFlags from, VkPipelineStageFlags to,
-               VkDependencyFlags flags, uint32_t count, const VkMemoryBarrier *barriers,
-               uint32_t buffer_count, const VkBufferMemoryBarrier *buffers, uint32_t image_count,
-               const VkImageMemoryBarrier *images),
-              (handle, from, to, flags, count, barriers, buffer_count, buffers, image_count,
-               images))
-DRAINING_HOOK(CmdPipelineBarrier2, false, (VkCommandBuffer handle, const VkDependencyInfo *info),
-              (handle, info))
-DRAINING_HOOK(CmdEndRenderPass, true, (VkCommandBuffer handle), (handle))
-DRAINING_HOOK(CmdEndRenderPass2, true, (VkCommandBuffer handle, const VkSubpassEndInfo *info),
-              (handle, info))
-DRAINING_HOOK(CmdEndRendering, true, (VkCommandBuffer handle), (handle))
+DRAINING_HOOK(CmdPipelineBarrier, false)
+DRAINING_HOOK(CmdPipelineBarrier2, false)
+DRAINING_HOOK(CmdEndRenderPass, true)
+DRAINING_HOOK(CmdEndRenderPass2, true)
+DRAINING_HOOK(CmdEndRendering, true)
 #ifdef VK_EXT_fragment_density_map_offset
-DRAINING_HOOK(CmdEndRendering2EXT, true,
-              (VkCommandBuffer handle, const VkRenderingEndInfoEXT *info), (handle, info))
+DRAINING_HOOK(CmdEndRendering2EXT, true)
 #endif
 
 static void resume_pass(fl_vk_trail *trail) {
@@ -152,8 +143,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdExecuteCommands(VkCommandBuffer handle
     }
 }
 
-/* A wait for the host gets marks on both sides, so that it is not taken for a hang, nor hides one.
- */
+/* A wait for the host gets marks on both sides, so it neither passes for a hang nor hides one. */
 static const fl_vk_device_table *wait_for(VkCommandBuffer handle, VkPipelineStageFlags2 sources) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     fl_vk_trail *trail = &commands->trail;
@@ -166,14 +156,8 @@ static const fl_vk_device_table *wait_for(VkCommandBuffer handle, VkPipelineStag
     return &commands->device->checked;
 }
 
-static VKAPI_ATTR void VKAPI_CALL hook_CmdWaitEvents(
-    VkCommandBuffer handle, uint32_t event_count, const VkEvent *events, VkPipelineStageFlags from,
-    VkPipelineStageFlags to, uint32_t count, const VkMemoryBarrier *barriers, uint32_t buffer_count,
-    const VkBufferMemoryBarrier *buffers, uint32_t image_count,
-    const VkImageMemoryBarrier *images) {
-    wait_for(handle, from)
-        ->CmdWaitEvents(handle, event_count, events, from, to, count, barriers, buffer_count,
-                        buffers, image_count, images);
+static VKAPI_ATTR void VKAPI_CALL hook_CmdWaitEvents(FL_VK_PARAMETERS_CmdWaitEvents) {
+    wait_for(commandBuffer, srcStageMask)->CmdWaitEvents(FL_VK_ARGUMENTS_CmdWaitEvents);
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_CmdWaitEvents2(VkCommandBuffer handle, uint32_t count,

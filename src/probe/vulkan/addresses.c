@@ -82,9 +82,7 @@ static uint32_t first_above(const addresses *a, uint64_t address) {
 }
 
 static int by_start(const void *a, const void *b) {
-    uint64_t first = ((const entry *)a)->buffer->address;
-    uint64_t second = ((const entry *)b)->buffer->address;
-    return (first > second) - (first < second);
+    return FL_COMPARE(((const entry *)a)->buffer->address, ((const entry *)b)->buffer->address);
 }
 
 /* A freed buffer goes when a live one or a newer one lies over it, or when it is among the oldest.

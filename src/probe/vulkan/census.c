@@ -208,7 +208,7 @@ void fl_vk_record_regions_at(fl_vk_device *device, uint64_t id, uint64_t address
 }
 
 static int by_falling_size(const resource *a, const resource *b) {
-    return (a->size < b->size) - (a->size > b->size);
+    return FL_COMPARE(b->size, a->size);
 }
 
 fl_vk_holdings fl_vk_record_largest(fl_vk_device *device, uint64_t failure, uint32_t heap) {
@@ -243,9 +243,8 @@ static void add(fl_vk_device *device, VkObjectType type, uint64_t handle, uint64
     pthread_mutex_unlock(&device->census->lock);
 }
 
-static void drop(fl_vk_device *device, VkObjectType type, uint64_t handle) {
+static void drop(fl_vk_device *device, uint64_t key) {
     census *c = device->census;
-    uint64_t key = fl_vk_object_key(type, handle);
     if (!fl_map_get(&c->by_key, key))
         return;
     const fl_stack *here = device->fault_info ? fl_stack_here() : NULL;
@@ -301,13 +300,8 @@ hook_GetBufferDeviceAddress(VkDevice handle, const VkBufferDeviceAddressInfo *in
     return address;
 }
 
-#define DROPPING_HOOK(command, handle_type, type)                                              \
-    static VKAPI_ATTR void VKAPI_CALL hook_##command(VkDevice handle, handle_type object,      \
-                                                     const VkAllocationCallbacks *allocator) { \
-        fl_vk_device *device = fl_vk_device_of(handle);                                        \
-        drop(device, VK_OBJECT_TYPE_##type, (uint64_t)object);                                 \
-        device->checked.command(handle, object, allocator);                                    \
-    }
+#define DROPPING_HOOK(command, handle_type, type) \
+    FL_VK_FORGETTING_HOOK(command, handle_type, type, drop, checked)
 DROPPING_HOOK(FreeMemory, VkDeviceMemory, DEVICE_MEMORY)
 DROPPING_HOOK(DestroyBuffer, VkBuffer, BUFFER)
 DROPPING_HOOK(DestroyImage, VkImage, IMAGE)

@@ -1,7 +1,5 @@
 #include "probe/vulkan/chain.h"
 
-#include <string.h>
-
 const void *fl_vk_chain_find(const void *chain, VkStructureType type) {
     const VkBaseInStructure *item = chain;
     while (item && item->sType != type)
@@ -48,24 +46,4 @@ void *fl_vk_chain_link(const void *chain, VkStructureType type) {
     while (link && link->function != VK_LAYER_LINK_INFO)
         link = fl_vk_chain_find(link->pNext, type);
     return (void *)link;
-}
-
-bool fl_vk_listed(const char *const *names, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(names[i], name))
-            return true;
-    return false;
-}
-
-bool fl_vk_add_name(fl_arena *arena, const char *const **names, uint32_t *count, const char *name) {
-    if (fl_vk_listed(*names, *count, name))
-        return true;
-    const char **longer = FL_NEW(arena, const char *, *count + 1);
-    if (!longer)
-        return false;
-    for (uint32_t i = 0; i < *count; i++)
-        longer[i] = (*names)[i];
-    longer[(*count)++] = name;
-    *names = longer;
-    return true;
 }

@@ -7,6 +7,7 @@
 
 #include "probe/common/guest.h"
 #include "record/settings.h"
+#include "record/timing.h"
 
 /* Desktop drivers reset after about two seconds, and a loop must be on record before that. */
 enum { LONG_LOOP_NS = 500000000 };
@@ -34,7 +35,6 @@ typedef struct fl_vk_collector {
     pid_t process;
     pthread_t thread;
     pthread_cond_t wake;
-    uint64_t start_ns;
     bool running, has_errors;
 } collector;
 
@@ -65,7 +65,6 @@ static bool read_sample(const collector *c, uint32_t ticket, fl_channel_sample *
  * except in a loop, where a later one may run for longer. */
 static void take_sample(collector *c, const fl_channel_sample *sample) {
     const fl_vk_shader *shader = fl_vk_shader_numbered(c->device, sample->shader);
-
     if (!shader || sample->site >= shader->info.sites.count)
         return;
     uint64_t key = fl_hash_word(c->token, (uint64_t)sample->shader << 32 | sample->site);
@@ -141,15 +140,13 @@ void fl_vk_collect(fl_vk_device *device) {
 static void *watch(void *argument) {
     collector *c = argument;
     pthread_mutex_lock(&c->device->lock);
+    uint64_t start_ns = fl_now_ns();
     while (c->running) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        uint64_t now = (uint64_t)until.tv_sec * 1000000000 + (uint64_t)until.tv_nsec;
-        c->start_ns = c->start_ns ? c->start_ns : now;
+        uint64_t now = fl_now_ns();
         ((volatile fl_channel_log *)c->log.host)->now =
-            (uint32_t)FL_MIN(1 + (now - c->start_ns) / FL_VK_TICK_NS, (1 << 30) - 1);
-        until.tv_sec += (until.tv_nsec + FL_VK_TICK_NS) / 1000000000;
-        until.tv_nsec = (until.tv_nsec + FL_VK_TICK_NS) % 1000000000;
+            (uint32_t)FL_MIN(1 + (now - start_ns) / FL_VK_TICK_NS, (1 << 30) - 1);
+        uint64_t next = now + FL_VK_TICK_NS;
+        struct timespec until = {(time_t)(next / 1000000000), (long)(next % 1000000000)};
         pthread_cond_clockwait(&c->wake, &c->device->lock, CLOCK_MONOTONIC, &until);
         collect_locked(c);
     }

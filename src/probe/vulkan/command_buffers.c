@@ -139,37 +139,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_EndCommandBuffer(VkCommandBuffer hand
     return commands->out_of_memory ? VK_ERROR_OUT_OF_HOST_MEMORY : result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL hook_CmdBeginRendering(VkCommandBuffer handle,
-                                                         const VkRenderingInfo *info) {
-    fl_vk_commands *commands = fl_vk_commands_of(handle);
-    commands->suspends_rendering = info->flags & VK_RENDERING_SUSPENDING_BIT;
-    commands->has_checks |= (info->flags & VK_RENDERING_RESUMING_BIT) != 0;
-    commands->device->next.CmdBeginRendering(handle, info);
-}
-
-static void add_execution(fl_vk_commands *commands, VkCommandBuffer secondary,
-                          const fl_vk_label *label) {
-    fl_vk_execution execution = {commands->executions, secondary, label};
-    commands->executions = fl_vk_keep(commands, &execution, sizeof execution);
-}
-
-static VKAPI_ATTR void VKAPI_CALL hook_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count,
-                                                          const VkCommandBuffer *buffers) {
-    fl_vk_commands *commands = fl_vk_commands_of(handle);
-    for (uint32_t i = 0; i < count; i++) {
-        const fl_vk_commands *secondary = fl_vk_commands_of(buffers[i]);
-        if (!secondary)
-            continue;
-        commands->suspends_rendering |= secondary->suspends_rendering;
-        commands->has_checks |= secondary->has_checks;
-        if (secondary->has_checks)
-            add_execution(commands, buffers[i], commands->label);
-        for (const fl_vk_execution *e = secondary->executions; e; e = e->next)
-            add_execution(commands, e->secondary, e->label ? e->label : commands->label);
-    }
-    commands->device->next.CmdExecuteCommands(handle, count, buffers);
-}
-
 FL_VK_DESTROY_POOL_HOOK(DestroyCommandPool, VkCommandPool, COMMAND_POOL)
 
 const fl_vk_hook fl_vk_command_buffer_hooks[] = {FL_VK_HOOK(AllocateCommandBuffers),
@@ -179,5 +148,3 @@ const fl_vk_hook fl_vk_command_buffer_hooks[] = {FL_VK_HOOK(AllocateCommandBuffe
                                                  FL_VK_HOOK(EndCommandBuffer),
                                                  FL_VK_HOOK(CreateCommandPool),
                                                  {0}};
-const fl_vk_hook fl_vk_execution_hooks[] = {
-    FL_VK_HOOK(CmdBeginRendering), FL_VK_HOOK(CmdExecuteCommands), {0}};

@@ -1,4 +1,7 @@
 /* coverage.c: records what is and is not checked in a shader. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "probe/common/guest.h"
 #include "probe/vulkan/shaders.h"
 
@@ -8,9 +11,8 @@ static const struct {
 } gaps[] = {FL_SPV_GAPS(AS_GAP_TEXT)};
 
 fl_vk_hash_name fl_vk_name_hash(uint64_t hash) {
-    fl_vk_hash_name name = {""};
-    for (int i = 0; i < 16; i++)
-        name.text[i] = "0123456789abcdef"[hash >> (60 - 4 * i) & 15];
+    fl_vk_hash_name name;
+    snprintf(name.text, sizeof name.text, "%016" PRIx64, hash);
     return name;
 }
 

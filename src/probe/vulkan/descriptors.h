@@ -81,7 +81,7 @@ typedef struct {
 fl_vk_place fl_vk_place_in(fl_vk_set *set, uint32_t binding, uint32_t element);
 
 /* Hold the device's lock for the rest. The first two move on to the next place. */
-const fl_vk_descriptor *fl_vk_read_descriptor(fl_vk_place *place); /* NULL past the end */
+fl_vk_descriptor *fl_vk_next_descriptor(fl_vk_place *place); /* NULL past the end */
 /* A NULL `value` makes it unwritten. False past the end. */
 bool fl_vk_write_descriptor(fl_vk_place *place, const fl_vk_descriptor *value);
 void fl_vk_publish_descriptor(const fl_vk_descriptor *descriptor);

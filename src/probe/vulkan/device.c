@@ -7,6 +7,7 @@
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/collector.h"
 #include "probe/vulkan/failure.h"
+#include "probe/vulkan/feature_structs.h"
 #include "probe/vulkan/features.h"
 #include "probe/vulkan/heap.h"
 #include "probe/vulkan/objects.h"

@@ -2,7 +2,6 @@
 #ifndef FL_VULKAN_FEATURES_H
 #define FL_VULKAN_FEATURES_H
 
-#include "probe/common/labels.h"
 #include "probe/vulkan/layer.h"
 
 /* Adds to `info`, a copy of the program's, the extension and features that checks use, and notes in
@@ -11,14 +10,11 @@ const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
                                 VkPhysicalDevice physical, VkDeviceCreateInfo *info,
                                 fl_vk_device *device);
 
-/* The same for those that tell where a loss or a hang happened, and those that `time` uses, as far
- * as the device has them. */
+/* evidence.c: the same for those that tell where a loss or a hang happened, and those that `time`
+ * uses, as far as the device has them. */
 void fl_vk_enable_evidence(fl_arena *arena, VkPhysicalDevice physical, VkDeviceCreateInfo *info,
                            fl_vk_device *device);
 
 bool fl_vk_is_group(const VkDeviceCreateInfo *info);
-/* The name of a feature that the program asks for and the device lacks, or "". */
-fl_label fl_vk_missing_feature(const fl_vk_instance *instance, VkPhysicalDevice physical,
-                               const VkDeviceCreateInfo *info);
 
 #endif

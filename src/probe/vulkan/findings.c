@@ -70,7 +70,7 @@ static const fl_vk_descriptor *find_descriptor(finding *f, uint32_t *length) {
     if (bound->dynamic_offsets && fl_vk_is_dynamic(place.binding->type))
         f->event.buffer_offset =
             bound->dynamic_offsets[place.binding->first_dynamic + f->event.element];
-    return fl_vk_read_descriptor(&place);
+    return fl_vk_next_descriptor(&place);
 }
 
 static void describe_descriptor(finding *f) {

@@ -8,16 +8,16 @@
 #define AS_DEVICE_device(own) own
 #define AS_DEVICE_instance(own) NULL
 
-#define FL_VK_FORWARD(name, level, handle, parameters, passed) \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters { \
-        fl_vk_##level##_of(handle)->top.name passed;           \
+#define FL_VK_FORWARD(name, level, handle)                                   \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) { \
+        fl_vk_##level##_of(handle)->top.name(FL_VK_ARGUMENTS_##name);        \
     }
-#define FL_VK_RESULT(name, level, handle, parameters, passed, ...)                                 \
-    static VKAPI_ATTR VkResult VKAPI_CALL hook_##name parameters {                                 \
+#define FL_VK_RESULT(name, level, handle, ...)                                                     \
+    static VKAPI_ATTR VkResult VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) {                   \
         fl_vk_##level *own = fl_vk_##level##_of(handle);                                           \
         PREPARE_##level(own);                                                                      \
         *fl_vk_log = 0;                                                                            \
-        VkResult code = own->top.name passed;                                                      \
+        VkResult code = own->top.name(FL_VK_ARGUMENTS_##name);                                     \
         return code >= 0 ? code                                                                    \
                          : fl_vk_failed(&(fl_vk_failure){"vk" #name, code, AS_DEVICE_##level(own), \
                                                          (const fl_fact[]){__VA_ARGS__}});         \

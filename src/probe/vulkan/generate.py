@@ -49,11 +49,15 @@ def table(name: str, commands: dict[str, list[str]]) -> str:
     return f"typedef struct {{\n{members}}} {name};\n#define {name.upper()}_NAMES{rows}\n"
 
 
-def signature(command: Element) -> str:
-    """Its parameters, and the arguments that pass them on."""
+def signature_macros(names: list[str], command: Element) -> str:
+    """For each of a command's names, its parameters and the arguments that pass them on."""
     declarations = ", ".join("".join(p.itertext()) for p in parameters(command))
     arguments = ", ".join(p.findtext("name", "") for p in parameters(command))
-    return f"({declarations}), ({arguments})"
+    return "".join(
+        f"#define FL_VK_PARAMETERS_{name[2:]} {declarations}\n"
+        f"#define FL_VK_ARGUMENTS_{name[2:]} {arguments}\n"
+        for name in names
+    )
 
 
 def bind_point(name: str) -> str | None:
@@ -63,7 +67,7 @@ def bind_point(name: str) -> str | None:
 def work_row(name: str, command: Element) -> str:
     has_grid = any(p.findtext("name") == "groupCountX" for p in parameters(command))
     grid = "((uint32_t[]){groupCountX, groupCountY, groupCountZ})" if has_grid else "NULL"
-    return f"FL_VK_WORK({name[2:]}, {bind_point(name)}, {grid}, {signature(command)})\n"
+    return f"FL_VK_WORK({name[2:]}, {bind_point(name)}, {grid})\n"
 
 
 def is_number(declaration: Element, types: dict[str, Element]) -> bool:
@@ -92,7 +96,7 @@ def facts(command: Element, types: dict[str, Element]) -> str:
 def front_row(name: str, command: Element, level: str, types: dict[str, Element]) -> str:
     """For a command that can fail, or that the loader asks the instance for."""
     handle, kind = (parameters(command)[0].findtext(key) for key in ("name", "type"))
-    start = f"{name[2:]}, {level}, {handle}, {signature(command)}"
+    start = f"{name[2:]}, {level}, {handle}"
     if command.findtext("proto/type") != "VkResult":
         return f"FL_VK_FORWARD({start})\n" if level == "device" and "DebugUtils" in name else ""
     dispatched = kind in (*DEVICE_HANDLES, "VkInstance", "VkPhysicalDevice")
@@ -102,7 +106,7 @@ def front_row(name: str, command: Element, level: str, types: dict[str, Element]
 
 def command_files(registry: Element, declared: set[str]) -> dict[str, str]:
     levels: dict[str, dict[str, list[str]]] = {"instance": {}, "device": {}}
-    files = dict.fromkeys(["vk_work.inc", "vk_actions.inc", "vk_front.inc"], "")
+    files = dict.fromkeys(["vk_tables.inc", "vk_work.inc", "vk_actions.inc", "vk_front.inc"], "")
     types = {t.get("name", t.findtext("name", "")): t for t in registry.findall("types/type")}
     commands = [c for c in registry.findall("commands/command") if for_vulkan(c)]
     for command in commands:
@@ -112,13 +116,14 @@ def command_files(registry: Element, declared: set[str]) -> dict[str, str]:
         aliases = [c.get("name", "") for c in commands if c.get("alias") == name]
         level = "device" if command.findtext("param/type") in DEVICE_HANDLES else "instance"
         levels[level][name] = [name] + [alias for alias in aliases if alias in declared]
+        files["vk_tables.inc"] += signature_macros(levels[level][name], command)
         files["vk_front.inc"] += front_row(name, command, level, types)
         if bind_point(name):
             files["vk_work.inc"] += work_row(name, command)
         if "action" in command.get("tasks", "") and not NOT_STEPS.match(name):
             point = bind_point(name) or "FL_VK_OTHER_POINT"
-            files["vk_actions.inc"] += f"FL_VK_ACTION({name[2:]}, {point}, {signature(command)})\n"
-    files["vk_tables.inc"] = "".join(table(f"fl_vk_{n}_table", c) for n, c in levels.items())
+            files["vk_actions.inc"] += f"FL_VK_ACTION({name[2:]}, {point})\n"
+    files["vk_tables.inc"] += "".join(table(f"fl_vk_{n}_table", c) for n, c in levels.items())
     return files
 
 

@@ -2,19 +2,19 @@
 
 #include <stdlib.h>
 
+#include "probe/vulkan/mapped.h"
+
 enum {
     SMALLEST_CHUNK = 4096,
     SIZE_CLASSES = 18,
     PIECE_CLASSES = 64,
     FIRST_BLOCK = 2 << 20,
     LARGEST_BLOCK = 32 << 20,
-    MOST_FAMILIES = 16
 };
 
 typedef struct block {
     struct block *next;
-    VkBuffer buffer;
-    VkDeviceMemory memory;
+    fl_vk_mapped mapped;
     fl_vk_span start;
     VkDeviceSize size, used;
     fl_vk_chunk *chunks[]; /* by offset, in units of the smallest chunk */
@@ -34,7 +34,7 @@ typedef struct fl_vk_heap {
     fl_arena piece_arena;
     fl_vk_chunk *piece_chunks;
     spare *spares[PIECE_CLASSES], *unused_spares;
-    uint32_t families[MOST_FAMILIES], family_count;
+    fl_vk_families families;
 } heap;
 
 bool fl_vk_open_heap(fl_vk_device *device, const VkDeviceCreateInfo *info) {
@@ -43,20 +43,8 @@ bool fl_vk_open_heap(fl_vk_device *device, const VkDeviceCreateInfo *info) {
         return false;
     pthread_mutex_init(&h->lock, NULL);
     pthread_mutex_init(&h->piece_lock, NULL);
-    for (uint32_t family = 0; family < MOST_FAMILIES; family++) {
-        bool used = false;
-        for (uint32_t i = 0; i < info->queueCreateInfoCount; i++)
-            used |= info->pQueueCreateInfos[i].queueFamilyIndex == family;
-        if (used)
-            h->families[h->family_count++] = family;
-    }
+    h->families = fl_vk_used_families(info);
     return true;
-}
-
-static void free_block(fl_vk_device *device, block *b) {
-    device->next.DestroyBuffer(device->handle, b->buffer, NULL);
-    device->next.FreeMemory(device->handle, b->memory, NULL);
-    free(b);
 }
 
 void fl_vk_release_heap(fl_vk_device *device) {
@@ -65,7 +53,8 @@ void fl_vk_release_heap(fl_vk_device *device) {
         return;
     for (block *b = h->blocks, *next; b; b = next) {
         next = b->next;
-        free_block(device, b);
+        fl_vk_close_mapped(device, &b->mapped);
+        free(b);
     }
     fl_arena_release(&h->arena);
     fl_arena_release(&h->piece_arena);
@@ -73,52 +62,44 @@ void fl_vk_release_heap(fl_vk_device *device) {
     device->heap = NULL;
 }
 
-static bool allocate_memory(fl_vk_device *device, block *b, VkMemoryPropertyFlags place) {
+static VkDeviceMemory allocate_in(const fl_vk_device *device, const VkMemoryRequirements *needs,
+                                  VkMemoryPropertyFlags place) {
     VkMemoryPropertyFlags wanted =
         place | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     VkMemoryPropertyFlags allowed = wanted | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
-    VkMemoryRequirements needs;
-    device->next.GetBufferMemoryRequirements(device->handle, b->buffer, &needs);
     VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     for (uint32_t type = 0; type < device->memory.memoryTypeCount; type++) {
         VkMemoryPropertyFlags has = device->memory.memoryTypes[type].propertyFlags;
-        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
+        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs->size,
                                      type};
-        if ((needs.memoryTypeBits >> type & 1) && (has & wanted) == wanted && !(has & ~allowed) &&
-            device->next.AllocateMemory(device->handle, &info, NULL, &b->memory) == VK_SUCCESS)
-            return true;
+        VkDeviceMemory memory;
+        if ((needs->memoryTypeBits >> type & 1) && (has & wanted) == wanted && !(has & ~allowed) &&
+            device->next.AllocateMemory(device->handle, &info, NULL, &memory) == VK_SUCCESS)
+            return memory;
     }
-    b->memory = VK_NULL_HANDLE;
-    return false;
+    return VK_NULL_HANDLE;
 }
 
 /* The device's own memory comes first: shaders read records, and count with atomics. */
+static VkDeviceMemory allocate(const fl_vk_device *device, const VkMemoryRequirements *needs) {
+    VkDeviceMemory memory = allocate_in(device, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+    return memory ? memory : allocate_in(device, needs, 0);
+}
+
 static block *new_block(fl_vk_device *device, VkDeviceSize size) {
-    const heap *h = device->heap;
     block *b = calloc(1, sizeof *b + size / SMALLEST_CHUNK * sizeof *b->chunks);
-    VkBufferCreateInfo info = {
-        VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        .size = size,
-        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-        .sharingMode = h->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
-        .queueFamilyIndexCount = h->family_count,
-        .pQueueFamilyIndices = h->families};
-    if (!b || device->next.CreateBuffer(device->handle, &info, NULL, &b->buffer) != VK_SUCCESS) {
+    fl_vk_mapped_info info = {
+        size, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+        &device->heap->families, allocate};
+    if (!b || !fl_vk_open_mapped(device, &info, &b->mapped)) {
         free(b);
         return NULL;
     }
-    if (!(allocate_memory(device, b, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ||
-          allocate_memory(device, b, 0)) ||
-        device->next.BindBufferMemory(device->handle, b->buffer, b->memory, 0) != VK_SUCCESS ||
-        device->next.MapMemory(device->handle, b->memory, 0, VK_WHOLE_SIZE, 0, &b->start.host) !=
-            VK_SUCCESS) {
-        free_block(device, b);
-        return NULL;
-    }
     VkBufferDeviceAddressInfo address = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                         .buffer = b->buffer};
-    b->start.address = device->next.GetBufferDeviceAddress(device->handle, &address);
+                                         .buffer = b->mapped.buffer};
+    b->start =
+        (fl_vk_span){b->mapped.host, device->next.GetBufferDeviceAddress(device->handle, &address)};
     b->size = size;
     return b;
 }

@@ -3,6 +3,7 @@
 
 #include "probe/common/stack.h"
 #include "probe/vulkan/chain.h"
+#include "probe/vulkan/extensions.h"
 #include "probe/vulkan/failure.h"
 #include "probe/vulkan/messenger.h"
 #include "probe/vulkan/validation.h"

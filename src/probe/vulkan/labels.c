@@ -1,54 +1,33 @@
-/* labels.c: the program's names for objects, and its labels around work. */
+/* labels.c: the program's labels around work. */
 #include <stdlib.h>
 
-#include "probe/vulkan/census.h"
+#include "probe/common/labels.h"
 #include "probe/vulkan/commands.h"
-
-/* Labels that a program never ends are counted but not kept beyond this depth. */
-enum { MOST_LABELS = 64 };
-
-typedef struct {
-    uint64_t depth;
-    char *names[MOST_LABELS];
-} label_stack;
 
 /* A queue's own labels, and those that command buffers left open on it, nest apart. */
 typedef struct {
     fl_vk_object object;
-    label_stack own, left_open;
+    fl_labels own, left_open;
 } queue_labels;
 
-static void push(label_stack *stack, const char *name) {
-    if (stack->depth < MOST_LABELS)
-        stack->names[stack->depth] = strdup(name ? name : "");
-    stack->depth++;
-}
-
-static void pop(label_stack *stack) {
-    if (!stack->depth)
-        return;
-    stack->depth--;
-    if (stack->depth < MOST_LABELS)
-        free(stack->names[stack->depth]);
-}
-
-static const char *top(const label_stack *stack) {
-    return stack->depth && stack->depth <= MOST_LABELS ? stack->names[stack->depth - 1] : NULL;
-}
-
-static void release_queue(void *object) {
-    queue_labels *labels = object;
-    while (labels->own.depth || labels->left_open.depth) {
-        pop(&labels->own);
-        pop(&labels->left_open);
-    }
+/* NULL if there is none, or it lies too deep to be kept. */
+static const char *innermost(const fl_labels *labels) {
+    return labels->depth && labels->depth <= FL_LABEL_DEPTH ? fl_labels_top(labels) : NULL;
 }
 
 static queue_labels *labels_of(fl_vk_device *device, VkQueue queue) {
     queue_labels *labels = fl_vk_find(device, QUEUE, queue);
-    if (!labels && (labels = fl_vk_track(device, FL_VK_KEY(QUEUE, queue), sizeof *labels)))
-        labels->object.release = release_queue;
-    return labels;
+    return labels ? labels : fl_vk_track(device, FL_VK_KEY(QUEUE, queue), sizeof *labels);
+}
+
+/* The names go round a ring, which is left with the outermost: a stack keeps no others. */
+static void leave_open(fl_labels *labels, const fl_vk_label *label) {
+    const char *names[FL_LABEL_DEPTH];
+    size_t count = 0;
+    for (; label; label = label->outer)
+        names[count++ % FL_LABEL_DEPTH] = label->name;
+    while (count)
+        fl_labels_push(labels, names[--count % FL_LABEL_DEPTH]);
 }
 
 static void inherit(fl_vk_commands *commands, const char *name) {
@@ -66,21 +45,15 @@ void fl_vk_submit_labels(fl_vk_device *device, VkQueue queue, fl_vk_commands *co
     queue_labels *labels = labels_of(device, queue);
     if (!labels)
         return;
-    const char *open = top(labels->left_open.depth ? &labels->left_open : &labels->own);
+    const char *open = innermost(labels->left_open.depth ? &labels->left_open : &labels->own);
     inherit(commands, open);
     for (const fl_vk_execution *e = commands->executions; e; e = e->next)
         inherit(fl_vk_commands_of(e->secondary), e->label                 ? e->label->name
                                                  : commands->labels_ended ? NULL
                                                                           : open);
     for (uint32_t i = 0; i < commands->labels_ended; i++)
-        pop(&labels->left_open);
-    const char *names[MOST_LABELS];
-    size_t count = 0;
-    for (const fl_vk_label *label = commands->label; label && count < MOST_LABELS;
-         label = label->outer)
-        names[count++] = label->name;
-    while (count)
-        push(&labels->left_open, names[--count]);
+        fl_labels_pop(&labels->left_open);
+    leave_open(&labels->left_open, commands->label);
 }
 
 const char *fl_vk_label_of(const fl_vk_command *command) {
@@ -156,7 +129,7 @@ hook_QueueBeginDebugUtilsLabelEXT(VkQueue queue, const VkDebugUtilsLabelEXT *lab
     fl_vk_device *device = fl_vk_device_of(queue);
     queue_labels *labels = labels_of(device, queue);
     if (labels)
-        push(&labels->own, label->pLabelName);
+        fl_labels_push(&labels->own, label->pLabelName);
     device->checked.QueueBeginDebugUtilsLabelEXT(queue, label);
 }
 
@@ -164,25 +137,8 @@ static VKAPI_ATTR void VKAPI_CALL hook_QueueEndDebugUtilsLabelEXT(VkQueue queue)
     fl_vk_device *device = fl_vk_device_of(queue);
     queue_labels *labels = labels_of(device, queue);
     if (labels)
-        pop(&labels->own);
+        fl_labels_pop(&labels->own);
     device->checked.QueueEndDebugUtilsLabelEXT(queue);
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL
-hook_SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT *info) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    fl_vk_set_name(device, info->objectType, info->objectHandle, info->pObjectName);
-    fl_vk_census_name(device, info->objectType, info->objectHandle, info->pObjectName);
-    return device->checked.SetDebugUtilsObjectNameEXT(handle, info);
-}
-
-/* The two lists of object types agree on the types of Vulkan 1.0. */
-static VKAPI_ATTR VkResult VKAPI_CALL
-hook_DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT *info) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    fl_vk_set_name(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
-    fl_vk_census_name(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
-    return device->checked.DebugMarkerSetObjectNameEXT(handle, info);
 }
 
 const fl_vk_hook fl_vk_label_hooks[] = {FL_VK_HOOK(CmdBeginDebugUtilsLabelEXT),
@@ -193,6 +149,4 @@ const fl_vk_hook fl_vk_label_hooks[] = {FL_VK_HOOK(CmdBeginDebugUtilsLabelEXT),
                                         FL_VK_HOOK(CmdDebugMarkerEndEXT),
                                         FL_VK_HOOK(QueueBeginDebugUtilsLabelEXT),
                                         FL_VK_HOOK(QueueEndDebugUtilsLabelEXT),
-                                        FL_VK_HOOK(SetDebugUtilsObjectNameEXT),
-                                        FL_VK_HOOK(DebugMarkerSetObjectNameEXT),
                                         {0}};

@@ -9,6 +9,8 @@
 #include "base/map.h"
 #include "record/format.h"
 
+/* The tables of commands, and for each command FL_VK_PARAMETERS_name and FL_VK_ARGUMENTS_name,
+ * whose parameters have the names that the specification gives them. */
 #include "vk_tables.inc"
 
 typedef struct {
@@ -135,9 +137,9 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
 extern const fl_vk_hook fl_vk_front_hooks[], fl_vk_instance_front_hooks[], fl_vk_messenger_hooks[];
 /* These serve every device. */
 extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_label_hooks[],
-    fl_vk_command_buffer_hooks[], fl_vk_action_hooks[], fl_vk_census_hooks[];
+    fl_vk_name_hooks[], fl_vk_command_buffer_hooks[], fl_vk_action_hooks[], fl_vk_census_hooks[];
 /* These serve the devices that are checked. */
-extern const fl_vk_hook fl_vk_buffer_hooks[], fl_vk_layout_hooks[], fl_vk_set_hooks[],
+extern const fl_vk_hook fl_vk_resource_hooks[], fl_vk_layout_hooks[], fl_vk_set_hooks[],
     fl_vk_update_hooks[], fl_vk_module_hooks[], fl_vk_pipeline_hooks[], fl_vk_shader_object_hooks[],
     fl_vk_execution_hooks[], fl_vk_bind_hooks[], fl_vk_push_constant_hooks[], fl_vk_work_hooks[],
     fl_vk_wait_hooks[];

@@ -39,9 +39,7 @@ bool fl_vk_holds_resources(VkDescriptorType type) {
 }
 
 static int by_number(const void *a, const void *b) {
-    uint32_t first = ((const fl_vk_binding *)a)->number;
-    uint32_t second = ((const fl_vk_binding *)b)->number;
-    return (first > second) - (first < second);
+    return FL_COMPARE(((const fl_vk_binding *)a)->number, ((const fl_vk_binding *)b)->number);
 }
 
 const fl_vk_binding *fl_vk_find_binding(const fl_vk_set_layout *layout, uint32_t number) {

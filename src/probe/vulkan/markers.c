@@ -24,12 +24,11 @@ void fl_vk_open_markers(fl_vk_device *device, const VkDeviceCreateInfo *info,
     VkQueueFlags video = VK_QUEUE_VIDEO_DECODE_BIT_KHR | VK_QUEUE_VIDEO_DECODE_BIT_KHR << 1;
     if (device->buffer_markers || device->api_version >= VK_API_VERSION_1_1)
         able |= VK_QUEUE_TRANSFER_BIT;
-    for (uint32_t family = 0; family < count; family++) {
-        bool used = false;
-        for (uint32_t i = 0; i < info->queueCreateInfoCount; i++)
-            used |= info->pQueueCreateInfos[i].queueFamilyIndex == family;
-        if (used && (families[family].queueFlags & able) && !(families[family].queueFlags & video))
-            m->families[m->family_count++] = family;
+    fl_vk_families used = fl_vk_used_families(info);
+    for (uint32_t i = 0; i < used.count && used.items[i] < count; i++) {
+        VkQueueFlags flags = families[used.items[i]].queueFlags;
+        if ((flags & able) && !(flags & video))
+            m->families.items[m->families.count++] = used.items[i];
     }
 }
 
@@ -43,8 +42,8 @@ void fl_vk_release_markers(fl_vk_device *device) {
 fl_vk_slot *fl_vk_take_slot(fl_vk_device *device, uint32_t family) {
     fl_vk_slab *m = device->markers;
     bool able = false;
-    for (uint32_t i = 0; m && i < m->family_count; i++)
-        able |= m->families[i] == family;
+    for (uint32_t i = 0; m && i < m->families.count; i++)
+        able |= m->families.items[i] == family;
     return able ? fl_vk_slab_take(device, m) : NULL;
 }
 

@@ -1,73 +1,13 @@
 #include "probe/vulkan/messenger.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "base/hash.h"
-#include "probe/common/guest.h"
-#include "probe/common/repeats.h"
-#include "probe/common/stack.h"
 #include "probe/vulkan/census.h"
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/failure.h"
 
-enum { MOST_OBJECTS = 8 };
-
 static _Thread_local bool program_speaks;
-
-static const char *type_name(VkObjectType type) {
-    switch (type) {
-#define FL_VK_TYPE(value, name) \
-    case value:                 \
-        return #name;
-#include "vk_types.inc"
-    default:
-        return "object";
-    }
-}
-
-static bool is_false_alarm(const fl_vk_instance *instance,
-                           const VkDebugUtilsMessengerCallbackDataEXT *data) {
-    const char *rule = data->pMessageIdName;
-    /* The layer goes on taking a lost device's work for pending, and objects to the clean-up. */
-    if (instance->has_lost_device)
-        return true;
-    if (instance->misjudges_libraries && !fnmatch("*-renderPass-0605[34]", rule, 0))
-        return true;
-    /* A program may ask a driver about flags and structs that are newer than the layer. */
-    return strstr(data->pMessage, "vkGetPhysicalDevice") &&
-           !fnmatch("*-@(parameter|pNext-pNext)", rule, FNM_EXTMATCH);
-}
-
-static void record_misuse(const VkDebugUtilsMessengerCallbackDataEXT *data) {
-    const fl_stack *stack = fl_stack_here();
-    uint64_t site = fl_hash_string((uintptr_t)stack, data->pMessageIdName);
-    if (!fl_count_failure(site, NULL))
-        return;
-    fl_misuse_object objects[MOST_OBJECTS] = {0};
-    size_t count = FL_MIN(data->objectCount, MOST_OBJECTS);
-    for (size_t i = 0; i < count; i++) {
-        fl_label name;
-        fl_label_set(&name, data->pObjects[i].pObjectName);
-        objects[i].handle = data->pObjects[i].objectHandle;
-        memcpy(objects[i].name, name.text, strlen(name.text));
-        const char *type = type_name(data->pObjects[i].objectType);
-        memcpy(objects[i].type, type, FL_MIN(strlen(type), sizeof objects->type - 1));
-    }
-    const VkDebugUtilsLabelEXT *label = data->cmdBufLabelCount  ? data->pCmdBufLabels
-                                        : data->queueLabelCount ? data->pQueueLabels
-                                                                : NULL;
-    fl_failure_event event = {.count = 1, .api = FL_API_VULKAN, .kind = FL_KIND_API_MISUSE};
-    fl_count_repeats_in(
-        site, fl_record(&(fl_new_event){
-                  FL_EVENT_MISUSE, .finding = true, FL_BODY(event),
-                  .parts = {[FL_FAILURE_CODE_NAME] = fl_text_part(data->pMessageIdName),
-                            [FL_FAILURE_STACK] = fl_stack_part(stack),
-                            [FL_FAILURE_LABEL] = fl_text_part(label ? label->pLabelName : NULL),
-                            [FL_FAILURE_FACTS] = {objects, count * sizeof *objects},
-                            [FL_FAILURE_LOG] = fl_text_part(data->pMessage)}}));
-    fl_break_on_error();
-}
 
 /* The user's validation layer stops printing once it has a messenger, so this one prints for it. */
 static void print_for_layer(bool error, const VkDebugUtilsMessengerCallbackDataEXT *data) {
@@ -126,8 +66,8 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL hear_layer(VkDebugUtilsMessageSeverityFlag
         return VK_FALSE;
     if (instance->listens && !instance->own_messengers)
         print_for_layer(error, data);
-    if (error && !is_false_alarm(instance, data))
-        record_misuse(data);
+    if (error)
+        fl_vk_record_misuse(instance, data);
     return VK_FALSE;
 }
 

@@ -11,4 +11,8 @@ void fl_vk_listen_to_layer(fl_vk_instance *instance);
 void fl_vk_listen_to_driver(fl_vk_instance *instance);
 void fl_vk_stop_listening(fl_vk_instance *instance);
 
+/* misuse.c */
+void fl_vk_record_misuse(const fl_vk_instance *instance,
+                         const VkDebugUtilsMessengerCallbackDataEXT *data);
+
 #endif

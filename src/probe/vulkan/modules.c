@@ -1,6 +1,6 @@
 /* modules.c: keeps the code of shader modules. The driver gets them unchanged: a shader is
  * rewritten when a pipeline says which entry point runs, and with what layout. */
-#include "probe/vulkan/chain.h"
+#include "probe/vulkan/pipeline_info.h"
 #include "probe/vulkan/shaders.h"
 
 typedef struct {
@@ -28,15 +28,12 @@ hook_CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo *info,
 void fl_vk_find_code(fl_vk_device *device, const VkPipelineShaderStageCreateInfo *info,
                      fl_vk_stage *stage) {
     const module *kept = fl_vk_find(device, SHADER_MODULE, info->module);
-    const VkShaderModuleCreateInfo *inline_code =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-    const VkDebugUtilsObjectNameInfoEXT *named =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
-    stage->name = named ? named->pObjectName : fl_vk_name(kept);
+    const VkShaderModuleCreateInfo *inline_code = fl_vk_inline_code(info);
+    stage->name = fl_vk_stage_name(device, info);
     if (kept) {
         stage->code = kept->code;
         stage->size = kept->size;
-    } else if (inline_code && !info->module) {
+    } else if (inline_code) {
         stage->code = inline_code->pCode;
         stage->size = inline_code->codeSize;
     }

@@ -54,15 +54,15 @@ void fl_vk_forget_pool(fl_vk_device *device, uint64_t pool_key);
 
 /* These define the hook for the vkDestroy command of a type. */
 #define FL_VK_DESTROY_HOOK(command, handle_type, type) \
-    FL_VK_FORGETTING_HOOK(command, handle_type, type, fl_vk_forget)
+    FL_VK_FORGETTING_HOOK(command, handle_type, type, fl_vk_forget, next)
 #define FL_VK_DESTROY_POOL_HOOK(command, handle_type, type) \
-    FL_VK_FORGETTING_HOOK(command, handle_type, type, fl_vk_forget_pool)
-#define FL_VK_FORGETTING_HOOK(command, handle_type, type, forget)                              \
+    FL_VK_FORGETTING_HOOK(command, handle_type, type, fl_vk_forget_pool, next)
+#define FL_VK_FORGETTING_HOOK(command, handle_type, type, forget, below)                       \
     static VKAPI_ATTR void VKAPI_CALL hook_##command(VkDevice handle, handle_type object,      \
                                                      const VkAllocationCallbacks *allocator) { \
         fl_vk_device *device = fl_vk_device_of(handle);                                        \
         forget(device, FL_VK_KEY(type, object));                                               \
-        device->next.command(handle, object, allocator);                                       \
+        device->below.command(handle, object, allocator);                                      \
     }
 
 #endif

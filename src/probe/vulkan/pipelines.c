@@ -1,5 +1,6 @@
 /* pipelines.c: gives the driver checked shaders in place of a pipeline's own. */
 #include "probe/vulkan/chain.h"
+#include "probe/vulkan/pipeline_info.h"
 #include "probe/vulkan/shaders.h"
 
 enum { MOST_STAGES = 8 };
@@ -104,10 +105,9 @@ static bool track(fl_vk_device *device, const pipeline *p, VkPipeline handle) {
     fl_vk_program *program = fl_vk_track(device, FL_VK_KEY(PIPELINE, handle), sizeof *program);
     if (!program)
         return false;
-    const VkPipelineLibraryCreateInfoKHR *libraries =
-        fl_vk_chain_find(p->chain, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
-    for (uint32_t i = 0; libraries && i < libraries->libraryCount; i++) {
-        const fl_vk_program *library = fl_vk_find(device, PIPELINE, libraries->pLibraries[i]);
+    VkPipelineLibraryCreateInfoKHR links = fl_vk_libraries_in(p->chain);
+    for (uint32_t i = 0; i < links.libraryCount; i++) {
+        const fl_vk_program *library = fl_vk_find(device, PIPELINE, links.pLibraries[i]);
         for (int stage = 0; library && stage < FL_STAGE_COUNT; stage++)
             if (library->stages[stage])
                 program->stages[stage] = library->stages[stage];
@@ -192,38 +192,21 @@ static VkResult create_graphics(const call *c) {
                                                    c->allocator, c->out);
 }
 
-static uint64_t flags_of(const VkGraphicsPipelineCreateInfo *info) {
-    /* VkPipelineCreateFlags2CreateInfo, which the oldest headers that we build with lack. */
-    const struct {
-        VkBaseInStructure base;
-        uint64_t flags;
-    } *wider = fl_vk_chain_find(info->pNext, (VkStructureType)1000470005);
-    return wider ? wider->flags : info->flags;
-}
-
 /* Alpha to coverage decides after the shader which samples write depth, and a feedback loop lets
  * the shader see them. State that a pipeline does not use may be a wild pointer. */
 static bool allows_early_tests(const VkGraphicsPipelineCreateInfo *info) {
     for (uint32_t i = 0; info->pDynamicState && i < info->pDynamicState->dynamicStateCount; i++)
         if (info->pDynamicState->pDynamicStates[i] == VK_DYNAMIC_STATE_ALPHA_TO_COVERAGE_ENABLE_EXT)
             return false;
-    return !(flags_of(info) & VK_PIPELINE_CREATE_DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_BIT_EXT) &&
+    return !(fl_vk_pipeline_flags(info) &
+             VK_PIPELINE_CREATE_DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_BIT_EXT) &&
            info->pRasterizationState && !info->pRasterizationState->rasterizerDiscardEnable &&
            info->pMultisampleState && !info->pMultisampleState->alphaToCoverageEnable;
 }
 
 static pipeline read_graphics(const VkGraphicsPipelineCreateInfo *info) {
-    const VkGraphicsPipelineLibraryCreateInfoEXT *part =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
-    const VkPipelineLibraryCreateInfoKHR *links =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
-    bool whole = !part && !(links && links->libraryCount) &&
-                 !(flags_of(info) & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
-    bool has_shaders =
-        whole ||
-        (part && (part->flags & (VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
-                                 VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT)));
-    uint32_t count = has_shaders && info->stageCount <= MOST_STAGES ? info->stageCount : 0;
+    bool whole = fl_vk_is_whole(info);
+    uint32_t count = info->stageCount <= MOST_STAGES ? fl_vk_stage_count(info) : 0;
     return (pipeline){info->pNext, info->layout, info->pStages,
                       count,       whole,        whole && allows_early_tests(info)};
 }

@@ -5,6 +5,7 @@
 
 #include "probe/vulkan/commands.h"
 #include "probe/vulkan/hot_stack.h"
+#include "probe/vulkan/time/timer.h"
 
 fl_vk_commands *fl_vk_secondary_of(const fl_vk_step *step) {
     fl_vk_commands *secondary = step->type == FL_VK_STEP_SECONDARY
@@ -13,7 +14,7 @@ fl_vk_commands *fl_vk_secondary_of(const fl_vk_step *step) {
     return secondary && secondary->recording == step->recording ? secondary : NULL;
 }
 
-static void unlist(fl_vk_run *run) {
+void fl_vk_unlist(fl_vk_run *run) {
     fl_vk_queue *queue = run->queue;
     if (queue)
         DL_DELETE(queue->runs, run);
@@ -29,7 +30,7 @@ void fl_vk_retire(fl_vk_commands *commands) {
     fl_vk_reading reading = fl_vk_read_slot(matters ? commands->slot : NULL);
     if (matters && reading.valid && reading.passed)
         run->prev->confirmed = true;
-    unlist(run);
+    fl_vk_unlist(run);
     commands->recording = ++device->recordings;
     pthread_mutex_unlock(&device->lock);
 }
@@ -53,6 +54,8 @@ static void add_queue(fl_vk_device *device, VkQueue handle, uint32_t family, uin
         LL_APPEND(device->queues, queue);
     }
     pthread_mutex_unlock(&device->lock);
+    if (device->timer)
+        fl_vk_add_timed_queue(device->timer, handle, family, index);
 }
 
 static VKAPI_ATTR void VKAPI_CALL hook_GetDeviceQueue(VkDevice handle, uint32_t family,
@@ -97,7 +100,7 @@ static void list(const submission *s, fl_vk_commands *commands) {
         return;
     bool overlaps = run->queue && commands->trail.simultaneous && !run->confirmed &&
                     (run->earlier || fl_vk_read_slot(commands->slot).passed != FL_VK_LAST_MARK);
-    unlist(run);
+    fl_vk_unlist(run);
     *run = (fl_vk_run){.commands = commands,
                        .queue = queue,
                        .stack = s->stack,
@@ -132,12 +135,12 @@ static VkResult end(const submission *s, VkResult result) {
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = find_queue(s->device, s->handle);
     if (queue && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
-        while (queue->runs && queue->runs->prev->submit > queue->submits)
-            unlist(queue->runs->prev);
+        while (queue->runs && fl_vk_newest_run(queue)->submit > queue->submits)
+            fl_vk_unlist(fl_vk_newest_run(queue));
     } else if (queue) {
         queue->submits++;
         if (s->fence && queue->runs)
-            queue->runs->prev->fence = s->fence;
+            fl_vk_newest_run(queue)->fence = s->fence;
     }
     pthread_mutex_unlock(&s->device->lock);
     return result;
@@ -167,10 +170,10 @@ static VkResult confirm(fl_vk_device *device, VkQueue only, VkFence fence, VkRes
         return result;
     pthread_mutex_lock(&device->lock);
     for (fl_vk_queue *queue = device->queues; queue; queue = queue->next) {
-        fl_vk_run *run = queue->runs && (!only || only == queue->handle) ? queue->runs->prev : NULL;
+        fl_vk_run *run = !only || only == queue->handle ? fl_vk_newest_run(queue) : NULL;
         while (run && fence && run->fence != fence && !run->confirmed)
-            run = run == queue->runs ? NULL : run->prev;
-        for (; run && !run->confirmed; run = run == queue->runs ? NULL : run->prev)
+            run = fl_vk_run_before(run);
+        for (; run && !run->confirmed; run = fl_vk_run_before(run))
             run->confirmed = true;
     }
     pthread_mutex_unlock(&device->lock);

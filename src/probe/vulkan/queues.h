@@ -38,6 +38,17 @@ typedef struct fl_vk_queue {
     bool warned;
 } fl_vk_queue;
 
+/* These go from a queue's newest run to its oldest, and then give NULL. */
+static inline fl_vk_run *fl_vk_newest_run(const fl_vk_queue *queue) {
+    return queue->runs ? queue->runs->prev : NULL;
+}
+
+static inline fl_vk_run *fl_vk_run_before(const fl_vk_run *run) {
+    return run != run->queue->runs ? run->prev : NULL;
+}
+
+/* Accepts a run that is not listed. */
+void fl_vk_unlist(fl_vk_run *run);
 /* Takes a command buffer off its queue, and away from the primaries that executed it. */
 void fl_vk_retire(struct fl_vk_commands *commands);
 /* The secondary of a step, or NULL if it has been reset since. */

@@ -135,7 +135,6 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .channel_is_shared = shares_channel(device, stage),
         .robust_storage = stage->robust_storage,
         .robust_uniform = stage->robust_uniform,
-
         .allow_early_tests = stage->allow_early_tests,
         .robust_images = stage->robust_images,
         .end_loops = fl_settings_get()->timeout_ns,

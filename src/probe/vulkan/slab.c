@@ -7,20 +7,15 @@ enum { BLOCK_SLOTS = 1024 };
 
 typedef struct fl_vk_slab_block {
     struct fl_vk_slab_block *next;
-    VkBuffer buffer;
-    VkDeviceMemory memory;
+    fl_vk_mapped mapped;
     fl_vk_slot slots[BLOCK_SLOTS];
 } block;
 
-static void free_block(const fl_vk_device *device, block *b) {
-    device->next.DestroyBuffer(device->handle, b->buffer, NULL);
-    device->next.FreeMemory(device->handle, b->memory, NULL);
-    free(b);
-}
-
 void fl_vk_slab_release(const fl_vk_device *device, fl_vk_slab *slab) {
-    for (block *b; (b = slab->blocks); free_block(device, b))
+    for (block *b; (b = slab->blocks); free(b)) {
         slab->blocks = b->next;
+        fl_vk_close_mapped(device, &b->mapped);
+    }
 }
 
 /* The host's own memory comes first: a reset of the device leaves it alone. */
@@ -41,37 +36,28 @@ static uint32_t choose_memory(const fl_vk_device *device, uint32_t allowed) {
     return best;
 }
 
+static VkDeviceMemory allocate(const fl_vk_device *device, const VkMemoryRequirements *needs) {
+    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs->size,
+                                 choose_memory(device, needs->memoryTypeBits)};
+    VkDeviceMemory memory;
+    VkResult result = device->next.AllocateMemory(device->handle, &info, NULL, &memory);
+    return result == VK_SUCCESS ? memory : VK_NULL_HANDLE;
+}
+
 static void add_block(const fl_vk_device *device, fl_vk_slab *slab) {
-    const fl_vk_device_table *vk = &device->next;
     block *b = calloc(1, sizeof *b);
-    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                               .size = BLOCK_SLOTS * slab->slot_size,
-                               .usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT | slab->usage,
-                               .sharingMode = slab->family_count > 1 ? VK_SHARING_MODE_CONCURRENT
-                                                                     : VK_SHARING_MODE_EXCLUSIVE,
-                               .queueFamilyIndexCount = slab->family_count,
-                               .pQueueFamilyIndices = slab->families};
-    if (!b || vk->CreateBuffer(device->handle, &info, NULL, &b->buffer) != VK_SUCCESS) {
+    fl_vk_mapped_info info = {(VkDeviceSize)BLOCK_SLOTS * slab->slot_size,
+                              VK_BUFFER_USAGE_TRANSFER_DST_BIT | slab->usage, &slab->families,
+                              allocate};
+    if (!b || !fl_vk_open_mapped(device, &info, &b->mapped)) {
         free(b);
-        return;
-    }
-    VkMemoryRequirements needs;
-    vk->GetBufferMemoryRequirements(device->handle, b->buffer, &needs);
-    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
-                                       choose_memory(device, needs.memoryTypeBits)};
-    char *bytes;
-    if (vk->AllocateMemory(device->handle, &allocation, NULL, &b->memory) != VK_SUCCESS)
-        b->memory = VK_NULL_HANDLE;
-    if (!b->memory || vk->BindBufferMemory(device->handle, b->buffer, b->memory, 0) != VK_SUCCESS ||
-        vk->MapMemory(device->handle, b->memory, 0, VK_WHOLE_SIZE, 0, (void **)&bytes) !=
-            VK_SUCCESS) {
-        free_block(device, b);
         return;
     }
     LL_PREPEND(slab->blocks, b);
     for (uint32_t i = 0; i < BLOCK_SLOTS; i++) {
         uint32_t offset = i * slab->slot_size;
-        b->slots[i] = (fl_vk_slot){slab->free, bytes + offset, b->buffer, offset};
+        b->slots[i] =
+            (fl_vk_slot){slab->free, (char *)b->mapped.host + offset, b->mapped.buffer, offset};
         slab->free = &b->slots[i];
     }
 }

@@ -2,9 +2,7 @@
 #ifndef FL_VULKAN_SLAB_H
 #define FL_VULKAN_SLAB_H
 
-#include "probe/vulkan/layer.h"
-
-enum { FL_VK_MOST_FAMILIES = 32 };
+#include "probe/vulkan/mapped.h"
 
 typedef struct fl_vk_slot {
     struct fl_vk_slot *next; /* for its holder to use */
@@ -16,8 +14,8 @@ typedef struct fl_vk_slot {
 /* Safe under threads. Start from zero, with what comes before the lock set. */
 typedef struct fl_vk_slab {
     uint32_t slot_size;
-    VkBufferUsageFlags usage;                             /* besides being written by transfers */
-    uint32_t families[FL_VK_MOST_FAMILIES], family_count; /* whose queues may write */
+    VkBufferUsageFlags usage; /* besides being written by transfers */
+    fl_vk_families families;  /* whose queues may write */
     pthread_mutex_t lock;
     struct fl_vk_slab_block *blocks;
     fl_vk_slot *free;

@@ -32,17 +32,13 @@ fl_vk_place fl_vk_place_in(fl_vk_set *set, uint32_t binding, uint32_t element) {
                                                        : (fl_vk_place){0};
 }
 
-static fl_vk_descriptor *take_next(fl_vk_place *place) {
+fl_vk_descriptor *fl_vk_next_descriptor(fl_vk_place *place) {
     fl_vk_set *set = place->set;
     if (!set || (uint64_t)place->binding->first + place->element >= set->count)
         return NULL;
     for (; place->element >= place->binding->count; place->binding++)
         place->element -= place->binding->count;
     return &set->descriptors[place->binding->first + place->element++];
-}
-
-const fl_vk_descriptor *fl_vk_read_descriptor(fl_vk_place *place) {
-    return take_next(place);
 }
 
 void fl_vk_publish_descriptor(const fl_vk_descriptor *descriptor) {
@@ -58,7 +54,7 @@ static void let_go(fl_vk_descriptor *descriptor) {
 }
 
 bool fl_vk_write_descriptor(fl_vk_place *place, const fl_vk_descriptor *value) {
-    fl_vk_descriptor *descriptor = take_next(place);
+    fl_vk_descriptor *descriptor = fl_vk_next_descriptor(place);
     if (!descriptor)
         return false;
     uint32_t *entry = (uint32_t *)place->set->table.host + place->binding->word + place->element;

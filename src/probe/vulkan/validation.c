@@ -2,7 +2,7 @@
 
 #include "probe/common/guest.h"
 #include "probe/common/stack.h"
-#include "probe/vulkan/chain.h"
+#include "probe/vulkan/extensions.h"
 #include "probe/vulkan/khronos.h"
 #include "probe/vulkan/messenger.h"
 #include "record/settings.h"
@@ -61,8 +61,7 @@ bool fl_vk_can_validate(fl_vk_instance *instance, VkPhysicalDevice physical,
     }
     /* Version 1.3.239 misapplies two rules, on depth and blend state, to pipeline libraries. */
     if (fl_vk_load_khronos()->version <= VK_MAKE_API_VERSION(0, 1, 3, 239) &&
-        fl_vk_listed(info->ppEnabledExtensionNames, info->enabledExtensionCount,
-                     VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME))
+        fl_vk_enables(info, VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME))
         instance->misjudges_libraries = true;
     bool known = true;
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {

@@ -25,8 +25,8 @@ static fl_vk_run *find_front(fl_vk_queue *queue) {
     fl_vk_run *front = NULL;
     unsigned completed = 0;
     bool vouched = false;
-    for (fl_vk_run *run = queue->runs ? queue->runs->prev : NULL, *older; run; run = older) {
-        older = run == queue->runs ? NULL : run->prev;
+    for (fl_vk_run *run = fl_vk_newest_run(queue), *older; run; run = older) {
+        older = fl_vk_run_before(run);
         fl_vk_reading reading = fl_vk_read_run(run);
         if (reading.valid && !run->earlier)
             run->passed = reading.passed;
@@ -35,10 +35,8 @@ static fl_vk_run *find_front(fl_vk_queue *queue) {
         else if (reading.valid && reading.reached && reading.passed != FL_VK_LAST_MARK)
             front = run;
         vouched |= run->confirmed || run->passed;
-        if (completed > COMPLETED_RUNS) {
-            DL_DELETE(queue->runs, run);
-            run->queue = NULL;
-        }
+        if (completed > COMPLETED_RUNS)
+            fl_vk_unlist(run);
     }
     return front;
 }

@@ -52,12 +52,12 @@ static void prepare(fl_vk_commands *commands, fl_vk_point *point, const char *na
     fl_vk_push_record(commands, record);
 }
 
-#define FL_VK_WORK(name, point, grid, parameters, arguments)           \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters {         \
-        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);   \
-        prepare(commands, &commands->points[point], "vk" #name, grid); \
-        if (!commands->out_of_memory)                                  \
-            commands->device->next.name arguments;                     \
+#define FL_VK_WORK(name, point, grid)                                        \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) { \
+        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);         \
+        prepare(commands, &commands->points[point], "vk" #name, grid);       \
+        if (!commands->out_of_memory)                                        \
+            commands->device->next.name(FL_VK_ARGUMENTS_##name);             \
     }
 #include "vk_work.inc"
 #undef FL_VK_WORK

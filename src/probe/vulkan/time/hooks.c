@@ -3,12 +3,12 @@
 #include "probe/vulkan/time/timer.h"
 
 /* Defines a hook that runs `before`, in which `s` is the stamper, and then passes the call on. */
-#define STAMPING_HOOK(name, before, parameters, arguments)           \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters {       \
-        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer); \
-        fl_vk_stamper *s = &commands->stamper;                       \
-        before;                                                      \
-        commands->device->next.name arguments;                       \
+#define STAMPING_HOOK(name, before)                                          \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) { \
+        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);         \
+        fl_vk_stamper *s = &commands->stamper;                               \
+        before;                                                              \
+        commands->device->next.name(FL_VK_ARGUMENTS_##name);                 \
     }
 
 static void before_work(fl_vk_commands *commands, const char *name, fl_vk_point_index point,
@@ -30,37 +30,20 @@ static void before_work(fl_vk_commands *commands, const char *name, fl_vk_point_
     (STARTS_WITH(name, "CmdCopy") || STARTS_WITH(name, "CmdBlit") ||         \
      STARTS_WITH(name, "CmdFill") || STARTS_WITH(name, "CmdUpdateBuffer") || \
      STARTS_WITH(name, "CmdResolve"))
-#define FL_VK_ACTION(name, point, parameters, arguments)        \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters {  \
-        fl_vk_commands *own = fl_vk_commands_of(commandBuffer); \
-        before_work(own, "vk" #name, point, IS_COPY(#name));    \
-        own->device->next.name arguments;                       \
-        fl_vk_stamp_after_work(&own->stamper);                  \
+#define FL_VK_ACTION(name, point)                                            \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) { \
+        fl_vk_commands *own = fl_vk_commands_of(commandBuffer);              \
+        before_work(own, "vk" #name, point, IS_COPY(#name));                 \
+        own->device->next.name(FL_VK_ARGUMENTS_##name);                      \
+        fl_vk_stamp_after_work(&own->stamper);                               \
     }
 #include "vk_actions.inc"
 #undef FL_VK_ACTION
 
-STAMPING_HOOK(CmdPipelineBarrier, fl_vk_stamp_barrier(s),
-              (VkCommandBuffer commandBuffer, VkPipelineStageFlags from, VkPipelineStageFlags to,
-               VkDependencyFlags flags, uint32_t count, const VkMemoryBarrier *barriers,
-               uint32_t buffer_count, const VkBufferMemoryBarrier *buffers, uint32_t image_count,
-               const VkImageMemoryBarrier *images),
-              (commandBuffer, from, to, flags, count, barriers, buffer_count, buffers, image_count,
-               images))
-STAMPING_HOOK(CmdPipelineBarrier2, fl_vk_stamp_barrier(s),
-              (VkCommandBuffer commandBuffer, const VkDependencyInfo *info), (commandBuffer, info))
-STAMPING_HOOK(CmdWaitEvents, fl_vk_stamp_barrier(s),
-              (VkCommandBuffer commandBuffer, uint32_t event_count, const VkEvent *events,
-               VkPipelineStageFlags from, VkPipelineStageFlags to, uint32_t count,
-               const VkMemoryBarrier *barriers, uint32_t buffer_count,
-               const VkBufferMemoryBarrier *buffers, uint32_t image_count,
-               const VkImageMemoryBarrier *images),
-              (commandBuffer, event_count, events, from, to, count, barriers, buffer_count, buffers,
-               image_count, images))
-STAMPING_HOOK(CmdWaitEvents2, fl_vk_stamp_barrier(s),
-              (VkCommandBuffer commandBuffer, uint32_t count, const VkEvent *events,
-               const VkDependencyInfo *infos),
-              (commandBuffer, count, events, infos))
+STAMPING_HOOK(CmdPipelineBarrier, fl_vk_stamp_barrier(s))
+STAMPING_HOOK(CmdPipelineBarrier2, fl_vk_stamp_barrier(s))
+STAMPING_HOOK(CmdWaitEvents, fl_vk_stamp_barrier(s))
+STAMPING_HOOK(CmdWaitEvents2, fl_vk_stamp_barrier(s))
 
 /* One that starts an interval is mostly at the top of the pipe, or the first of a pair. */
 #define TIMESTAMP_HOOK(name, stage_type)                                                    \
@@ -76,16 +59,10 @@ STAMPING_HOOK(CmdWaitEvents2, fl_vk_stamp_barrier(s),
 TIMESTAMP_HOOK(CmdWriteTimestamp, VkPipelineStageFlagBits)
 TIMESTAMP_HOOK(CmdWriteTimestamp2, VkPipelineStageFlags2)
 
-STAMPING_HOOK(CmdBeginDebugUtilsLabelEXT, fl_vk_stamp_label(s, label->pLabelName),
-              (VkCommandBuffer commandBuffer, const VkDebugUtilsLabelEXT *label),
-              (commandBuffer, label))
-STAMPING_HOOK(CmdDebugMarkerBeginEXT, fl_vk_stamp_label(s, marker->pMarkerName),
-              (VkCommandBuffer commandBuffer, const VkDebugMarkerMarkerInfoEXT *marker),
-              (commandBuffer, marker))
-STAMPING_HOOK(CmdEndDebugUtilsLabelEXT, fl_vk_stamp_label_end(s), (VkCommandBuffer commandBuffer),
-              (commandBuffer))
-STAMPING_HOOK(CmdDebugMarkerEndEXT, fl_vk_stamp_label_end(s), (VkCommandBuffer commandBuffer),
-              (commandBuffer))
+STAMPING_HOOK(CmdBeginDebugUtilsLabelEXT, fl_vk_stamp_label(s, pLabelInfo->pLabelName))
+STAMPING_HOOK(CmdDebugMarkerBeginEXT, fl_vk_stamp_label(s, pMarkerInfo->pMarkerName))
+STAMPING_HOOK(CmdEndDebugUtilsLabelEXT, fl_vk_stamp_label_end(s))
+STAMPING_HOOK(CmdDebugMarkerEndEXT, fl_vk_stamp_label_end(s))
 
 #ifdef VK_EXT_shader_object
 /* A draw goes by its fragment shader, if it has one. */
@@ -103,10 +80,7 @@ static void bind_shaders(fl_vk_stamper *s, uint32_t count, const VkShaderStageFl
     }
 }
 
-STAMPING_HOOK(CmdBindShadersEXT, bind_shaders(s, count, stages, shaders),
-              (VkCommandBuffer commandBuffer, uint32_t count, const VkShaderStageFlagBits *stages,
-               const VkShaderEXT *shaders),
-              (commandBuffer, count, stages, shaders))
+STAMPING_HOOK(CmdBindShadersEXT, bind_shaders(s, stageCount, pStages, pShaders))
 #endif
 
 static VKAPI_ATTR void VKAPI_CALL hook_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count,

@@ -134,20 +134,18 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdNextSubpass2(VkCommandBuffer handle,
     commands->stamper.subpass = next_subpass(commands, next->contents);
 }
 
-#define ENDING_HOOK(name, parameters, arguments)               \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name parameters { \
-        fl_vk_commands *commands = fl_vk_commands_of(handle);  \
-        fl_vk_stamp_pass_end(&commands->stamper);              \
-        commands->device->next.name arguments;                 \
-        fl_vk_stamp_after_pass(&commands->stamper);            \
+#define ENDING_HOOK(name)                                                    \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) { \
+        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);         \
+        fl_vk_stamp_pass_end(&commands->stamper);                            \
+        commands->device->next.name(FL_VK_ARGUMENTS_##name);                 \
+        fl_vk_stamp_after_pass(&commands->stamper);                          \
     }
-ENDING_HOOK(CmdEndRenderPass, (VkCommandBuffer handle), (handle))
-ENDING_HOOK(CmdEndRenderPass2, (VkCommandBuffer handle, const VkSubpassEndInfo *info),
-            (handle, info))
-ENDING_HOOK(CmdEndRendering, (VkCommandBuffer handle), (handle))
+ENDING_HOOK(CmdEndRenderPass)
+ENDING_HOOK(CmdEndRenderPass2)
+ENDING_HOOK(CmdEndRendering)
 #ifdef VK_EXT_fragment_density_map_offset
-ENDING_HOOK(CmdEndRendering2EXT, (VkCommandBuffer handle, const VkRenderingEndInfoEXT *info),
-            (handle, info))
+ENDING_HOOK(CmdEndRendering2EXT)
 #endif
 
 const fl_vk_hook fl_vk_timed_pass_hooks[] = {

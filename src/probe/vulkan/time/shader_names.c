@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "probe/vulkan/census.h"
-#include "probe/vulkan/chain.h"
 #include "probe/vulkan/objects.h"
+#include "probe/vulkan/pipeline_info.h"
 #include "probe/vulkan/time/stamper.h"
 #include "record/timing.h"
 #include "spirv/source_file.h"
@@ -48,11 +48,8 @@ static void keep(fl_vk_device *device, VkObjectType type, uint64_t handle, progr
 
 static program name_stage(fl_vk_device *device, const VkPipelineShaderStageCreateInfo *stage) {
     const program *module = fl_vk_find(device, SHADER_MODULE, stage->module);
-    const VkShaderModuleCreateInfo *code =
-        fl_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-    const VkDebugUtilsObjectNameInfoEXT *named =
-        fl_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
-    const char *given = named ? named->pObjectName : fl_vk_name(module);
+    const VkShaderModuleCreateInfo *code = fl_vk_inline_code(stage);
+    const char *given = fl_vk_stage_name(device, stage);
     program p = module ? *module
                 : code ? name_code(code->pCode, code->codeSize)
                        : (program){.from_hash = true};
@@ -69,25 +66,12 @@ static void prefer(program *best, const program *other) {
         *best = *other;
 }
 
-/* A library's stages are ignored, and may be anything, unless it is of a part that has shaders. */
-static bool has_stages(const VkGraphicsPipelineCreateInfo *info) {
-    const VkGraphicsPipelineLibraryCreateInfoEXT *part =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
-    const VkPipelineLibraryCreateInfoKHR *linked =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
-    if (!part)
-        return !linked || !linked->libraryCount;
-    return part->flags & (VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
-                          VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT);
-}
-
 static program name_graphics(fl_vk_device *device, const VkGraphicsPipelineCreateInfo *info) {
-    const VkPipelineLibraryCreateInfoKHR *linked =
-        fl_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
+    VkPipelineLibraryCreateInfoKHR links = fl_vk_libraries_in(info->pNext);
     program best = {0};
-    for (uint32_t i = 0; linked && i < linked->libraryCount; i++)
-        prefer(&best, fl_vk_find(device, PIPELINE, linked->pLibraries[i]));
-    for (uint32_t i = 0; has_stages(info) && i < info->stageCount; i++) {
+    for (uint32_t i = 0; i < links.libraryCount; i++)
+        prefer(&best, fl_vk_find(device, PIPELINE, links.pLibraries[i]));
+    for (uint32_t i = 0; i < fl_vk_stage_count(info); i++) {
         program stage = name_stage(device, &info->pStages[i]);
         prefer(&best, &stage);
     }

@@ -42,7 +42,7 @@ static void add_cue(fl_vk_timer *timer, fl_vk_timed_queue *queue, fl_vk_cue cue)
     pthread_mutex_unlock(&timer->lock);
 }
 
-static void add_queue(fl_vk_timer *timer, VkQueue handle, uint32_t family, uint32_t index) {
+void fl_vk_add_timed_queue(fl_vk_timer *timer, VkQueue handle, uint32_t family, uint32_t index) {
     pthread_mutex_lock(&timer->lock);
     fl_vk_timed_queue *queue = handle && family < FL_VK_MOST_FAMILIES && !find_queue(timer, handle)
                                    ? calloc(1, sizeof *queue)
@@ -56,21 +56,6 @@ static void add_queue(fl_vk_timer *timer, VkQueue handle, uint32_t family, uint3
     }
     pthread_mutex_unlock(&timer->lock);
     add_cue(timer, queue, (fl_vk_cue){FL_VK_OPEN, FL_VK_FRAMES, .name = fl_timing_name("frame")});
-}
-
-static VKAPI_ATTR void VKAPI_CALL hook_GetDeviceQueue(VkDevice handle, uint32_t family,
-                                                      uint32_t index, VkQueue *out) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    device->next.GetDeviceQueue(handle, family, index, out);
-    add_queue(device->timer, *out, family, index);
-}
-
-static VKAPI_ATTR void VKAPI_CALL hook_GetDeviceQueue2(VkDevice handle,
-                                                       const VkDeviceQueueInfo2 *info,
-                                                       VkQueue *out) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    device->next.GetDeviceQueue2(handle, info, out);
-    add_queue(device->timer, *out, info->queueFamilyIndex, info->queueIndex);
 }
 
 static bool needs_relay(const submission *s, const fl_vk_plan *plan) {
@@ -294,9 +279,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueuePresentKHR(VkQueue handle,
     return timer->device->next.QueuePresentKHR(handle, info);
 }
 
-const fl_vk_hook fl_vk_timed_queue_hooks[] = {FL_VK_HOOK(GetDeviceQueue),
-                                              FL_VK_HOOK(GetDeviceQueue2),
-                                              FL_VK_HOOK(QueueSubmit),
+const fl_vk_hook fl_vk_timed_queue_hooks[] = {FL_VK_HOOK(QueueSubmit),
                                               FL_VK_HOOK(QueueSubmit2),
                                               FL_VK_HOOK(QueueBeginDebugUtilsLabelEXT),
                                               FL_VK_HOOK(QueueEndDebugUtilsLabelEXT),

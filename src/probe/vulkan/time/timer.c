@@ -1,7 +1,6 @@
 #include "probe/vulkan/time/timer.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void fl_vk_count_missing(fl_vk_timer *timer, fl_vk_time_gap why, int64_t count) {
     if (count && timer->missing[why])
@@ -50,8 +49,7 @@ void fl_vk_open_timer(fl_vk_device *device, VkPhysicalDevice physical,
     timer->always_relays = device->is_cpu || !timer->api.ResetQueryPool;
     timer->trays.slot_size = FL_VK_BLOCK_QUERIES * sizeof(uint64_t);
     timer->trays.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
-    timer->trays.family_count = device->markers->family_count;
-    memcpy(timer->trays.families, device->markers->families, sizeof timer->trays.families);
+    timer->trays.families = device->markers->families;
     timer->clock.stated.period = properties->limits.timestampPeriod;
     learn_families(timer, physical);
     for (int why = FL_VK_NO_GAP + 1; why < FL_VK_GAP_COUNT; why++)

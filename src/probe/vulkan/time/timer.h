@@ -123,6 +123,9 @@ bool fl_vk_has_copied(const fl_vk_relay *relay);
 void fl_vk_give_back_relay(fl_vk_timer *timer, fl_vk_timed_queue *queue, fl_vk_relay *relay);
 void fl_vk_release_relays(const fl_vk_device *device, fl_vk_timed_queue *queue);
 
+/* submit.c. A queue that is known already is left as it is. */
+void fl_vk_add_timed_queue(fl_vk_timer *timer, VkQueue handle, uint32_t family, uint32_t index);
+
 /* passes.c */
 fl_vk_subpass fl_vk_inherited_subpass(fl_vk_device *device,
                                       const VkCommandBufferInheritanceInfo *info);
