@@ -82,8 +82,6 @@ VkDeviceMemory gpu_memory(const gpu *g, VkMemoryRequirements needs, VkMemoryProp
     return memory;
 }
 
-#define INSTANCE_PROC(g, name) ((PFN_##name)vkGetInstanceProcAddr((g)->instance, #name))
-
 void gpu_name(const gpu *g, VkObjectType type, uint64_t handle, const char *name) {
     VkDebugUtilsObjectNameInfoEXT info = {VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, NULL,
                                           type, handle, name};

@@ -10,8 +10,9 @@ enum { GPU_FAILED = 2 };
 #define MUST(call) gpu_must(call, #call)
 void gpu_must(VkResult result, const char *call);
 
-/* A command that the loader need not export. */
+/* Commands that the loader need not export. */
 #define PROC(g, name) ((PFN_##name)vkGetDeviceProcAddr((g)->device, #name))
+#define INSTANCE_PROC(g, name) ((PFN_##name)vkGetInstanceProcAddr((g)->instance, #name))
 
 typedef struct {
     VkInstance instance;

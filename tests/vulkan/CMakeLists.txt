@@ -1,6 +1,10 @@
+add_library(steps STATIC steps/steps.c)
+target_include_directories(steps PUBLIC steps)
+target_link_libraries(steps PUBLIC example_gpu)
+
 file(GLOB player_sources CONFIGURE_DEPENDS player/*.c)
 add_executable(player ${player_sources})
-target_link_libraries(player PRIVATE example_gpu PkgConfig::jansson)
+target_link_libraries(player PRIVATE steps PkgConfig::jansson)
 # Tests look for the lines of its calls, which an optimiser would merge.
 set_source_files_properties(player/main.c PROPERTIES COMPILE_OPTIONS "-g;-O0")
 
@@ -13,7 +17,7 @@ foreach(shader spin.comp busy.comp point.vert)
   target_sources(stage PRIVATE ${array}.h)
 endforeach()
 target_include_directories(stage PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(stage PUBLIC example_gpu pthread)
+target_link_libraries(stage PUBLIC steps pthread)
 foreach(program frames calls timed)
   add_executable(${program} programs/${program}.c)
   target_link_libraries(${program} PRIVATE stage)

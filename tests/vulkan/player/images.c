@@ -63,7 +63,7 @@ void create_images(scene *s) {
                              &(VkClearColorValue){.uint32 = {(uint32_t)number(image, "fill", 0)}},
                              1, &(VkImageSubresourceRange){VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1});
     }
-    barrier(commands);
+    full_barrier(commands);
     gpu_run(s->g, commands);
 }
 

@@ -26,14 +26,6 @@ double milliseconds(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-void barrier(VkCommandBuffer commands) {
-    VkMemoryBarrier all = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
-                           VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
-                         &all, 0, NULL, 0, NULL);
-}
-
 static void record_work(const scene *s, const scene *second, VkCommandBuffer commands) {
     const json_t *json = s->json;
     VkBuffer indirect = json_object_get(json, "indirect") ? s->buffers[number(json, "indirect", 0)]
@@ -57,7 +49,7 @@ static void record_work(const scene *s, const scene *second, VkCommandBuffer com
         else
             vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
         if (barriers)
-            barrier(commands);
+            full_barrier(commands);
         if (second->json) {
             bind_shaders(second, commands);
             vkCmdDispatch(commands, 1, 1, 1); /* the second scene */
@@ -101,28 +93,11 @@ static void destroy_early(scene *s) {
 }
 
 static void submit_held(scene *s, VkCommandBuffer commands) {
-    VkDevice device = s->g->device;
-    VkSemaphore gate;
-    VkSemaphoreTypeCreateInfo timeline = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
-                                          VK_SEMAPHORE_TYPE_TIMELINE};
-    MUST(vkCreateSemaphore(
-        device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &timeline}, NULL,
-        &gate));
-    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
-                                            1, &(uint64_t){1}};
-    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                         &values,
-                         1,
-                         &gate,
-                         &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
-                         1,
-                         &commands};
-    MUST(vkQueueSubmit(s->g->queue, 1, &info, VK_NULL_HANDLE));
+    VkSemaphore gate = submit_behind_gate(s->g, commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
     destroy_early(s);
-    MUST(vkSignalSemaphore(
-        device, &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1}));
+    open_gate(s->g, gate);
     MUST(vkQueueWaitIdle(s->g->queue));
-    vkDestroySemaphore(device, gate, NULL);
+    vkDestroySemaphore(s->g->device, gate, NULL);
 }
 
 static double submit(scene *s, VkCommandBuffer commands, VkQueryPool clock) {
@@ -159,10 +134,7 @@ static double submit(scene *s, VkCommandBuffer commands, VkQueryPool clock) {
 }
 
 static void run_rounds(scene *s, const scene *second, json_t *result) {
-    VkQueryPool clock;
-    VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                  .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 2};
-    MUST(vkCreateQueryPool(s->g->device, &info, NULL, &clock));
+    VkQueryPool clock = make_timestamps(s->g, 2);
     VkCommandBuffer commands = gpu_begin(s->g, NULL);
     for (uint64_t round = 0; round < number(s->json, "rounds", 1); round++) {
         double start = milliseconds();

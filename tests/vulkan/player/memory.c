@@ -50,9 +50,9 @@ static void fill(const scene *s, const json_t *buffer, uint32_t *words, size_t c
 
 static void copy(const scene *s, VkBuffer from, VkBuffer to) {
     VkCommandBuffer commands = gpu_begin(s->g, NULL);
-    barrier(commands);
+    full_barrier(commands);
     vkCmdCopyBuffer(commands, from, to, 1, &(VkBufferCopy){.size = s->size});
-    barrier(commands);
+    full_barrier(commands);
     gpu_run(s->g, commands);
 }
 

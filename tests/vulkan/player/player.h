@@ -8,7 +8,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "gpu.h"
+#include "steps.h"
 
 enum { UNSUPPORTED = 77, MOST = 16 };
 
@@ -98,7 +98,6 @@ static inline uint32_t item(const json_t *object, const char *key, size_t index,
 
 _Noreturn void unsupported(const char *what);
 double milliseconds(void);
-void barrier(VkCommandBuffer commands);
 
 gpu open_device(const json_t *features);
 

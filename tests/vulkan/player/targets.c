@@ -46,7 +46,7 @@ void copy_picture(const scene *s, VkCommandBuffer commands) {
     VkExtent2D size = target_area(s).extent;
     VkBufferImageCopy region = {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
                                 .imageExtent = {size.width, size.height, 1}};
-    barrier(commands);
+    full_barrier(commands);
     vkCmdCopyImageToBuffer(commands, s->targets[0].image, VK_IMAGE_LAYOUT_GENERAL,
                            s->buffers[json_array_size(json_object_get(s->json, "buffers")) - 1], 1,
                            &region);

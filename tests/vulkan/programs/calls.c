@@ -87,8 +87,6 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL print(VkDebugUtilsMessageSeverityFlagBitsE
     return VK_FALSE;
 }
 
-#define INSTANCE_PROC(s, name) ((PFN_##name)vkGetInstanceProcAddr((s)->g.instance, #name))
-
 static void own_messenger(stage *s) {
     const VkDebugUtilsMessageSeverityFlagBitsEXT error =
         VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
@@ -99,10 +97,11 @@ static void own_messenger(stage *s) {
     VkDebugUtilsMessengerCallbackDataEXT data = {
         VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CALLBACK_DATA_EXT, .pMessageIdName = "mine",
         .pMessage = "the program's own"};
-    MUST(INSTANCE_PROC(s, vkCreateDebugUtilsMessengerEXT)(s->g.instance, &info, NULL, &messenger));
-    INSTANCE_PROC(s, vkSubmitDebugUtilsMessageEXT)(s->g.instance, error, type, &data);
+    MUST(INSTANCE_PROC(&s->g, vkCreateDebugUtilsMessengerEXT)(s->g.instance, &info, NULL,
+                                                              &messenger));
+    INSTANCE_PROC(&s->g, vkSubmitDebugUtilsMessageEXT)(s->g.instance, error, type, &data);
     misaligned(s);
-    INSTANCE_PROC(s, vkDestroyDebugUtilsMessengerEXT)(s->g.instance, messenger, NULL);
+    INSTANCE_PROC(&s->g, vkDestroyDebugUtilsMessengerEXT)(s->g.instance, messenger, NULL);
 }
 
 static void leak(stage *s) {

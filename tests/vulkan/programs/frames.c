@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { PASSES = 5 };
@@ -11,8 +10,7 @@ static const char *const names[PASSES] = {"shadow", "geometry", "lighting", "blo
 
 /* The pass that ENDLESS names really does not end. */
 static void dispatch(const stage *s, VkCommandBuffer commands, int pass) {
-    const char *endless = getenv("ENDLESS");
-    bind_stage(s, commands, !endless || strtol(endless, NULL, 10) != pass + 1);
+    bind_stage(s, commands, setting("ENDLESS", 0) != pass + 1);
     vkCmdDispatch(commands, 1, 1, 1); /* a pass */
 }
 
@@ -70,13 +68,9 @@ static void overlapping(stage *s) {
 
 /* The program times each pass, and the whole frame from before its first barrier. */
 static void stamped(stage *s) {
-    VkQueryPool queries;
-    VkQueryPoolCreateInfo pool = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                  .queryCount = 2 * PASSES + 1};
-    MUST(vkCreateQueryPool(s->g.device, &pool, NULL, &queries));
+    VkQueryPool queries = make_timestamps(&s->g, 2 * PASSES + 1);
     VkCommandBuffer commands = begin(s, "frame");
-    vkCmdResetQueryPool(commands, queries, 0, pool.queryCount);
+    vkCmdResetQueryPool(commands, queries, 0, 2 * PASSES + 1);
     vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, queries, 2 * PASSES);
     for (int pass = 0; pass < PASSES; pass++) {
         full_barrier(commands);
@@ -156,18 +150,13 @@ static void suspended(stage *s) {
     record_pass(s, parts[1], 1);
     MUST(vkEndCommandBuffer(parts[0]));
     MUST(vkEndCommandBuffer(parts[1]));
-    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 2,
-                         .pCommandBuffers = parts};
-    MUST(vkQueueSubmit(s->g.queue, 1, &info, VK_NULL_HANDLE));
+    submit_all(&s->g, 2, parts);
     wait(s);
 }
 
 static void repeat(const stage *s, VkCommandBufferUsageFlags usage) {
-    VkCommandBuffer commands = begin(s, "frame");
-    MUST(vkEndCommandBuffer(commands));
-    MUST(vkBeginCommandBuffer(
-        commands,
-        &(VkCommandBufferBeginInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage}));
+    VkCommandBuffer commands = begin_for(&s->g, usage, NULL);
+    gpu_name(&s->g, VK_OBJECT_TYPE_COMMAND_BUFFER, (uint64_t)commands, "frame");
     MUST(vkEndCommandBuffer(record_frame(s, commands, true)));
     for (int frame = 0; frame < 3; frame++) {
         gpu_submit(&s->g, commands);
@@ -193,10 +182,9 @@ static void freed(stage *s) {
 }
 
 static void unlabelled(stage *s) {
-    const char *count = getenv("DISPATCHES");
     VkCommandBuffer commands = begin(s, NULL);
     bind_stage(s, commands, 1);
-    for (long left = count ? strtol(count, NULL, 10) : 100; left; left--) {
+    for (long left = setting("DISPATCHES", 100); left; left--) {
         vkCmdDispatch(commands, 1, 1, 1); /* one of many */
         full_barrier(commands);
     }
@@ -207,9 +195,9 @@ static void unlabelled(stage *s) {
 static void held_by_semaphore(stage *s) {
     VkCommandBuffer commands = record_frame(s, begin(s, "frame"), true);
     MUST(vkEndCommandBuffer(commands));
-    VkSemaphore gate = submit_behind_gate(s, commands);
+    VkSemaphore gate = submit_behind_gate(&s->g, commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
     usleep(1300000);
-    open_gate(s, gate);
+    open_gate(&s->g, gate);
     wait(s);
     vkDestroySemaphore(s->g.device, gate, NULL);
 }
@@ -234,22 +222,6 @@ static void held_by_event(stage *s) {
 static void unwaited(stage *s) {
     submit(s, record_frame(s, begin(s, "frame"), true));
     usleep(1300000);
-    wait(s);
-}
-
-/* The third pass is long, but does end. */
-static void slow(stage *s) {
-    const char *groups = getenv("GROUPS_OF_65535");
-    VkCommandBuffer commands = begin(s, "frame");
-    for (int pass = 0; pass < PASSES; pass++) {
-        gpu_begin_label(&s->g, commands, names[pass]);
-        bind_stage(s, commands, 1);
-        vkCmdDispatch(commands, pass == 2 ? 65535 : 1,
-                      pass == 2 && groups ? (uint32_t)strtol(groups, NULL, 10) : 1, 1);
-        gpu_end_label(&s->g, commands);
-        full_barrier(commands);
-    }
-    submit(s, commands);
     wait(s);
 }
 
@@ -306,7 +278,6 @@ int main(int argc, char **argv) {
                                {"semaphore", held_by_semaphore},
                                {"event", held_by_event},
                                {"unwaited", unwaited},
-                               {"slow", slow},
                                {0}};
     return play_act(acts, argc, argv);
 }

@@ -1,6 +1,7 @@
 #include "stage.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "spin_comp.h"
@@ -118,32 +119,9 @@ void bind_stage(const stage *s, VkCommandBuffer commands, uint32_t step) {
     vkCmdPushConstants(commands, s->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof step, &step);
 }
 
-void full_barrier(VkCommandBuffer commands) {
-    const VkAccessFlags any = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
-    const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    vkCmdPipelineBarrier(commands, all, all | VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
-                         &(VkMemoryBarrier){VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, any, any}, 0,
-                         NULL, 0, NULL);
-}
-
-VkSemaphore submit_behind_gate(const stage *s, VkCommandBuffer commands) {
-    VkSemaphore gate;
-    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
-                                      VK_SEMAPHORE_TYPE_TIMELINE};
-    MUST(vkCreateSemaphore(s->g.device,
-                           &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type},
-                           NULL, &gate));
-    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
-                                            1, &(uint64_t){1}};
-    VkPipelineStageFlags waiting = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &waiting, 1, &commands};
-    MUST(vkQueueSubmit(s->g.queue, 1, &info, VK_NULL_HANDLE));
-    return gate;
-}
-
-void open_gate(const stage *s, VkSemaphore gate) {
-    VkSemaphoreSignalInfo signal = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1};
-    MUST(vkSignalSemaphore(s->g.device, &signal));
+long setting(const char *name, long otherwise) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : otherwise;
 }
 
 int play_act(const act *acts, int argc, char **argv) {

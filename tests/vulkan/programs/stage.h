@@ -2,7 +2,7 @@
 #ifndef STAGE_H
 #define STAGE_H
 
-#include "gpu.h"
+#include "steps.h"
 
 typedef struct {
     gpu g;
@@ -23,10 +23,9 @@ VkPipeline stage_pipeline(const stage *s, const uint32_t *words, size_t size);
 
 /* After this a dispatch adds 4 / step to the first value. It never ends if `step` is 0. */
 void bind_stage(const stage *s, VkCommandBuffer commands, uint32_t step);
-void full_barrier(VkCommandBuffer commands);
-/* The work waits for the semaphore that this returns, until the host opens it. */
-VkSemaphore submit_behind_gate(const stage *s, VkCommandBuffer commands);
-void open_gate(const stage *s, VkSemaphore gate);
+
+/* A number from the environment. */
+long setting(const char *name, long otherwise);
 
 typedef struct {
     const char *name;

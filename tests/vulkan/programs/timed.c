@@ -15,21 +15,6 @@ static const VkCommandBufferUsageFlags SIMULTANEOUS = VK_COMMAND_BUFFER_USAGE_SI
 static const VkCommandBufferInheritanceInfo NO_PASS = {
     VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
 
-static long setting(const char *name, long otherwise) {
-    const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : otherwise;
-}
-
-static VkCommandBuffer begin(const stage *s, VkCommandBufferUsageFlags usage,
-                             const VkCommandBufferInheritanceInfo *inherited) {
-    VkCommandBuffer commands = gpu_begin(&s->g, inherited);
-    MUST(vkEndCommandBuffer(commands));
-    MUST(vkBeginCommandBuffer(
-        commands, &(VkCommandBufferBeginInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
-                                              usage, inherited}));
-    return commands;
-}
-
 static void dispatch(const stage *s, VkCommandBuffer commands, uint32_t rounds) {
     bind_stage(s, commands, rounds);
     vkCmdDispatch(commands, 1, 1, 1);
@@ -39,12 +24,6 @@ static void labelled(const stage *s, VkCommandBuffer commands, const char *name,
     gpu_begin_label(&s->g, commands, name);
     dispatch(s, commands, rounds);
     gpu_end_label(&s->g, commands);
-}
-
-static void submit_all(const stage *s, uint32_t count, const VkCommandBuffer *all) {
-    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = count,
-                         .pCommandBuffers = all};
-    MUST(vkQueueSubmit(s->g.queue, 1, &info, VK_NULL_HANDLE));
 }
 
 static void use_busy_shader(stage *s) {
@@ -69,12 +48,10 @@ static void print_own_times(const stage *s, VkQueryPool queries, const char *con
 /* The program times a label of one dispatch, and one of four. */
 static void own(stage *s) {
     static const char *const names[] = {"short", "long"};
-    VkQueryPool queries;
-    VkQueryPoolCreateInfo pool = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                  .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 4};
-    MUST(vkCreateQueryPool(s->g.device, &pool, NULL, &queries));
+    VkQueryPool queries = make_timestamps(&s->g, 4);
     use_busy_shader(s);
-    VkCommandBuffer commands = begin(s, setting("SIMULTANEOUS", 0) ? SIMULTANEOUS : 0, NULL);
+    VkCommandBuffer commands =
+        begin_for(&s->g, setting("SIMULTANEOUS", 0) ? SIMULTANEOUS : 0, NULL);
     vkCmdResetQueryPool(commands, queries, 0, 4);
     for (uint32_t i = 0; i < 2; i++) {
         full_barrier(commands);
@@ -100,7 +77,7 @@ static void own(stage *s) {
 }
 
 static void groups(stage *s) {
-    VkCommandBuffer commands = begin(s, 0, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
     dispatch(s, commands, 1);
     full_barrier(commands);
     dispatch(s, commands, 1);
@@ -124,24 +101,24 @@ static void queue_label(const stage *s, const char *name) {
 /* "across" begins in one submission and ends in the next. */
 static void nested(stage *s) {
     queue_label(s, "queue");
-    VkCommandBuffer commands = begin(s, 0, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
     gpu_begin_label(&s->g, commands, "across");
     labelled(s, commands, "first", 1);
     gpu_begin_label(&s->g, commands, "empty");
     gpu_end_label(&s->g, commands);
     gpu_run(&s->g, commands);
-    commands = begin(s, 0, NULL);
+    commands = begin_for(&s->g, 0, NULL);
     labelled(s, commands, "second", 1);
     gpu_end_label(&s->g, commands);
     gpu_run(&s->g, commands);
-    commands = begin(s, 0, NULL);
+    commands = begin_for(&s->g, 0, NULL);
     labelled(s, commands, "third", 1);
     gpu_run(&s->g, commands);
     queue_label(s, NULL);
 }
 
 static void deep(stage *s) {
-    VkCommandBuffer commands = begin(s, 0, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
     for (int i = 0; i < 70; i++)
         gpu_begin_label(&s->g, commands, "level");
     dispatch(s, commands, 1);
@@ -153,18 +130,18 @@ static void deep(stage *s) {
 /* One secondary runs three times in a primary that is submitted twice in one batch, and once more.
  */
 static void repeated(stage *s) {
-    VkCommandBuffer inner = begin(s, SIMULTANEOUS, &NO_PASS);
+    VkCommandBuffer inner = begin_for(&s->g, SIMULTANEOUS, &NO_PASS);
     for (int i = 0; i < 20; i++) {
         labelled(s, inner, "inner", 1);
         full_barrier(inner);
     }
     MUST(vkEndCommandBuffer(inner));
-    VkCommandBuffer commands = begin(s, SIMULTANEOUS, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, SIMULTANEOUS, NULL);
     gpu_begin_label(&s->g, commands, "outer");
     vkCmdExecuteCommands(commands, 3, (VkCommandBuffer[]){inner, inner, inner});
     gpu_end_label(&s->g, commands);
     MUST(vkEndCommandBuffer(commands));
-    submit_all(s, 2, (VkCommandBuffer[]){commands, commands});
+    submit_all(&s->g, 2, (VkCommandBuffer[]){commands, commands});
     VkCommandBufferSubmitInfo again = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO,
                                        .commandBuffer = commands};
     VkSubmitInfo2 info = {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, .commandBufferInfoCount = 1,
@@ -180,7 +157,7 @@ static void two_queues(stage *s) {
     if (!other.queue)
         exit(77);
     use_busy_shader(s);
-    VkCommandBuffer commands = begin(s, SIMULTANEOUS, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, SIMULTANEOUS, NULL);
     labelled(s, commands, "shared", 20 * ROUNDS);
     MUST(vkEndCommandBuffer(commands));
     for (int i = 0; i < 8; i++) {
@@ -193,14 +170,14 @@ static void two_queues(stage *s) {
 
 /* One secondary is kept while its primary is recorded anew, and another is recorded anew too. */
 static void rerecorded(stage *s) {
-    VkCommandBuffer kept = begin(s, 0, &NO_PASS);
+    VkCommandBuffer kept = begin_for(&s->g, 0, &NO_PASS);
     labelled(s, kept, "kept", 1);
     MUST(vkEndCommandBuffer(kept));
     for (int frame = 0; frame < 50; frame++) {
-        VkCommandBuffer fresh = begin(s, 0, &NO_PASS);
+        VkCommandBuffer fresh = begin_for(&s->g, 0, &NO_PASS);
         labelled(s, fresh, "fresh", 1);
         MUST(vkEndCommandBuffer(fresh));
-        VkCommandBuffer commands = begin(s, 0, NULL);
+        VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
         vkCmdExecuteCommands(commands, 2, (VkCommandBuffer[]){kept, fresh});
         gpu_run(&s->g, commands);
         vkFreeCommandBuffers(s->g.device, s->g.pool, 2, (VkCommandBuffer[]){commands, fresh});
@@ -268,12 +245,13 @@ static void multiview(stage *s) {
     VkFramebufferCreateInfo size = {VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO, .renderPass = pass,
                                     .width = 8, .height = 8, .layers = 1};
     MUST(vkCreateFramebuffer(s->g.device, &size, NULL, &target));
-    VkCommandBuffer inner = begin(s, VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT,
-                                  &(VkCommandBufferInheritanceInfo){NO_PASS.sType, NULL, pass, 1});
+    VkCommandBuffer inner =
+        begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT,
+                  &(VkCommandBufferInheritanceInfo){NO_PASS.sType, NULL, pass, 1});
     draw_labels(s, inner, pipelines[1], "three views");
     MUST(vkEndCommandBuffer(inner));
 
-    VkCommandBuffer commands = begin(s, 0, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
     VkRenderPassBeginInfo info = {
         VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, NULL, pass, target, {.extent = {8, 8}}};
     vkCmdBeginRenderPass(commands, &info, VK_SUBPASS_CONTENTS_INLINE);
@@ -296,12 +274,12 @@ static void side_by_side(stage *s) {
     VkCommandBuffer both[2];
     use_busy_shader(s);
     for (int i = 0; i < 2; i++) {
-        both[i] = begin(s, 0, NULL);
+        both[i] = begin_for(&s->g, 0, NULL);
         gpu_name(&s->g, VK_OBJECT_TYPE_COMMAND_BUFFER, (uint64_t)both[i], names[i]);
         dispatch(s, both[i], (uint32_t)setting("ROUNDS", ROUNDS) / (i ? 4 : 1));
         MUST(vkEndCommandBuffer(both[i]));
     }
-    submit_all(s, 2, both);
+    submit_all(&s->g, 2, both);
     MUST(vkQueueWaitIdle(s->g.queue));
 }
 
@@ -348,14 +326,14 @@ static void transfers(stage *s) {
 
 /* Nothing that faultline does may wait for the second submission, which the host releases late. */
 static void held(stage *s) {
-    VkCommandBuffer commands = begin(s, 0, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
     labelled(s, commands, "again", 1);
     gpu_run(&s->g, commands);
-    VkSemaphore gate = submit_behind_gate(s, commands);
+    VkSemaphore gate = submit_behind_gate(&s->g, commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
     usleep(100000);
     if (setting("ABANDON", 0))
         _exit(0);
-    open_gate(s, gate);
+    open_gate(&s->g, gate);
     MUST(vkQueueWaitIdle(s->g.queue));
     vkDestroySemaphore(s->g.device, gate, NULL);
 }
@@ -370,7 +348,7 @@ static void rapid(stage *s) {
     enum { FRAMES = 200 };
     VkCommandBuffer all[FRAMES];
     for (int frame = 0; frame < FRAMES; frame++) {
-        all[frame] = begin(s, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
+        all[frame] = begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
         for (int i = 0; i < 350; i++) {
             vkCmdFillBuffer(all[frame], s->buffer, 64, 64, 0);
             full_barrier(all[frame]);
@@ -381,7 +359,7 @@ static void rapid(stage *s) {
             vkCmdUpdateBuffer(all[frame], s->buffer, 64, sizeof frame, &frame);
         MUST(vkEndCommandBuffer(all[frame]));
     }
-    submit_all(s, FRAMES, all);
+    submit_all(&s->g, FRAMES, all);
     MUST(vkQueueWaitIdle(s->g.queue));
 }
 
@@ -399,7 +377,7 @@ static void print_resident(void) {
 /* Each frame is recorded anew, and gives 1,001 spans. Prints KiB after a tenth, and at the end. */
 static void many(stage *s) {
     long frames = setting("FRAMES", 100);
-    VkCommandBuffer commands = begin(s, 0, NULL);
+    VkCommandBuffer commands = begin_for(&s->g, 0, NULL);
     for (long frame = 1; frame <= frames; frame++) {
         for (int i = 0; i < 100; i++) {
             for (int depth = 0; depth < 9; depth++)

@@ -1,0 +1,53 @@
+#include "steps.h"
+
+void full_barrier(VkCommandBuffer commands) {
+    VkMemoryBarrier all = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
+                           VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
+                         &all, 0, NULL, 0, NULL);
+}
+
+VkQueryPool make_timestamps(const gpu *g, uint32_t count) {
+    VkQueryPool queries;
+    VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = count};
+    MUST(vkCreateQueryPool(g->device, &info, NULL, &queries));
+    return queries;
+}
+
+VkCommandBuffer begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
+                          const VkCommandBufferInheritanceInfo *inherited) {
+    VkCommandBuffer commands = gpu_begin(g, inherited);
+    MUST(vkEndCommandBuffer(commands));
+    MUST(vkBeginCommandBuffer(
+        commands, &(VkCommandBufferBeginInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
+                                              usage, inherited}));
+    return commands;
+}
+
+void submit_all(const gpu *g, uint32_t count, const VkCommandBuffer *all) {
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = count,
+                         .pCommandBuffers = all};
+    MUST(vkQueueSubmit(g->queue, 1, &info, VK_NULL_HANDLE));
+}
+
+VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
+                               VkPipelineStageFlags waiting) {
+    VkSemaphore gate;
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
+                                      VK_SEMAPHORE_TYPE_TIMELINE};
+    MUST(vkCreateSemaphore(g->device,
+                           &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type},
+                           NULL, &gate));
+    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
+                                            1, &(uint64_t){1}};
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &waiting, 1, &commands};
+    MUST(vkQueueSubmit(g->queue, 1, &info, VK_NULL_HANDLE));
+    return gate;
+}
+
+void open_gate(const gpu *g, VkSemaphore gate) {
+    VkSemaphoreSignalInfo signal = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1};
+    MUST(vkSignalSemaphore(g->device, &signal));
+}

@@ -1,0 +1,19 @@
+/* steps.h: what the player and the programs both do with a device. */
+#ifndef STEPS_H
+#define STEPS_H
+
+#include "gpu.h"
+
+void full_barrier(VkCommandBuffer commands);
+VkQueryPool make_timestamps(const gpu *g, uint32_t count);
+/* Like gpu_begin, for a command buffer of that usage. */
+VkCommandBuffer begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
+                          const VkCommandBufferInheritanceInfo *inherited);
+void submit_all(const gpu *g, uint32_t count, const VkCommandBuffer *all);
+
+/* Those stages of the work wait for the semaphore that this returns, until the host opens it. */
+VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
+                               VkPipelineStageFlags waiting);
+void open_gate(const gpu *g, VkSemaphore gate);
+
+#endif
