@@ -115,6 +115,7 @@ typedef struct {
     uint32_t dimensions;
     fl_id at[3], extent[3];
 } fl_spv_texel;
+bool fl_spv_is_texel_buffer(fl_spv_module *m, const fl_spv_address *address);
 bool fl_spv_can_measure(fl_spv_module *m, const fl_spv_address *address);
 fl_id fl_spv_emit_texel_test(fl_spv_builder *b, const fl_spv_inst *access, fl_spv_texel *texel);
 void fl_spv_report_texel(fl_spv_builder *b, uint32_t site, const fl_spv_texel *texel);

@@ -54,7 +54,7 @@ static bool has_zero(fl_spv_module *m, const fl_spv_inst *inst, const fl_spv_sha
 static void add_texel_site(fl_spv_module *m, fl_spv_inst *inst, const fl_spv_address *address,
                            uint32_t binding) {
     bool other_level = inst->op == SpvOpImageWrite && (inst->args[3] & SpvImageOperandsLodMask);
-    if (m->options->robust_images)
+    if (fl_spv_is_texel_buffer(m, address) ? m->options->robust_storage : m->options->robust_images)
         m->result->gaps[FL_SPV_GAP_ROBUST]++;
     else if (other_level || !fl_spv_can_measure(m, address))
         m->result->gaps[FL_SPV_GAP_EXTENT]++;

@@ -29,6 +29,15 @@ static uint32_t emit_extent(fl_spv_builder *b, fl_id image, fl_id *extent) {
     return 3;
 }
 
+static fl_id image_type(fl_spv_module *m, const fl_spv_path *path) {
+    fl_id type = fl_spv_pointee_of(m, path->root->result);
+    return path->indices.count ? fl_spv_def(m, type)->args[0] : type;
+}
+
+bool fl_spv_is_texel_buffer(fl_spv_module *m, const fl_spv_address *address) {
+    return fl_spv_def(m, image_type(m, &address->path))->args[1] == SpvDimBuffer;
+}
+
 /* Programs forget to mark an index as not uniform. lavapipe takes that in a store, but cannot
  * compile it in a query. */
 bool fl_spv_can_measure(fl_spv_module *m, const fl_spv_address *address) {
@@ -39,9 +48,7 @@ bool fl_spv_can_measure(fl_spv_module *m, const fl_spv_address *address) {
 static fl_id load_image(fl_spv_builder *b, const fl_spv_inst *access) {
     fl_spv_module *m = b->m;
     fl_spv_path path = fl_spv_address_of(m, access).path;
-    fl_id type = fl_spv_pointee_of(m, path.root->result);
-    if (path.indices.count)
-        type = fl_spv_def(m, type)->args[0];
+    fl_id type = image_type(m, &path);
     path.non_uniform |= m->options->eager_loads && fl_spv_path_varies(m, &path);
     fl_id image =
         fl_spv_load(b, fl_spv_emit_path(b, fl_spv_pointer(m, SpvStorageClassUniformConstant, type),

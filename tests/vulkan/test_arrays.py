@@ -183,6 +183,11 @@ class Images(Case):
             (result.buffers[1]["words"], result.buffers[1]["intact_after"]), ([1] * 60, True)
         )
 
+    def test_a_texel_buffer_goes_by_the_robustness_of_buffers(self):
+        scene = self.writing("uimageBuffer texels", "imageStore(texels, int(ID), uvec4(1))", TEXELS)
+        self.assert_clean(self.play(scene, features=["robustBufferAccess"]))
+        self.assert_found(self.play(scene, features=["robustImageAccess"]), "oob-global", 4)
+
     def test_correct_stores_and_reads_past_the_edge(self):
         statement = "if (ID < 56) imageStore(target, ivec2(ID % 8, ID / 8), imageLoad(target, ivec2(ID % 8, ID / 8)) + 1)"
         self.assert_unchanged(self.writing("uimage2D target", statement))
