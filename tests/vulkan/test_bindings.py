@@ -227,6 +227,22 @@ class Graphics(Case):
             self.play(scene, features=["meshShader"]), 32, 32, 1, name="shader.mesh"
         )
 
+    def test_the_depth_test_is_late_if_a_feedback_loop_may_be_turned_on(self):
+        """Only the second triangle overruns, and the first hides it."""
+        vertex = "layout(location = 0) flat out int layer;" + TRIANGLE.replace(
+            "gl_Position", "layer = gl_InstanceIndex; gl_Position"
+        )
+        fragment = f"""{READS}
+            layout(location = 0) flat in int layer;
+            layout(location = 0) out vec4 colour;
+            void main() {{ colour = data[layer]; }} // bug"""
+        scene = self.scene({"vert": vertex, "frag": fragment}, [16], instances=2, depth=True)
+        self.assert_clean(self.play(scene))
+        late = self.play(
+            {**scene, "feedback": True}, features=["attachmentFeedbackLoopDynamicState"]
+        )
+        self.assert_overrun(late, 16, 16, 64, name="shader.frag")
+
     def test_stages_share_full_push_constants(self):
         words = self.play(mode=None).device["push_limit"] // 4
         fragment = f"""

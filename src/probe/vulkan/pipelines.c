@@ -192,12 +192,20 @@ static VkResult create_graphics(const call *c) {
                                                    c->allocator, c->out);
 }
 
+static bool is_dynamic(const VkGraphicsPipelineCreateInfo *info, uint32_t state) {
+    for (uint32_t i = 0; info->pDynamicState && i < info->pDynamicState->dynamicStateCount; i++)
+        if (info->pDynamicState->pDynamicStates[i] == state)
+            return true;
+    return false;
+}
+
 /* Alpha to coverage decides after the shader which samples write depth, and a feedback loop lets
  * the shader see them. State that a pipeline does not use may be a wild pointer. */
 static bool allows_early_tests(const VkGraphicsPipelineCreateInfo *info) {
-    for (uint32_t i = 0; info->pDynamicState && i < info->pDynamicState->dynamicStateCount; i++)
-        if (info->pDynamicState->pDynamicStates[i] == VK_DYNAMIC_STATE_ALPHA_TO_COVERAGE_ENABLE_EXT)
-            return false;
+    enum { FEEDBACK_LOOP_ENABLE = 1000524000 }; /* which the oldest headers lack */
+    if (is_dynamic(info, VK_DYNAMIC_STATE_ALPHA_TO_COVERAGE_ENABLE_EXT) ||
+        is_dynamic(info, FEEDBACK_LOOP_ENABLE))
+        return false;
     return !(fl_vk_pipeline_flags(info) &
              VK_PIPELINE_CREATE_DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_BIT_EXT) &&
            info->pRasterizationState && !info->pRasterizationState->rasterizerDiscardEnable &&

@@ -26,6 +26,10 @@ static VkPhysicalDeviceShaderClockFeaturesKHR shader_clock = {
 static VkPhysicalDeviceShaderObjectFeaturesEXT object = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_OBJECT_FEATURES_EXT};
 #endif
+#ifdef VK_EXT_attachment_feedback_loop_dynamic_state
+static VkPhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT feedback = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ATTACHMENT_FEEDBACK_LOOP_DYNAMIC_STATE_FEATURES_EXT};
+#endif
 
 #define CORE(name) {#name, &core, &core.features.name}
 #define IN(owner, name, ...)              \
@@ -74,6 +78,10 @@ static const struct feature {
     IN(mesh, taskShader),
 #ifdef VK_EXT_shader_object
     IN(object, shaderObject, "VK_EXT_shader_object"),
+#endif
+#ifdef VK_EXT_attachment_feedback_loop_dynamic_state
+    IN(feedback, attachmentFeedbackLoopDynamicState, "VK_EXT_attachment_feedback_loop_layout",
+       "VK_EXT_attachment_feedback_loop_dynamic_state"),
 #endif
     {"pushDescriptor", .extensions = {"VK_KHR_push_descriptor"}},
 };

@@ -3,7 +3,8 @@
  * "shaders": {"comp" or "vert", "tesc", "tese", "geom", "task", "mesh", "frag": SPIR-V file}
  * "delivery": module, inline, library, object, or binary for an object that is saved and loaded
  * "name": of the modules     "robust": for this pipeline     "depth", "blend": bool
- * "constant": the value of specialisation constant 0 */
+ * "constant": the value of specialisation constant 0
+ * "feedback": whether there is a feedback loop is dynamic state */
 #include "player.h"
 
 #include <stdio.h>
@@ -84,6 +85,12 @@ static void create_graphics(scene *s, const VkPipelineShaderStageCreateInfo *sta
             VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO, .attachmentCount = 1,
             .pAttachments = &blend},
         .layout = s->layout};
+#ifdef VK_EXT_attachment_feedback_loop_dynamic_state
+    VkPipelineDynamicStateCreateInfo dynamic = {
+        VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO, .dynamicStateCount = 1,
+        .pDynamicStates = &(VkDynamicState){VK_DYNAMIC_STATE_ATTACHMENT_FEEDBACK_LOOP_ENABLE_EXT}};
+    info.pDynamicState = flag(s->json, "feedback") ? &dynamic : NULL;
+#endif
     VkPipelineLibraryCreateInfoKHR links = {VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR,
                                             NULL, 4, s->libraries};
     if (is(s->json, "delivery", "library")) {
@@ -163,6 +170,10 @@ void bind_shaders(const scene *s, VkCommandBuffer commands) {
         vkCmdBindPipeline(commands, s->point, s->pipeline);
     else
         bind_objects(s, commands);
+#ifdef VK_EXT_attachment_feedback_loop_dynamic_state
+    if (flag(s->json, "feedback"))
+        PROC(s->g, vkCmdSetAttachmentFeedbackLoopEnableEXT)(commands, 0);
+#endif
 }
 
 void destroy_shaders(const scene *s) {
