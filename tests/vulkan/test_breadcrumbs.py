@@ -55,6 +55,11 @@ class Loss(Frames):
         self.assertEqual(states(finding), frame(3, "affected"))
         self.assert_from(finding["host_stack"], "/* a pass */")
 
+    def test_checked_work_ends_with_a_barrier_though_secondaries_suspended_a_pass(self):
+        """That barrier shows reports to the host. Here it is seen by what it holds back."""
+        finding = self.lose("suspended-in-secondaries", 1, mode="check", offers="markers")
+        self.assertIn(("geometry", "pending"), states(finding))
+
     def test_under_time(self):
         """Marks then go before the program's own timestamps."""
         for layout, at in ("one", 3), ("stamped", 1), ("stamped", 2), ("stamped", 5):
@@ -228,6 +233,11 @@ class OnTheDriver(Frames):
                 self.assert_clean(result)
                 bare = harness.run(acts.BUILT / "frames", name, env=khronos.driver())
                 self.assertEqual(result.stdout, bare.stdout)
+
+    def test_checks_put_nothing_between_the_parts_of_a_pass(self):
+        for name in "suspended", "suspended-in-secondaries":
+            validated = khronos.validation(khronos.driver())
+            self.assert_clean(self.act(name, mode="check", env=validated))
 
     def test_threads_that_record_submit_and_free(self):
         for mode in "run", "check":

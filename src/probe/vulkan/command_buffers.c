@@ -130,7 +130,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_EndCommandBuffer(VkCommandBuffer hand
                                             VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     const fl_vk_device_table *next = &commands->device->next;
-    if (commands->primary && commands->has_checks && !commands->suspends_rendering)
+    if (commands->primary && commands->has_checks && !commands->trail.in_pass)
         next->CmdPipelineBarrier(handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                                  VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, NULL, 0, NULL);
     fl_vk_end_stamping(&commands->stamper);

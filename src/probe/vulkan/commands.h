@@ -91,7 +91,7 @@ typedef struct fl_vk_commands {
     uint32_t labels_ended;       /* that earlier command buffers began */
     fl_vk_set *pushed;           /* the latest */
     fl_vk_execution *executions; /* of secondaries with checks, at any depth */
-    bool has_checks, suspends_rendering, out_of_memory;
+    bool has_checks, out_of_memory;
     fl_vk_stamper stamper;
     /* This is large, so it is left alone on a device that is not checked. */
     fl_vk_point points[FL_VK_POINT_COUNT];

@@ -5,7 +5,6 @@
 static VKAPI_ATTR void VKAPI_CALL hook_CmdBeginRendering(VkCommandBuffer handle,
                                                          const VkRenderingInfo *info) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    commands->suspends_rendering = info->flags & VK_RENDERING_SUSPENDING_BIT;
     commands->has_checks |= (info->flags & VK_RENDERING_RESUMING_BIT) != 0;
     commands->device->next.CmdBeginRendering(handle, info);
 }
@@ -23,7 +22,6 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdExecuteCommands(VkCommandBuffer handle
         const fl_vk_commands *secondary = fl_vk_commands_of(buffers[i]);
         if (!secondary)
             continue;
-        commands->suspends_rendering |= secondary->suspends_rendering;
         commands->has_checks |= secondary->has_checks;
         if (secondary->has_checks)
             add_execution(commands, buffers[i], commands->label);

@@ -68,9 +68,7 @@ static void record(const scene *s, const scene *second, VkCommandBuffer commands
     if (s->graphics)
         begin_drawing(s, commands);
     if (flag(s->json, "secondary")) {
-        VkCommandBuffer inner = gpu_begin(
-            s->g,
-            &(VkCommandBufferInheritanceInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO});
+        VkCommandBuffer inner = gpu_begin(s->g, &NO_PASS);
         record_work(s, second, inner);
         MUST(vkEndCommandBuffer(inner));
         vkCmdExecuteCommands(commands, 1, &inner);

@@ -108,8 +108,7 @@ static void two_queues(stage *s) {
 static void secondaries(stage *s) {
     VkCommandBuffer inner[2];
     for (int i = 0, pass = 0; i < 2; i++) {
-        inner[i] = gpu_begin(&s->g, &(VkCommandBufferInheritanceInfo){
-                                        VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO});
+        inner[i] = gpu_begin(&s->g, &NO_PASS);
         for (; pass < (i ? PASSES : 2); pass++) {
             record_pass(s, inner[i], pass);
             full_barrier(inner[i]);
@@ -151,6 +150,25 @@ static void suspended(stage *s) {
     MUST(vkEndCommandBuffer(parts[0]));
     MUST(vkEndCommandBuffer(parts[1]));
     submit_all(&s->g, 2, parts);
+    wait(s);
+}
+
+/* After a pass, two secondaries share a render pass. Another submission follows, with no barrier.
+ */
+static void suspended_in_secondaries(stage *s) {
+    VkCommandBuffer parts[2];
+    for (int i = 0; i < 2; i++) {
+        parts[i] = gpu_begin(&s->g, &NO_PASS);
+        render(parts[i], i ? VK_RENDERING_RESUMING_BIT : VK_RENDERING_SUSPENDING_BIT);
+        MUST(vkEndCommandBuffer(parts[i]));
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        VkCommandBuffer commands = begin(s, NULL);
+        record_pass(s, commands, pass);
+        if (!pass)
+            vkCmdExecuteCommands(commands, 2, parts);
+        submit(s, commands);
+    }
     wait(s);
 }
 
@@ -271,6 +289,7 @@ int main(int argc, char **argv) {
                                {"secondaries", secondaries},
                                {"rendered", rendered},
                                {"suspended", suspended},
+                               {"suspended-in-secondaries", suspended_in_secondaries},
                                {"again", again},
                                {"at-once", at_once},
                                {"freed", freed},

@@ -12,8 +12,6 @@
 enum { ROUNDS = 60000 }; /* Debian's lavapipe ends a loop after 65,535 */
 
 static const VkCommandBufferUsageFlags SIMULTANEOUS = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
-static const VkCommandBufferInheritanceInfo NO_PASS = {
-    VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
 
 static void dispatch(const stage *s, VkCommandBuffer commands, uint32_t rounds) {
     bind_stage(s, commands, rounds);

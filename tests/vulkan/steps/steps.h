@@ -4,6 +4,10 @@
 
 #include "gpu.h"
 
+/* What a secondary outside any render pass inherits. */
+static const VkCommandBufferInheritanceInfo NO_PASS = {
+    VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
+
 void full_barrier(VkCommandBuffer commands);
 VkQueryPool make_timestamps(const gpu *g, uint32_t count);
 /* Like gpu_begin, for a command buffer of that usage. */
