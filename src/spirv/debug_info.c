@@ -3,6 +3,7 @@
 #include <spirv/unified1/NonSemanticShaderDebugInfo100.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "spirv/passes.h"
 
 #define DEBUG_INFO(name) NonSemanticShaderDebugInfo100Debug##name
@@ -82,7 +83,7 @@ static const char *file_at(reader *r, fl_id id) {
 static const char *add_function(fl_spv_module *m, const char *name) {
     if (!name)
         return NULL;
-    char *plain = fl_arena_string(&m->result->arena, name + (strncmp(name, "src.", 4) ? 0 : 4));
+    char *plain = fl_arena_string(&m->result->arena, name + (fl_has_prefix(name, "src.") ? 4 : 0));
     plain[strcspn(plain, "(")] = 0;
     return *FL_PUSH(&m->result->arena, m->result->functions, plain);
 }

@@ -3,6 +3,8 @@
 #include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum { MOST_IDS = 0x3fffff }; /* the limit that every driver accepts */
 
 void fl_spv_fail(fl_spv_module *m, const char *reason) {
@@ -206,7 +208,7 @@ bool fl_spv_has_capability(const fl_spv_module *m, uint32_t capability) {
 bool fl_spv_is_extended(fl_spv_module *m, const fl_spv_inst *inst, const char *prefix) {
     enum { EXT_INST_WITH_FORWARD_REFS = 4433 }; /* which the oldest headers lack */
     return (inst->op == SpvOpExtInst || inst->op == EXT_INST_WITH_FORWARD_REFS) &&
-           !strncmp(fl_spv_string(m, fl_spv_def(m, inst->args[0]), 0), prefix, strlen(prefix));
+           fl_has_prefix(fl_spv_string(m, fl_spv_def(m, inst->args[0]), 0), prefix);
 }
 
 bool fl_spv_is_glsl(fl_spv_module *m, const fl_spv_inst *inst) {

@@ -78,6 +78,12 @@ class Loss(Frames):
         signposts = [(f"in {name}", state) for name, state in frame(3, "affected")]
         self.assertEqual(states(finding, "signposts"), signposts)
 
+    def test_a_label_that_an_earlier_submission_left_open(self):
+        """One that lies too deep to be kept is left out, and no other stands in for it."""
+        for ended, label in (39, "depth 1"), (8, "depth 32"), (7, None):
+            finding = self.lose("left-open", 1, offers="markers", env={"ENDED": str(ended)})
+            self.assertEqual(finding.get("label"), label)
+
     def test_passes_that_may_overlap_are_all_in_flight(self):
         finding = self.lose("overlapping", 3, offers="markers,fault", offset=0)
         self.assertEqual(states(finding), [(name, "affected") for name in PASSES])

@@ -1,10 +1,10 @@
 #include "probe/vulkan/collector.h"
 
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "probe/common/guest.h"
 #include "record/settings.h"
 #include "record/timing.h"
@@ -145,8 +145,7 @@ static void *watch(void *argument) {
         uint64_t now = fl_now_ns();
         ((volatile fl_channel_log *)c->log.host)->now =
             (uint32_t)FL_MIN(1 + (now - start_ns) / FL_VK_TICK_NS, (1 << 30) - 1);
-        uint64_t next = now + FL_VK_TICK_NS;
-        struct timespec until = {(time_t)(next / 1000000000), (long)(next % 1000000000)};
+        struct timespec until = fl_timespec_of(now + FL_VK_TICK_NS);
         pthread_cond_clockwait(&c->wake, &c->device->lock, CLOCK_MONOTONIC, &until);
         collect_locked(c);
     }
@@ -188,11 +187,10 @@ bool fl_vk_start_collector(fl_vk_device *device) {
     collector *c = device->collector = calloc(1, sizeof *c);
     if (!c)
         return false;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     c->device = device;
     c->process = getpid();
-    c->token = fl_hash(fl_hash_word((uint64_t)c->process, (uintptr_t)c), &now, sizeof now);
+    c->token =
+        fl_hash_word(fl_hash_word((uint64_t)c->process, (uintptr_t)c), fl_clock_ns(CLOCK_REALTIME));
     pthread_mutex_lock(&all_lock);
     DL_APPEND(all, c);
     pthread_mutex_unlock(&all_lock);

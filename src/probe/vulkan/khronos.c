@@ -5,9 +5,9 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #define STEM "VkLayer_khronos_validation"
 
@@ -48,7 +48,7 @@ static bool open_library(const char *path) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         const char *why = dlerror();
-        bool absent = !strncmp(why, path, strlen(path)) && strstr(why, "No such file");
+        bool absent = fl_has_prefix(why, path) && strstr(why, "No such file");
         if (!absent && !*layer.error.text)
             fl_fail(&layer.error, "%s", why);
         return false;

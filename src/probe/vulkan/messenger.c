@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "probe/vulkan/census.h"
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/failure.h"
@@ -11,7 +12,7 @@ static _Thread_local bool program_speaks;
 
 /* The user's validation layer stops printing once it has a messenger, so this one prints for it. */
 static void print_for_layer(bool error, const VkDebugUtilsMessengerCallbackDataEXT *data) {
-    if (strncmp(data->pMessage, "Validation ", 11) != 0)
+    if (!fl_has_prefix(data->pMessage, "Validation "))
         printf("Validation %s: [ %s ]\n", error ? "Error" : "Warning", data->pMessageIdName);
     puts(data->pMessage);
     fflush(stdout);

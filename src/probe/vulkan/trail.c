@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "probe/common/stall.h"
 #include "probe/vulkan/commands.h"
 #include "probe/vulkan/hot_stack.h"
@@ -17,7 +18,7 @@ enum {
 };
 
 static uint32_t stride_for(const fl_vk_device *device, uint64_t load, uint64_t budget) {
-    uint64_t rate = load * (1000000000 / FL_WATCH_TICK_NS) / LOAD_TICKS;
+    uint64_t rate = load * (FL_NS_A_SECOND / FL_WATCH_TICK_NS) / LOAD_TICKS;
     return (uint32_t)FL_MIN(1 + rate * (device->buffer_markers ? 1 : PORTABLE_COST) / budget,
                             UINT16_MAX);
 }

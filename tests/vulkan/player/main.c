@@ -12,8 +12,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 void unsupported(const char *what) {
     fprintf(stderr, "this driver or build lacks %s\n", what);
@@ -21,9 +22,7 @@ void unsupported(const char *what) {
 }
 
 double milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    return (double)fl_clock_ns(CLOCK_MONOTONIC) / 1e6;
 }
 
 static void record_work(const scene *s, const scene *second, VkCommandBuffer commands) {

@@ -210,6 +210,25 @@ static void unlabelled(stage *s) {
     wait(s);
 }
 
+/* One submission opens 40 labels, the next ends some, and the third has the work. */
+static void left_open(stage *s) {
+    VkCommandBuffer commands = begin(s, NULL);
+    for (int depth = 1; depth <= 40; depth++) {
+        char name[16];
+        snprintf(name, sizeof name, "depth %d", depth);
+        gpu_begin_label(&s->g, commands, name);
+    }
+    submit(s, commands);
+    commands = begin(s, NULL);
+    for (long left = setting("ENDED", 0); left; left--)
+        gpu_end_label(&s->g, commands);
+    submit(s, commands);
+    commands = begin(s, NULL);
+    dispatch(s, commands, 0);
+    submit(s, commands);
+    wait(s);
+}
+
 static void held_by_semaphore(stage *s) {
     VkCommandBuffer commands = record_frame(s, begin(s, "frame"), true);
     MUST(vkEndCommandBuffer(commands));
@@ -294,6 +313,7 @@ int main(int argc, char **argv) {
                                {"at-once", at_once},
                                {"freed", freed},
                                {"unlabelled", unlabelled},
+                               {"left-open", left_open},
                                {"semaphore", held_by_semaphore},
                                {"event", held_by_event},
                                {"unwaited", unwaited},

@@ -1,7 +1,8 @@
 #include "small_layer.h"
 
 #include <string.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 VkInstance instance;
 VkDevice device;
@@ -29,9 +30,7 @@ void *find_link(const void *chain, VkStructureType type) {
 }
 
 uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return fl_clock_ns(CLOCK_MONOTONIC);
 }
 
 static VkResult CreateInstance(const VkInstanceCreateInfo *info,

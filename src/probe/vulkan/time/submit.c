@@ -1,7 +1,6 @@
 /* submit.c: makes a lap of each command buffer, label and frame that a queue is given. */
 #include <stdlib.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/commands.h"
