@@ -1,6 +1,7 @@
 // launches.cu: `launches MICROSECONDS` launches two kernels in turn that take that long: once, and
 // then as often as each line of input says. Each time it prints the nanoseconds that a launch took,
 // and the kibibytes that are resident.
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -33,8 +34,9 @@ int main(int, char **argv) {
     long long cycles = atoll(argv[1]) * khz / 1000;
     long count = 1;
     do {
-        // Another process had the GPU until now.
-        work<0><<<1, 1>>>(0);
+        // Another process had the GPU until now, and the first launches after a pause are dearer.
+        for (long i = 0; i < std::min(count, 100L); i++)
+            work<0><<<1, 1>>>(0);
         cudaDeviceSynchronize();
         if (count < 1000000)
             keep_last_core(); // Long runs are for memory, and go side by side.

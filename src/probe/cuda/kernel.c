@@ -49,10 +49,17 @@ static bool ask_name(CUfunction handle, bool in_library, const char **name) {
     return !result && *name;
 }
 
-FL_HOT fl_cuda_kernel *fl_cuda_kernel_of(CUfunction handle) {
+/* NULL if the handle is new, or in doubt. */
+static FL_HOT fl_cuda_kernel *current_kernel(CUfunction handle) {
     fl_cuda_kernel *kernel = fl_map_get(&by_handle, (uintptr_t)handle);
-    if (!handle || (kernel && kernel->generation == generation))
+    return kernel && kernel->generation == generation ? kernel : NULL;
+}
+
+FL_HOT fl_cuda_kernel *fl_cuda_kernel_of(CUfunction handle) {
+    fl_cuda_kernel *kernel = current_kernel(handle);
+    if (!handle || kernel)
         return kernel;
+    kernel = fl_map_get(&by_handle, (uintptr_t)handle);
     const char *name = NULL;
     bool in_library = kernel && kernel->in_library;
     if (ask_name(handle, in_library, &name))
@@ -108,9 +115,12 @@ FL_CUDA_HOOK(kernel, cuLibraryGetKernel) {
     return named(FL_CUDA_PASS(kernel, cuLibraryGetKernel), pKernel, name, true);
 }
 
-FL_CUDA_HOOK(kernel, cuKernelGetFunction) {
-    const fl_cuda_kernel *known = fl_map_get(&by_handle, (uintptr_t)kernel);
+/* cuDNN asks this before each launch. */
+FL_HOT FL_CUDA_HOOK(kernel, cuKernelGetFunction) {
     CUresult result = FL_CUDA_PASS(kernel, cuKernelGetFunction);
+    if (!result && current_kernel(*pFunc))
+        return result;
+    const fl_cuda_kernel *known = fl_map_get(&by_handle, (uintptr_t)kernel);
     return known ? named(result, pFunc, known->name, false) : result;
 }
 
