@@ -1,4 +1,5 @@
 /* context_end.c: follows the calls that may end a context. */
+#include "base/map.h"
 #include "probe/common/allocations.h"
 #include "probe/cuda/check/device.h"
 #include "probe/cuda/kernel.h"
@@ -18,8 +19,7 @@ static fl_cuda_context *begin_end(CUcontext handle, bool certain) {
     if (context && certain)
         fl_cuda_drain(context);
     pthread_mutex_lock(&fl_cuda_lifetimes);
-    if (context)
-        fl_cuda_doubt_kernels();
+    fl_cuda_doubt_kernels();
     fl_check_before_end(handle);
     fl_time_before_end(context);
     return context;
@@ -36,11 +36,10 @@ static void finish_end(fl_cuda_context *context, CUcontext handle, bool ended) {
     }
     if (ended)
         fl_check_after_end(handle);
+    fl_cuda_doubt_kernels();
     pthread_mutex_unlock(&fl_cuda_lifetimes);
-    if (handle && ended) {
+    if (handle && ended)
         fl_allocations_free_owned(handle, fl_stack_here());
-        fl_cuda_doubt_kernels();
-    }
 }
 
 #define DESTROY_HOOK(layer, name)                        \
@@ -52,6 +51,27 @@ static void finish_end(fl_cuda_context *context, CUcontext handle, bool ended) {
     }
 DESTROY_HOOK(context_end, cuCtxDestroy)
 DESTROY_HOOK(context_end, cuCtxDestroy_v2)
+
+/* Returns how many other uses the context had before. */
+static uintptr_t count_attachments(CUcontext handle, int change) {
+    static fl_map counts;
+    pthread_mutex_lock(&fl_cuda_lifetimes);
+    uintptr_t before = (uintptr_t)fl_map_take(&counts, (uintptr_t)handle);
+    if ((intptr_t)before + change > 0)
+        fl_map_put(&counts, (uintptr_t)handle, (void *)(before + (uintptr_t)change));
+    pthread_mutex_unlock(&fl_cuda_lifetimes);
+    return before;
+}
+
+FL_CUDA_AFTER_HOOK(context_end, cuCtxAttach, !result, count_attachments(*pctx, 1))
+
+FL_CUDA_HOOK(context_end, cuCtxDetach) {
+    bool last = !count_attachments(ctx, -1);
+    fl_cuda_context *context = begin_end(ctx, last);
+    CUresult result = FL_CUDA_PASS(context_end, cuCtxDetach);
+    finish_end(context, ctx, last && !result);
+    return result;
+}
 
 FL_CUDA_HOOK(context_end, cuGreenCtxDestroy) {
     CUcontext handle = NULL;

@@ -11,7 +11,7 @@
 
 static _Atomic int64_t unrecorded;
 static _Atomic int64_t *unread = &unrecorded;
-static _Atomic uint32_t settled; /* of those, since the last flush */
+static uint32_t settled; /* of those, since the last flush */
 
 /* The driver reuses handles, so a program that makes streams without end has few tracks. */
 static uint64_t track_of(const fl_cuda_lane *lane, CUstream stream) {
@@ -114,11 +114,7 @@ void fl_journal_start(void) {
     unread = event ? &event->count : unread;
 }
 
-int64_t fl_journal_unread(void) {
-    return *unread - settled;
-}
-
-FL_HOT void fl_journal_queued(fl_time_entry *entry, fl_entry_state state) {
+void fl_journal_queued(fl_time_entry *entry, fl_entry_state state) {
     uint8_t called = FL_ENTRY_CALLED; /* unless its record has come already */
     if (atomic_compare_exchange_strong(&entry->state, &called, state) && is_due(entry, state))
         ++*unread;
@@ -176,10 +172,12 @@ static void retire_up_to(fl_time_journal *journal, uint64_t end) {
 
 static void flush(void) {
     fl_time_flush();
-    *unread -= atomic_exchange(&settled, 0);
+    if (settled)
+        *unread -= settled;
+    settled = 0;
 }
 
-static uint64_t oldest_waiting_ns;
+static uint64_t most_waiting;
 
 static void retire_finished(fl_time_journal *journal) {
     uint64_t written = journal->written;
@@ -187,15 +185,19 @@ static void retire_finished(fl_time_journal *journal) {
     while (end < written && !waits(fl_journal_entry(journal, end), written - end))
         end++;
     if (end < written)
-        oldest_waiting_ns = FL_MIN(oldest_waiting_ns, fl_journal_entry(journal, end)->call_ns);
+        fl_started_ranges_hold(fl_journal_entry(journal, end)->call_ns,
+                               fl_journal_entry(journal, written - 1)->call_ns);
+    most_waiting = FL_MAX(most_waiting, written - end);
     retire_up_to(journal, end);
 }
 
-void fl_journals_retire(void) {
-    oldest_waiting_ns = fl_now_ns();
+uint64_t fl_journals_retire(void) {
+    uint64_t now = fl_now_ns();
+    most_waiting = 0;
     fl_journal_each(NULL, retire_finished);
-    fl_started_ranges_write(oldest_waiting_ns);
+    fl_started_ranges_write(now);
     flush();
+    return most_waiting;
 }
 
 static void retire_all(fl_time_journal *journal) {

@@ -69,8 +69,6 @@ fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thread *th
                               bool by_events);
 /* Once the entry's call is back. */
 void fl_journal_queued(fl_time_entry *entry, fl_entry_state state);
-/* Entries that are due a time, in all journals. It may be out of date. */
-int64_t fl_journal_unread(void);
 
 /* All that follows needs fl_time_reading. */
 
@@ -78,8 +76,8 @@ int64_t fl_journal_unread(void);
 void fl_journal_time(fl_time_entry *entry, uint64_t name, uint64_t start_ns, uint64_t end_ns);
 /* Whether it was queued, is sure to get a time, and has none yet. */
 bool fl_journal_misses_time(const fl_time_entry *entry);
-/* Retires the entries that wait for nothing. */
-void fl_journals_retire(void);
+/* Retires the entries that wait for nothing. Returns the most that a journal has left. */
+uint64_t fl_journals_retire(void);
 /* Retires every entry of a context, or of all if it is NULL, and ends the open ranges. */
 void fl_journals_close(const fl_cuda_context *only);
 

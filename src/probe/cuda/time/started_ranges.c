@@ -21,10 +21,12 @@ typedef struct part {
 
 typedef struct range {
     struct range *prev, *next;
-    uint64_t name, started_ns, ended_ns;
+    uint64_t started_ns, ended_ns;
     uint64_t work_before;
     uint32_t thread;
+    bool held;
     part *parts;
+    fl_label label;
 } range;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -54,18 +56,16 @@ uint64_t fl_time_start_range(const char *text) {
     static uint64_t last_id;
     if (fl_settings_get()->mode != FL_MODE_TIME)
         return 0;
-    fl_label label;
-    fl_label_set(&label, text);
     pthread_once(&once, watch_forks);
     pthread_mutex_lock(&lock);
     range *r = open_ranges.count < MOST_OPEN && kept < MOST_KEPT ? malloc(sizeof *r) : NULL;
     uint64_t id = r && fl_map_put(&open_ranges, last_id + 1, r) ? ++last_id : 0;
     if (id) {
-        *r = (range){.name = fl_timing_name(label.text),
-                     .started_ns = fl_now_ns(),
+        *r = (range){.started_ns = fl_now_ns(),
                      .ended_ns = UINT64_MAX,
                      .work_before = fl_record_work(0),
                      .thread = (uint32_t)gettid()};
+        fl_label_set(&r->label, text);
         DL_APPEND(ranges, r);
         kept++;
     } else {
@@ -92,7 +92,8 @@ static void cover(range *r, const fl_time_entry *entry) {
     part *p;
     LL_SEARCH_SCALAR(r->parts, p, span.track, entry->track);
     if (!p && (p = malloc(sizeof *p))) {
-        p->span = fl_empty_range(r->name, r->started_ns, entry->track, r->thread);
+        p->span =
+            fl_empty_range(fl_timing_name(r->label.text), r->started_ns, entry->track, r->thread);
         LL_PREPEND(r->parts, p);
     }
     if (p)
@@ -112,13 +113,22 @@ void fl_started_ranges_cover(fl_time_journal *journal, uint64_t first, uint64_t 
     pthread_mutex_unlock(&lock);
 }
 
+void fl_started_ranges_hold(uint64_t first_ns, uint64_t last_ns) {
+    pthread_mutex_lock(&lock);
+    for (range *r = ranges; r && r->started_ns <= last_ns; r = r->next)
+        r->held |= r->ended_ns >= first_ns;
+    pthread_mutex_unlock(&lock);
+}
+
 /* Writing may wait for the disk, so the program's own calls are let in first. */
 void fl_started_ranges_write(uint64_t until_ns) {
     part *due = NULL;
     pthread_mutex_lock(&lock);
-    for (range *r = ranges, *next; r && r->started_ns <= until_ns; r = next) {
+    for (range *r = ranges, *next; r; r = next) {
+        bool held = r->held;
         next = r->next;
-        if (r->ended_ns > until_ns)
+        r->held = false;
+        if (held || r->ended_ns > until_ns)
             continue;
         LL_CONCAT(r->parts, due);
         due = r->parts;

@@ -9,11 +9,13 @@
 uint64_t fl_time_start_range(const char *text);
 void fl_time_end_range(uint64_t id);
 
-/* These two need fl_time_reading. */
+/* These need fl_time_reading. */
 
 /* Gives the ranges a journal's entries from `first` up to `end`, which are about to retire. */
 void fl_started_ranges_cover(fl_time_journal *journal, uint64_t first, uint64_t end);
-/* Writes those that ended by that time. All entries from before it must have retired. */
+/* Keeps out of the next writing those that may hold a call between these times. */
+void fl_started_ranges_hold(uint64_t first_ns, uint64_t last_ns);
+/* Writes those that ended by that time. Entries from before it have retired, or been held for. */
 void fl_started_ranges_write(uint64_t until_ns);
 
 #endif

@@ -67,26 +67,32 @@ static void read_events(const fl_cuda_context *only, bool last) {
     pthread_mutex_unlock(&fl_time_reading);
 }
 
-static void read_tracer(bool all) {
+static void read_tracer(void) {
     pthread_mutex_lock(&tracing_lock);
     if (tracing)
         fl_tracer_read();
-    if (tracing && (all || fl_journal_unread() > BACKLOG))
-        fl_tracer_flush(false);
     pthread_mutex_unlock(&tracing_lock);
+}
+
+static uint64_t retire(void) {
+    pthread_mutex_lock(&fl_time_reading);
+    uint64_t waiting = fl_journals_retire();
+    pthread_mutex_unlock(&fl_time_reading);
+    return waiting;
 }
 
 static void *read_times(void *unused) {
     fl_cuda_adopt_thread();
     for (unsigned tick = 1;; tick++) {
         usleep(TICK_US);
-        read_tracer(tick % TICKS_A_FLUSH == 0);
+        read_tracer();
         pthread_mutex_lock(&fl_cuda_lifetimes);
         read_events(NULL, false);
         pthread_mutex_unlock(&fl_cuda_lifetimes);
-        pthread_mutex_lock(&fl_time_reading);
-        fl_journals_retire();
-        pthread_mutex_unlock(&fl_time_reading);
+        if (retire() > BACKLOG || tick % TICKS_A_FLUSH == 0) {
+            flush_tracer(false);
+            retire();
+        }
     }
     return unused;
 }

@@ -11,14 +11,15 @@
 #include "record/timing.h"
 
 enum {
-    BUFFER_BYTES = 512 << 10,
-    SPARE_BUFFERS = 8,
+    BUFFER_BYTES = 128 << 10,
+    SPARE_BUFFERS = 16,
     CALLS = 1 << 18,
     STREAMS = 1024,
     MOST_FUNCTIONS = 2048,
 };
 
-/* CUPTI clears each on the launching thread, and wakes a thread of its own for each full one. */
+/* Small, since CUPTI clears each on the launching thread, and since a journal must hold all the
+ * work and ranges of one that is not full yet. */
 typedef struct buffer {
     uint8_t records[BUFFER_BYTES];
     size_t filled;
