@@ -1,6 +1,5 @@
 /* cuda_load.c: hard work for the stand-in driver: cuda_load CASE COUNT [FILE].
  * Each case makes a known number of failed calls, and prints `done` if nothing else failed. */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
@@ -13,12 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../cuda/programs/named_cases.h"
 #include "../cuda/stand_in/stand_in.h"
 
 #define MUST(condition) ((condition) ? (void)0 : (printf("line %d failed\n", __LINE__), exit(9)))
-#define CASE(name)                                          \
-    __attribute__((visibility("default"))) void name(void); \
-    void name(void)
 
 enum { THREADS = 64, STREAMS = 8, AT_ONCE = 8 };
 
@@ -143,7 +140,7 @@ int main(int argc, char **argv) {
     count = strtol(argv[2], NULL, 10);
     MUST(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context));
     MUST(!cuModuleLoadData(&module, "kernels") && !cuModuleGetFunction(&kernel, module, "load"));
-    ((void (*)(void))dlsym(RTLD_DEFAULT, argv[1]))();
+    run_case(argv[1]);
     puts("done");
     return 0;
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "../stand_in/stand_in.h"
+#include "named_cases.h"
 
 #define TRY(call) note(__LINE__, call)
 #define LAUNCH_AS(function, f, x, y, block, shared, stream, action, value, target) \
@@ -23,9 +24,6 @@
     LAUNCH_AS(cuLaunchKernel, f, 2, 1, 32, 0, stream, action, value, target)
 #define LAUNCH_ALONE(f, action) \
     LAUNCH_AS(cuLaunchKernel_ptsz, f, 2, 1, 32, 0, NULL, action, code, NULL)
-#define CASE(name)                                          \
-    __attribute__((visibility("default"))) void name(void); \
-    void name(void)
 
 static CUcontext context;
 static CUmodule module;
@@ -505,16 +503,16 @@ CASE(timed_contexts) {
     }
 }
 
-static void *profiler(const char *function) {
-    return dlsym(dlopen(getenv("PROFILER"), RTLD_NOW | RTLD_LOCAL), function);
+static void call_profiler(const char *function) {
+    ((void (*)(void))dlsym(dlopen(getenv("PROFILER"), RTLD_NOW | RTLD_LOCAL), function))();
 }
 
 CASE(profiled) {
     three_kernels(NULL);
-    ((void (*)(void))profiler(getenv("BY_NAME") ? "start_profiler_by_name" : "start_profiler"))();
+    call_profiler(getenv("BY_NAME") ? "start_profiler_by_name" : "start_profiler");
     LAUNCH(before, NULL, DO_SPIN, 5, NULL);
     TRY(cuCtxSynchronize());
-    ((void (*)(void))profiler("stop_profiler"))();
+    call_profiler("stop_profiler");
     three_kernels(NULL);
 }
 
@@ -525,12 +523,11 @@ CASE(fault_then_release) {
 
 CASE(fault_while_profiled) {
     LAUNCH(before, NULL, DO_NOTHING, 0, NULL);
-    ((void (*)(void))profiler("start_profiler"))();
+    call_profiler("start_profiler");
     fault();
 }
 
 int main(int argc, char **argv) {
-    void (*run)(void) = dlsym(RTLD_DEFAULT, argv[1]);
     if (argc > 3)
         code = strtol(argv[3], NULL, 10);
     if (cuInit(0))
@@ -542,6 +539,6 @@ int main(int argc, char **argv) {
     before = kernel("before");
     guilty = kernel(argc > 2 ? argv[2] : "_Z5scalePfi");
     after = kernel("after");
-    run();
+    run_case(argv[1]);
     return 0;
 }

@@ -19,8 +19,7 @@ static bool on_fault;
 static char file[1024];
 static int trigger = -1;
 
-/* With STAND_IN_DEBUGGER, the library has another name, as in a driver that faultline has not met.
- */
+/* STAND_IN_DEBUGGER gives the library another name, as in a driver that faultline has not met. */
 static bool write_dump(void) {
     const char *name = getenv("STAND_IN_DEBUGGER");
     pthread_setname_np(pthread_self(), "cuda-EvtHandlr");
@@ -76,13 +75,12 @@ bool take_triggered_dump(void) {
 
 #ifndef OLD_DRIVER
 CUresult cuCoredumpGetAttribute(CUcoredumpSettings setting, void *value, size_t *size) {
-    (void)size;
     *(bool *)value = on_fault;
     return setting == CU_COREDUMP_ENABLE_ON_EXCEPTION ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+
 CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings setting, void *value, size_t *size) {
     static char pipe_path[sizeof file];
-    (void)size;
     if (setting == CU_COREDUMP_ENABLE_ON_EXCEPTION)
         on_fault = *(bool *)value;
     if (setting == CU_COREDUMP_FILE || setting == CU_COREDUMP_PIPE)

@@ -5,9 +5,6 @@
 
 #include "stand_in.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
-
 struct CUevent_st {
     atomic_int pending;
     uint64_t ns;
@@ -56,4 +53,3 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     *milliseconds = (float)((double)(int64_t)(end->ns - start->ns) / 1e6);
     return result;
 }
-/* NOLINTEND(misc-unused-parameters) */

@@ -5,9 +5,6 @@
 
 #include "stand_in.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
-
 enum { MOST_FUNCTIONS = 16 };
 
 static struct CUfunc_st the_kernel, functions[MOST_FUNCTIONS];
@@ -64,4 +61,3 @@ CUresult cuLibraryUnload(CUlibrary library) {
     return CUDA_SUCCESS;
 }
 #endif
-/* NOLINTEND(misc-unused-parameters) */

@@ -8,9 +8,6 @@
 #include "base/hash.h"
 #include "stand_in.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
-
 struct CUmod_st {
     char *text;
     fl_ptx_module *ptx; /* NULL for any other image */
@@ -110,4 +107,3 @@ CUresult launch_ptx(CUfunction f, const unsigned grid[3], const unsigned block[3
     memcpy(m->launch.block, block, sizeof m->launch.block);
     return cuLaunchHostFunc(stream, run, m);
 }
-/* NOLINTEND(misc-unused-parameters) */

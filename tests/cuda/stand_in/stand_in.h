@@ -29,6 +29,10 @@ extern _Atomic(CUresult) sticky;
 extern _Thread_local CUcontext current;
 extern pthread_mutex_t contexts_lock; /* A dump that fails keeps it. */
 
+struct CUctx_st {
+    bool reaches_peer;
+};
+
 /* A module's functions. One named `heavy` uses 128 registers. */
 struct CUfunc_st {
     char name[256];

@@ -1,15 +1,11 @@
-/* streams.c: the stand-in's streams, graphs and pinned memory. */
+/* streams.c: the stand-in's streams, the work on them, and its capture. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "stand_in.h"
-
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
 
 enum { DO_COPY = DO_SPIN_THEN_FAULT + 1, DO_WAIT, DO_CALL, DEPTH = 1024, MOST = 64 };
 
@@ -42,11 +38,6 @@ struct CUstream_st {
 
 static _Atomic(CUstream) streams[MOST];
 static atomic_int stream_count;
-
-CUresult cuMemAllocHost_v2(void **memory, size_t size) {
-    *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return CUDA_SUCCESS;
-}
 
 /* A kernel may store anywhere. */
 static __attribute__((no_sanitize("alignment"))) void execute(const command *c) {
@@ -321,4 +312,3 @@ CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr at, cuuint32_t valu
     return cuStreamWaitValue32(stream, at, value, flags);
 }
 #endif
-/* NOLINTEND(misc-unused-parameters) */

@@ -1,11 +1,7 @@
-/* virtual.c: the stand-in's virtual memory. A kernel that leaves what is mapped ends the process.
- */
+/* virtual.c: the stand-in's virtual memory. To leave what is mapped ends the process. */
 #include <sys/mman.h>
 
 #include "stand_in.h"
-
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
 
 CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment,
                              CUdeviceptr wanted, unsigned long long flags) {
@@ -41,4 +37,3 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     return mprotect((void *)address, size, PROT_NONE) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
-/* NOLINTEND(misc-unused-parameters) */

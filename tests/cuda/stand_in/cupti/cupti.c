@@ -11,9 +11,6 @@
 #include <cupti_activity.h>
 #pragma GCC visibility pop
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
-
 typedef union {
     CUpti_Activity any;
     CUpti_ActivityKernel10 kernel;
@@ -192,4 +189,3 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
-/* NOLINTEND(misc-unused-parameters) */
