@@ -7,12 +7,13 @@ import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
+import cuda_driver
 import khronos
 from harness import BUILD, DEMO, FAULTLINE, ROOT, SPANS, Case, line_of, main, run
 
 RANK = BUILD / "tests" / "cluster" / "rank"
 MPI_RANK = BUILD / "tests" / "cluster" / "mpi_rank"
-DRIVER = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "cuda" / "stand_in" / "old")}
+DRIVER = cuda_driver.driver("old")
 LAUNCH = line_of(ROOT / "tests" / "cluster" / "rank.c", "/* launch */")
 
 

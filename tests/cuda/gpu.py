@@ -1,16 +1,19 @@
 """Builds and runs programs on an NVIDIA GPU, several at a time."""
 
+import importlib.util
 import json
 import os
 import shutil
+import sys
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import FAULTLINE, ROOT, Case, run
+from cuda_driver import SOURCES
+from harness import FAULTLINE, Case, run
 
-SOURCES = ROOT / "tests" / "cuda" / "programs"
+FRAMEWORKS = SOURCES / "frameworks.py"
 NVCC = shutil.which(os.environ.get("FL_NVCC") or "nvcc")
 
 
@@ -28,6 +31,13 @@ class GpuCase(Case):
         cls.pool = ThreadPoolExecutor(int(os.environ.get("FL_GPU_JOBS", 4)))
         cls.addClassCleanup(cls.pool.shutdown)
         cls.runs = {}
+
+    @classmethod
+    def compile(cls, name, *words):
+        """Gives the path of what nvcc makes."""
+        result = run(NVCC, *words, "-o", cls.directory / name)
+        assert result.returncode == 0, result.stderr
+        return cls.directory / name
 
     @classmethod
     def start(cls, name, *command, mode="run", options=(), env=None, bare=True):
@@ -50,4 +60,26 @@ class GpuCase(Case):
         for other in bare:
             self.assertEqual(result.stdout, other.stdout, result.stderr)
             result.bare = other
+        return result
+
+
+class FrameworkCase(GpuCase):
+    """Runs cases of frameworks.py. `needs` gives the modules that each imports."""
+
+    mode = "run"
+    needs = {}
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        for name, modules in cls.needs.items():
+            if all(map(importlib.util.find_spec, modules)):
+                cls.start(name, sys.executable, FRAMEWORKS, name, mode=cls.mode, env=env)
+
+    def result(self, name):
+        if name not in self.runs:
+            self.skipTest(f"needs {' and '.join(self.needs[name])}")
+        result = self.finished(name)
+        self.assertGreater(result.report["summary"]["work"], 0)
         return result

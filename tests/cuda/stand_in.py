@@ -2,14 +2,12 @@
 
 import unittest
 
-from harness import BUILD, ROOT, Case, line_of, run
+import cuda_driver
+from cuda_driver import BUILT, CASES, SOURCES
+from harness import Case, line_of, run
 
-PROGRAMS = BUILD / "tests" / "cuda"
-CASES = PROGRAMS / "driver_cases"
-SOURCE = ROOT / "tests" / "cuda" / "programs" / "driver_cases.c"
-DUMPS = ROOT / "tests" / "cuda" / "dumps"
-PROFILER = PROGRAMS / "libprofiler.so"
-PROBE = BUILD / "lib" / "faultline" / "libfaultline_cuda.so"
+SOURCE = SOURCES / "driver_cases.c"
+PROFILER = BUILT / "libprofiler.so"
 
 needs_cupti = unittest.skipUnless(PROFILER.exists(), "needs CUPTI's headers")
 
@@ -18,18 +16,22 @@ def line(marker):
     return line_of(SOURCE, f"/* {marker} */")
 
 
+def kernel_line(marker):
+    return line_of(SOURCES / "dumped.cu", marker)
+
+
 class StandInCase(Case):
     driver = "new"
 
     def environment(self, **more):
-        return {"LD_LIBRARY_PATH": str(PROGRAMS / "stand_in" / self.driver), **more}
+        return {**cuda_driver.driver(self.driver), **more}
 
     def case(self, *words, options=(), **env):
         return self.faultline("run", CASES, *words, options=options, env=self.environment(**env))
 
-    def assert_as_bare(self, result, *words):
+    def assert_as_bare(self, result, *words, **env):
         """The same calls failed with the same codes, and the host saw the same."""
-        self.assertEqual(result.stdout, run(CASES, *words, env=self.environment()).stdout)
+        self.assertEqual(result.stdout, run(CASES, *words, env=self.environment(**env)).stdout)
 
     def assert_at(self, stack, marker):
         self.assert_has(stack[0], file=str(SOURCE), line=line(marker))

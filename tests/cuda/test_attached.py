@@ -2,8 +2,9 @@
 
 import json
 
+from cuda_driver import CASES, PROBE, dump_of
 from harness import main, run
-from stand_in import CASES, DUMPS, PROBE, StandInCase
+from stand_in import StandInCase
 
 
 class Attached(StandInCase):
@@ -12,8 +13,8 @@ class Attached(StandInCase):
             LD_PRELOAD=str(PROBE),
             FAULTLINE=mode,
             FAULTLINE_OPTIONS=options,
-            STAND_IN_DUMP=str(DUMPS / "load.nvcudmp"),
             TMPDIR=str(self.scratch),
+            **dump_of("load"),
         )
         return run(CASES, *words, env=env, cwd=self.scratch)
 

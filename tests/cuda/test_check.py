@@ -1,25 +1,22 @@
 """`faultline check` on a stand-in driver, which runs the rewritten PTX on the host."""
 
 import os
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from cuda_driver import CHECKED
 from harness import FAULTLINE, ROOT, line_of, main, run
 from stand_in import StandInCase
 
-PROGRAM = ROOT / "tests" / "cuda" / "programs" / "checked.py"
 KERNELS = ROOT / "tests" / "ptx" / "kernels.ptx"
 
 
-class Check(StandInCase):
+class EitherDriver:
     def settings(self, **more):
         return self.environment(FAULTLINE_CACHE=str(self.scratch / "cache"), **more)
 
     def check(self, case, options=(), **env):
-        return self.faultline(
-            "check", sys.executable, PROGRAM, case, options=options, env=self.settings(**env)
-        )
+        return self.faultline("check", *CHECKED, case, options=options, env=self.settings(**env))
 
     def cached(self):
         return sorted((self.scratch / "cache").glob("cuda/*"))
@@ -31,12 +28,6 @@ class Check(StandInCase):
         self.assertEqual(result.returncode, 1)
         return result.report["findings"][0]
 
-    def test_a_proved_launch_runs_the_original(self):
-        result = self.check("proved")
-        self.assert_clean(result)
-        self.assert_has(result.report["summary"], proved=1, checked=0)
-        self.assertEqual((result.stdout, self.cached()), ("[7, 7, 7]\n", []))
-
     def test_an_overrun_is_one_finding(self):
         result = self.check("overrun")
         finding = self.assert_found(result, ("oob-global", "fill"))
@@ -46,10 +37,18 @@ class Check(StandInCase):
         self.assertTrue(finding["resource"]["allocated"])
         self.assertEqual(result.stdout, "[8, 8, 8]\n")
 
+
+class NewDriver(EitherDriver, StandInCase):
+    def test_a_proved_launch_runs_the_original(self):
+        result = self.check("proved")
+        self.assert_clean(result)
+        self.assert_has(result.report["summary"], proved=1, checked=0)
+        self.assertEqual((result.stdout, self.cached()), ("[7, 7, 7]\n", []))
+
     def test_awkward_pointers_are_not_reported(self):
         result = self.check("awkward")
         self.assert_clean(result)
-        bare = run(sys.executable, PROGRAM, "awkward", env=self.environment())
+        bare = run(*CHECKED, "awkward", env=self.environment())
         self.assertEqual(bare.stdout, "[40]\n[40]\n[40]\n[3]\n[1, 1, 1]\n[0, 0, 0, 1]\n")
         self.assertEqual(result.stdout, bare.stdout)
 
@@ -168,7 +167,7 @@ class Check(StandInCase):
         self.assertEqual(len(names), 3)
 
     def test_runs_share_the_cache(self):
-        command = [FAULTLINE, "check", sys.executable, PROGRAM, "neighbour"]
+        command = [FAULTLINE, "check", *CHECKED, "neighbour"]
         with ThreadPoolExecutor(6) as pool:
             results = list(pool.map(lambda _: run(*command, env=self.settings()), range(6)))
         self.assertEqual({(r.returncode, r.stdout) for r in results}, {(1, "[20]\n")})
@@ -182,10 +181,8 @@ class Check(StandInCase):
         )
 
 
-class OldDriver(StandInCase):
+class OldDriver(EitherDriver, StandInCase):
     driver = "old"
-    settings, check, assert_found = Check.settings, Check.check, Check.assert_found
-    test_an_overrun_is_one_finding = Check.test_an_overrun_is_one_finding
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """`faultline check` on an NVIDIA GPU: the guilty programs and the correct ones."""
 
 import re
+import unittest
 from collections import namedtuple
 
-from gpu import NVCC, SOURCES, GpuCase
+from cuda_driver import SOURCES
+from gpu import NVCC, GpuCase
 from harness import line_of, main, run
 
 GUILTY = [SOURCES / "guilty.cu", SOURCES / "guilty_features.cu"]
@@ -32,16 +34,12 @@ def own_architecture():
     return "-arch=sm_" + query.stdout.strip().replace(".", "")
 
 
+@unittest.skipUnless(NVCC, "needs nvcc")
 class Compiling(GpuCase):
     @classmethod
     def build(cls, builds):
         """Takes the flags for each source."""
-        started = [
-            cls.pool.submit(run, NVCC, *flags, source, "-o", cls.directory / source.stem)
-            for source, flags in builds.items()
-        ]
-        for build in started:
-            assert build.result().returncode == 0, build.result().stderr
+        list(cls.pool.map(lambda source: cls.compile(source.stem, *builds[source], source), builds))
 
     @classmethod
     def start_cases(cls, source, names, **more):

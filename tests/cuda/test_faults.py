@@ -4,15 +4,12 @@ import json
 import random
 import shutil
 
-from harness import FAULTLINE, ROOT, line_of, main, run, states
-from stand_in import CASES, DUMPS, PROFILER, PROGRAMS, StandInCase, line, needs_cupti
+from cuda_driver import BUILT, CASES, DUMPS, dump_of
+from harness import FAULTLINE, main, run, states
+from stand_in import PROFILER, StandInCase, kernel_line, line, needs_cupti
 
 AROUND = [("before", "completed"), ("load", "faulted"), ("after", "pending")]
 LEAKS = ["copy", "blocking_copy", "callback", "kernel", "guilty_kernel", "query"]
-
-
-def kernel_line(marker):
-    return line_of(ROOT / "tests" / "cuda" / "programs" / "dumped.cu", marker)
 
 
 class EitherDriver:
@@ -151,7 +148,7 @@ class NewDriver(EitherDriver, StandInCase):
         self.assertEqual(json.loads(again.stdout)["findings"], [finding])
 
     def test_a_slow_dump_is_no_hang_and_the_exit_waits_for_it(self):
-        env = {"STAND_IN_SLOW_DUMP": "1", "STAND_IN_DUMP": str(DUMPS / "load.nvcudmp")}
+        env = {"STAND_IN_SLOW_DUMP": "1", **dump_of("load")}
         result = self.case("at_exit", "load", options=["--hang-after", "0.7"], **env)
         self.assertEqual(self.only_finding(result)["shader"]["line"], kernel_line("in fetch"))
 
@@ -174,14 +171,14 @@ class NewDriver(EitherDriver, StandInCase):
         for code in 700, 710:
             words = "fault_while_profiled", "load", code
             result = self.case(*words, options=["--timeout", "10"], **env)
-            self.assertEqual(result.stdout, run(CASES, *words, env=self.environment(**env)).stdout)
+            self.assert_as_bare(result, *words, **env)
             self.assert_has(
                 self.only_finding(result), code_number=code, shader={"function": "load"}
             )
             self.assertIn("a profiler uses CUPTI", result.stderr)
 
     def test_a_dump_that_cannot_be_made_safe_is_refused(self):
-        other = shutil.copy(PROGRAMS / "stand_in/new/libcudadebugger.so.1", self.scratch / "other")
+        other = shutil.copy(BUILT / "stand_in/new/libcudadebugger.so.1", self.scratch / "other")
         result = self.case("leak_by_guilty_kernel", "load", STAND_IN_DEBUGGER=str(other))
         self.assert_as_bare(result, "leak_by_guilty_kernel", "load")
         self.assertEqual(self.only_finding(result)["shader"], {"function": "load"})
@@ -193,7 +190,7 @@ class NewDriver(EitherDriver, StandInCase):
         self.assertIn("its own CUDA core dump settings", result.stderr)
 
     def test_a_long_run_has_the_same_report_and_takes_no_more_memory(self):
-        result = self.case("long_run", "load", STAND_IN_DUMP=str(DUMPS / "load.nvcudmp"))
+        result = self.case("long_run", "load", **dump_of("load"))
         finding = self.only_finding(result)
         self.assertLess(int(result.stdout.split()[2]), 64, result.stdout)
         self.assertEqual(finding["launch"]["last"], 600000)

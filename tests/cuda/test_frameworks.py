@@ -1,12 +1,8 @@
 """PyTorch, Triton, CuPy and JAX on an NVIDIA GPU, each beside the bare program."""
 
-import importlib.util
-import sys
-
-from gpu import SOURCES, GpuCase
+from gpu import FRAMEWORKS, FrameworkCase
 from harness import line_of, main
 
-SCRIPT = SOURCES / "frameworks.py"
 NEEDS = {
     "torch_clean": ["torch"],
     "torch_profiler": ["torch"],
@@ -22,21 +18,8 @@ NEEDS = {
 }
 
 
-class Frameworks(GpuCase):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        for name, modules in NEEDS.items():
-            if all(importlib.util.find_spec(module) for module in modules):
-                env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-                cls.start(name, sys.executable, SCRIPT, name, env=env)
-
-    def result(self, name):
-        if name not in self.runs:
-            self.skipTest(f"needs {' and '.join(NEEDS[name])}")
-        result = self.finished(name)
-        self.assertGreater(result.report["summary"]["work"], 0)
-        return result
+class Frameworks(FrameworkCase):
+    needs = NEEDS
 
     def test_correct_programs(self):
         for name in "torch_clean", "torch_profiler", "triton_clean", "cupy_clean", "jax_clean":
@@ -48,8 +31,8 @@ class Frameworks(GpuCase):
                 self.assertGreater(len(result.stdout), 1)
 
     def assert_launched_at(self, finding, marker):
-        line = line_of(SCRIPT, f"# {marker}")
-        self.assert_has(finding["host_stack"][0], file=str(SCRIPT), line=line)
+        line = line_of(FRAMEWORKS, f"# {marker}")
+        self.assert_has(finding["host_stack"][0], file=str(FRAMEWORKS), line=line)
 
     def guilty(self, name, kind, error):
         result = self.result(name)
@@ -68,7 +51,7 @@ class Frameworks(GpuCase):
     def test_wild_pointer_in_triton(self):
         shader = self.guilty("triton_wild", "page-fault", "illegal memory access")["shader"]
         self.assert_has(
-            shader, function="shift", file=str(SCRIPT), line=line_of(SCRIPT, "# in shift")
+            shader, function="shift", file=str(FRAMEWORKS), line=line_of(FRAMEWORKS, "# in shift")
         )
 
     def test_a_job_that_is_killed_after_its_fault(self):

@@ -4,8 +4,9 @@ import ctypes.util
 import signal
 import unittest
 
-from gpu import NVCC, SOURCES, GpuCase
-from harness import line_of, main, run
+from cuda_driver import SOURCES
+from gpu import NVCC, GpuCase
+from harness import line_of, main
 
 CUPTI = ctypes.util.find_library("cupti")
 SOURCE = SOURCES / "gpu_cases.cu"
@@ -106,10 +107,7 @@ BUILDS = {
 class Planted(GpuCase):
     @classmethod
     def build(cls, name):
-        program = cls.directory / name
-        result = run(NVCC, *BUILDS[name], "-Xlinker=-E", SOURCE, "-o", program)
-        assert result.returncode == 0, result.stderr
-        return program
+        return cls.compile(name, *BUILDS[name], "-Xlinker=-E", SOURCE)
 
     @classmethod
     def setUpClass(cls):
@@ -202,10 +200,8 @@ class Planted(GpuCase):
         self.assert_at(finding["host_stack"][0], "two_contexts")
 
     def test_device_stacks(self):
-        for name, functions in ("inlined", ["inner", "outer", "nested"]), (
-            "called",
-            ["callee", "caller"],
-        ):
+        stacks = {"inlined": ["inner", "outer", "nested"], "called": ["callee", "caller"]}
+        for name, functions in stacks.items():
             self.assertEqual(
                 [
                     (frame["function"], frame["line"])

@@ -3,8 +3,9 @@
 import re
 import shutil
 
+from cuda_driver import BUILT, CASES, PROBE
 from harness import BUILD, Case, main, run, unsanitized
-from stand_in import CASES, PROBE, PROGRAMS, StandInCase
+from stand_in import StandInCase
 
 
 class Guest(Case):
@@ -34,9 +35,9 @@ class Guest(Case):
         self.assertEqual({name for name in needed if not name.startswith("ld-")}, {"libc.so.6"})
 
     def assert_unchanged(self, program, env=None):
-        result = self.faultline("run", PROGRAMS / program, env=env)
+        result = self.faultline("run", BUILT / program, env=env)
         self.assert_clean(result)
-        self.assertEqual(result.stdout, run(PROGRAMS / program, env=env).stdout)
+        self.assertEqual(result.stdout, run(BUILT / program, env=env).stdout)
         self.assertNotIn("processes", result.report)
         return result.stdout
 
@@ -44,7 +45,7 @@ class Guest(Case):
         self.assertEqual(self.assert_unchanged("bystander"), "01 10\nhello\n")
 
     def test_the_users_preload_still_finds_the_next_function(self):
-        output = self.assert_unchanged("bystander", {"LD_PRELOAD": str(PROGRAMS / "libwrapper.so")})
+        output = self.assert_unchanged("bystander", {"LD_PRELOAD": str(BUILT / "libwrapper.so")})
         self.assertIn("wrapped: hello", output)
 
     def test_address_sanitizer(self):

@@ -5,32 +5,21 @@ import os
 import signal
 import subprocess
 
-from harness import FAULTLINE, ROOT, line_of, main, run, states
-from stand_in import CASES, DUMPS, StandInCase
-
-DUMP = {"STAND_IN_DUMP": str(DUMPS / "spin.nvcudmp")}
-SPIN = line_of(ROOT / "tests" / "cuda" / "programs" / "dumped.cu", "in spin")
+from cuda_driver import CASES, DUMPS, dump_of
+from harness import FAULTLINE, main, run, states
+from stand_in import StandInCase, kernel_line
 
 
 class NewDriver(StandInCase):
-    line = SPIN
+    line = kernel_line("in spin")
 
     def interrupt(self, name, milliseconds):
         """Sends SIGTERM once the warning has come, so the program was still running then."""
         report = self.scratch / "report.json"
-        command = [
-            FAULTLINE,
-            "--hang-after=0.3",
-            "--json",
-            report,
-            CASES,
-            name,
-            "spin",
-            milliseconds,
-        ]
+        launcher = [FAULTLINE, "--hang-after=0.3", "--json", report]
         with subprocess.Popen(
-            command,
-            env={**os.environ, **self.environment(**DUMP)},
+            [*launcher, CASES, name, "spin", milliseconds],
+            env={**os.environ, **self.environment(**dump_of("spin"))},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -54,7 +43,7 @@ class NewDriver(StandInCase):
 
     def test_timeout(self):
         options = ["--hang-after=0.1", "--timeout=0.3"]
-        result = self.case("hang", "spin", 20000, options=options, **DUMP)
+        result = self.case("hang", "spin", 20000, options=options, **dump_of("spin"))
         finding = self.only_finding(result)
         self.assertEqual((result.returncode, result.stdout), (1, "waiting\n"))
         self.assert_has(finding, kind="timeout", severity="error")
@@ -88,8 +77,7 @@ class NewDriver(StandInCase):
 
 class SlowDump(StandInCase):
     def test_a_fault_that_was_taken_for_a_hang(self):
-        dump = str(DUMPS / "load.nvcudmp")
-        result = self.case("hang", "load", 20000, options=["--timeout=0.1"], STAND_IN_DUMP=dump)
+        result = self.case("hang", "load", 20000, options=["--timeout=0.1"], **dump_of("load"))
         self.assert_has(self.only_finding(result), headline="illegal address in kernel `load`")
 
     def test_the_time_that_a_large_dump_takes_is_no_hang(self):

@@ -4,7 +4,8 @@ import importlib.util
 import sys
 import unittest
 
-from gpu import NVCC, SOURCES, GpuCase
+from cuda_driver import SOURCES
+from gpu import NVCC, GpuCase
 from harness import line_of, main, run
 from programs import pooled
 

@@ -5,10 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, line_of, main, run
+from cuda_driver import SOURCES
+from harness import line_of, main, run
 from stand_in import StandInCase
 
-SCRIPT = ROOT / "tests" / "cuda" / "programs" / "scripted.py"
+SCRIPT = SOURCES / "scripted.py"
 
 
 class Scripted(StandInCase):

@@ -4,8 +4,9 @@ import struct
 import time
 from collections import namedtuple
 
-from harness import main, run, unsanitized, states
-from stand_in import CASES, DUMPS, PROFILER, StandInCase, needs_cupti
+from cuda_driver import CASES, dump_of
+from harness import main, run, states, unsanitized
+from stand_in import PROFILER, StandInCase, needs_cupti
 
 Span = namedtuple("Span", "start end call name track thread type")
 KERNEL, LABEL = 0, 6
@@ -78,7 +79,7 @@ class EitherWay:
         self.assertEqual(self.time("timed_contexts").counts, {"after": 6})
 
     def test_a_fault_names_its_kernel(self):
-        result = self.time("fault", "load", STAND_IN_DUMP=str(DUMPS / "load.nvcudmp"))
+        result = self.time("fault", "load", **dump_of("load"))
         finding = self.only_finding(result)
         self.assertEqual(finding["shader"]["function"], "load")
         self.assertIn(("load", "faulted"), states(finding))

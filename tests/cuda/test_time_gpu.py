@@ -1,10 +1,9 @@
 """`time` on an NVIDIA GPU, by CUPTI and by events."""
 
-import importlib.util
-import sys
 import unittest
 
-from gpu import NVCC, SOURCES, GpuCase
+from cuda_driver import SOURCES
+from gpu import NVCC, FrameworkCase, GpuCase
 from harness import main, run
 
 WAYS = {"timed by CUPTI": [], "timed between events": ["--no-cupti"]}
@@ -19,8 +18,7 @@ class Timed(GpuCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        program = cls.directory / "timed"
-        run(NVCC, "-arch=native", SOURCES / "timed.cu", "-o", program).check_returncode()
+        program = cls.compile("timed", "-arch=native", SOURCES / "timed.cu")
         for way, options in WAYS.items():
             cls.start(way, program, "threads", mode="time", options=options, bare=False)
 
@@ -49,22 +47,9 @@ class Timed(GpuCase):
         self.assertIn("the program has CUPTI linked in", result.stderr)
 
 
-class Frameworks(GpuCase):
-    CASES = {"torch_profiler": "torch", "torch_bad_index": "torch", "jax_clean": "jax"}
-
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-        for name, module in cls.CASES.items():
-            if importlib.util.find_spec(module):
-                script = SOURCES / "frameworks.py"
-                cls.start(name, sys.executable, script, name, mode="time", env=env)
-
-    def result(self, name):
-        if name not in self.runs:
-            self.skipTest(f"needs {self.CASES[name]}")
-        return self.finished(name)
+class Frameworks(FrameworkCase):
+    mode = "time"
+    needs = {"torch_profiler": ["torch"], "torch_bad_index": ["torch"], "jax_clean": ["jax"]}
 
     def test_the_programs_profiler_sees_what_it_did(self):
         for name in "torch_profiler", "jax_clean":

@@ -3,18 +3,17 @@
 import os
 import shutil
 import struct
-import sys
 
+import cuda_driver
 import forms
 import khronos
 import test_logs
-from harness import BUILD, FAULTLINE, ROOT, run
+from harness import BUILD, DEMO, FAULTLINE, ROOT, SPANS, run
 
 TESTS = ROOT / "tests"
 NVCC = shutil.which(
     "nvcc", path=f"{os.environ['PATH']}:/usr/local/cuda/bin:{khronos.DEPS}/cuda/bin"
 )
-DUMPS = TESTS / "cuda" / "dumps"
 
 
 def ptx(scratch):
@@ -22,7 +21,7 @@ def ptx(scratch):
     for seed in range(30):
         yield run(BUILD / "tests" / "ptx" / "ptx_tool", "--random", seed).stdout.encode()
     if NVCC:
-        source = TESTS / "cuda" / "programs" / "dumped.cu"
+        source = cuda_driver.SOURCES / "dumped.cu"
         for flag in "-lineinfo", "-G":
             khronos.must(NVCC, "-ptx", flag, source, "-o", scratch / "out")
             yield (scratch / "out").read_bytes()
@@ -53,7 +52,7 @@ def spirv(scratch):
 
 
 def dump(scratch):
-    return (path.read_bytes() for path in DUMPS.glob("*.nvcudmp"))
+    return (path.read_bytes() for path in cuda_driver.DUMPS.glob("*.nvcudmp"))
 
 
 def recorded_runs(scratch):
@@ -64,20 +63,19 @@ def recorded_runs(scratch):
         "VK_ADD_LAYER_PATH": str(vulkan / "layers"),
         "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_injector",
     }
-    demo = BUILD / "libexec" / "faultline" / "demo"
-    yield ["check", demo], khronos.driver()
-    yield ["time", demo], khronos.driver()
+    yield ["check", DEMO], khronos.driver()
+    yield ["time", DEMO], khronos.driver()
     spans = r'printf "0 1 10 5 9 7 k#\n1 2 0 90 2 50 copy\n6 1 0 99 1 0 all\n" | "$0"'
-    yield ["time", "sh", "-c", spans, BUILD / "tests" / "spans"], {}
+    yield ["time", "sh", "-c", spans, SPANS], {}
     yield ["check", vulkan / "calls", "misaligned"], khronos.validation(khronos.driver())
     yield ["run", vulkan / "calls", "huge"], {**injector, "INJECT_OFFERS": ""}
     yield ["run", vulkan / "frames", "five"], {**injector, "INJECT_AT": "3", "INJECT_LOSS_MS": "0"}
-    cases = BUILD / "tests" / "cuda" / "driver_cases"
+    cases = cuda_driver.CASES
     if not cases.exists():
         return
     cuda = {
-        "LD_LIBRARY_PATH": str(cases.parent / "stand_in" / "new"),
-        "STAND_IN_DUMP": str(DUMPS / "load.nvcudmp"),
+        **cuda_driver.driver(),
+        **cuda_driver.dump_of("load"),
         "FAULTLINE_CACHE": str(scratch / "cache"),
     }
     for case in "big_block", "missing", "out_of_memory", "runtime_launch", "wrong_free":
@@ -85,7 +83,7 @@ def recorded_runs(scratch):
     yield ["run", cases, "fault", "load", "700"], cuda
     yield ["run", "--hang-after=0.1", cases, "hang", "spin", "400"], cuda
     yield ["time", cases, "clean"], cuda
-    yield ["check", sys.executable, TESTS / "cuda" / "programs" / "checked.py", "overrun"], cuda
+    yield ["check", *cuda_driver.CHECKED, "overrun"], cuda
 
 
 def recording(scratch):

@@ -11,14 +11,15 @@ import sys
 import time
 import unittest
 
+import cuda_driver
 import khronos
-from harness import BUILD, FAULTLINE, ROOT, line_of, main, run
+from harness import FAULTLINE, ROOT, line_of, main, run
 from installed import CUDA_INCLUDE, SOURCES, InstalledCase, install
 
 sys.path.append(str(ROOT / "tests" / "vulkan"))
 import acts  # noqa: E402
 
-STAND_IN = BUILD / "tests" / "cuda" / "stand_in"
+STAND_IN = cuda_driver.BUILT / "stand_in"
 LATE = SOURCES / "late.c"
 
 
@@ -159,8 +160,8 @@ class Cuda(Field):
         driver = STAND_IN / "old" / "libcuda.so"
         cls.game = cls.ship(cls.build("late", *cc, driver, "-Wl,-z,relro,-z,now"))
         cls.env = {
-            "LD_LIBRARY_PATH": str(STAND_IN / "new"),
-            "STAND_IN_DUMP": str(ROOT / "tests" / "cuda" / "dumps" / "load.nvcudmp"),
+            **cuda_driver.driver(),
+            **cuda_driver.dump_of("load"),
             "PLUGIN": str(cls.build("plugin", *cc, "-DPLUGIN", "-shared", "-fPIC")),
         }
 

@@ -3,23 +3,22 @@
 import unittest
 
 import khronos
-from harness import BUILD, ROOT, Case
+from cuda_driver import PROBE, driver, dump_of
+from harness import BUILD, Case
 
 MODES = ["run", "check", "time"]
 CUDA = BUILD / "tests" / "stress" / "cuda_load"
 VULKAN = BUILD / "tests" / "stress" / "vulkan_load"
-DEMO = BUILD / "libexec" / "faultline" / "demo"
-STAND_IN = {
-    "LD_LIBRARY_PATH": str(BUILD / "tests" / "cuda" / "stand_in" / "new"),
-    "STAND_IN_DUMP": str(ROOT / "tests" / "cuda" / "dumps" / "load.nvcudmp"),
-}
+STAND_IN = {**driver(), **dump_of("load")}
 LAVAPIPE = khronos.driver()
-ATTACHED = {
-    "FAULTLINE": "run",
-    "LD_PRELOAD": str(BUILD / "lib" / "faultline" / "libfaultline_cuda.so"),
-}
+ATTACHED = {"FAULTLINE": "run", "LD_PRELOAD": str(PROBE)}
 
 needs_cuda = unittest.skipUnless(CUDA.exists(), "needs the CUDA headers")
+
+
+def shell(script, *words):
+    """The command that runs a script, and then `words` in its place."""
+    return ["sh", "-c", f'{script} && exec "$@"', "sh", *words]
 
 
 def failures(report):

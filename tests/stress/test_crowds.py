@@ -1,7 +1,7 @@
 """Many threads and many processes: every call is counted."""
 
 from harness import main
-from loads import CUDA, LAVAPIPE, MODES, STAND_IN, VULKAN, LoadCase, needs_cuda
+from loads import CUDA, LAVAPIPE, MODES, STAND_IN, VULKAN, LoadCase, needs_cuda, shell
 
 
 def timed(report, name):
@@ -31,7 +31,7 @@ class Threads(LoadCase):
 class Processes(LoadCase):
     def test_1000_short_children(self):
         kept = self.scratch / "kept"
-        words = ["sh", "-c", 'ulimit -n 64; exec "$@"', "sh", CUDA, "children", 1000]
+        words = shell("ulimit -n 64", CUDA, "children", 1000)
         result = self.faultline("run", *words, options=["-o", kept], env=STAND_IN)
         self.assert_whole(result, 1000)
         self.assertGreaterEqual(len(result.report["processes"]), 1000)

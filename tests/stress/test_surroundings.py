@@ -6,25 +6,20 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import time
 import unittest
 
 import khronos
-from harness import BUILD, FAULTLINE, ROOT, main, run
-from loads import ATTACHED, CUDA, DEMO, LAVAPIPE, MODES, STAND_IN, VULKAN
-from loads import LoadCase, failures, needs_cuda
+from cuda_driver import CHECKED
+from harness import BUILD, DEMO, FAULTLINE, main, run
+from loads import ATTACHED, CUDA, LAVAPIPE, MODES, STAND_IN, VULKAN
+from loads import LoadCase, failures, needs_cuda, shell
 
-CHECKED = [sys.executable, "-B", ROOT / "tests" / "cuda" / "programs" / "checked.py", "overrun"]
 UNSHARE = ["unshare", "--user", "--map-root-user", "--mount"]
 CONTAINER = [*UNSHARE, "--pid", "--fork", "--mount-proc", "--kill-child"]
 needs_namespaces = unittest.skipUnless(
     shutil.which("unshare") and not run(*CONTAINER, "true").returncode, "needs user namespaces"
 )
-
-
-def shell(script, *words):
-    return ["sh", "-c", f'{script} && exec "$@"', "sh", *words]
 
 
 class Surroundings(LoadCase):
@@ -67,7 +62,7 @@ class FullDisk(Surroundings):
 
     @needs_cuda
     def test_a_kernel_is_checked_without_room_for_the_cache(self):
-        result = self.on_disk(512, "check", *CHECKED, env=STAND_IN)
+        result = self.on_disk(512, "check", *CHECKED, "overrun", env=STAND_IN)
         self.assert_has(self.only_finding(result), kind="oob-global")
 
     def test_vulkan_runs_on(self):
@@ -99,7 +94,9 @@ class ReadOnlyHome(Surroundings):
 
     @needs_cuda
     def test_cuda(self):
-        self.assert_has(self.only_finding(self.at_home(*CHECKED, env=STAND_IN)), kind="oob-global")
+        self.assert_has(
+            self.only_finding(self.at_home(*CHECKED, "overrun", env=STAND_IN)), kind="oob-global"
+        )
 
 
 class OddPaths(LoadCase):

@@ -160,7 +160,7 @@ __global__ void set_managed() {
 
 static void finish() {
     TRY(cudaGetLastError());
-    TRY(cudaDeviceSynchronize()); /* noticed */
+    TRY(cudaDeviceSynchronize());
     TRY(cudaDeviceSynchronize());
 }
 

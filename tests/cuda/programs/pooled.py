@@ -106,9 +106,9 @@ def graph_of_temporaries():
 def cupy_overrun():
     import cupy
 
-    arrays = [cupy.zeros(128, cupy.float32) for _ in range(3)]  # make arrays
+    arrays = [cupy.zeros(128, cupy.float32) for _ in range(3)]
     cupy.RawKernel(SET_FIRST, "set_first")((2,), (128,), (arrays[0], 129))  # launch raw
-    print([float(array.sum()) for array in arrays[:1]])
+    print(float(arrays[0].sum()))
 
 
 def cupy_after_free():
