@@ -35,7 +35,7 @@ static __device__ void pause_for(long microseconds) {
 }
 
 __global__ void lead_in() {
-    pause_for(200);
+    pause_for(1000);
     stamps[0] = stamps[1] = ~0ull;
 }
 
