@@ -4,7 +4,7 @@ import re
 import unittest
 from collections import namedtuple
 
-from cuda_driver import SOURCES
+from cuda_driver import SOURCES, own_architecture
 from gpu import NVCC, GpuCase
 from harness import line_of, main, run
 
@@ -27,11 +27,6 @@ def groups_of(source):
     alone = [name for name in names if name.startswith("alone_") or name == "refused_calls"]
     shared = [name for name in names if name not in alone]
     return [[name] for name in alone] + [shared[i::GROUPS] for i in range(GROUPS)]
-
-
-def own_architecture():
-    query = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
-    return "-arch=sm_" + query.stdout.strip().replace(".", "")
 
 
 @unittest.skipUnless(NVCC, "needs nvcc")

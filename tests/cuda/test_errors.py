@@ -125,12 +125,12 @@ class NewDriver(StandInCase):
         self.assert_has(self.only_finding(result), count=2)
         self.assertEqual(len(result.report["processes"]), 2)
 
-    def test_a_kernel_is_looked_up_once_in_each_context_and_again_after_unloading(self):
+    def test_a_kernel_is_looked_up_once_in_each_context_and_again_after_either_ends(self):
         if self.driver == "old":
             self.skipTest("CUDA 11.4 has no libraries")
         result = self.case("library_kernel")
         self.assert_clean(result)
-        self.assertEqual(result.stdout, "2 look-ups\n" * 2)
+        self.assertEqual(result.stdout, "3 look-ups\n" * 2)
 
     def test_break(self):
         result = self.case("big_block", options=["--break"])

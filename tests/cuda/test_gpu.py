@@ -88,7 +88,15 @@ LEAKS = [
 ]
 PROFILED = ["bad_load", "misaligned", "asserts", "traps", "overflow", "bad_jump", "illegal"]
 PROFILED += ["after_reset", "own_context"]
-CORRECT = ["questions", "waits_for_host", "graph_update", "graph_memory", "relaunches", "reloads"]
+CORRECT = [
+    "questions",
+    "waits_for_host",
+    "graph_update",
+    "graph_memory",
+    "relaunches",
+    "reloads",
+    "plugins",
+]
 BUILDS = {
     "debug": ["-g", "-lineinfo", "-arch=native"],
     "device debug": ["-g", "-G", "-arch=native", "-default-stream=per-thread"],
@@ -123,12 +131,13 @@ class Planted(GpuCase):
         cls.start("no dump", debug, "bad_load", env=no_dump)
         for name in PROFILED if CUPTI else []:
             cls.start(f"profiled {name}", debug, name, env={"CUPTI": CUPTI})
+        plugin = cls.compile("plugin.so", "-shared", "-Xcompiler=-fPIC", SOURCES / "plugin.cu")
         # Processes take turns on a GPU, so these run alone.
         for name in cls.runs:
             for future in cls.runs[name]:
                 future.result()
         for name in CORRECT:
-            cls.start(name, debug, name, options=["--hang-after", "1"])
+            cls.start(name, debug, name, options=["--hang-after", "1"], env={"PLUGIN": str(plugin)})
         cls.start("slow", debug, "slow", options=["--hang-after", "1"], bare=False)
         cls.runs["slow"][0].result()
         cls.start("hang", debug, "hang", options=["--timeout", "1"], bare=False)

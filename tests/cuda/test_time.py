@@ -75,6 +75,12 @@ class EitherWay:
             ],
         )
 
+    def test_many_ranges_for_each_launch(self):
+        self.assertEqual(self.time("deep_ranges").counts, {"after": 6000, "deep": 24000})
+
+    def test_a_started_range_is_written_whatever_lies_outside_it(self):
+        self.assert_has(self.time("ranges_beside_silence").counts, after=3, beside=1)
+
     def test_work_before_a_context_ends(self):
         self.assertEqual(self.time("timed_contexts").counts, {"after": 6})
 

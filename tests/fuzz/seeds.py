@@ -28,9 +28,7 @@ def ptx(scratch):
 
 
 def fatbin(scratch):
-    text = (TESTS / "ptx" / "kernels.ptx").read_bytes()
-    entry = struct.pack("<HHIQ6I3Q", 1, 0x101, 64, len(text), 0, 0, 0, 80, 0, 0, 0, 0, 0) + text
-    yield struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry
+    yield cuda_driver.fatbin_of((TESTS / "ptx" / "kernels.ptx").read_bytes())
     source = scratch / "k.cu"
     source.write_text("__global__ void k(int *p) { *p = 1; }")
     both = [f"-gencode=arch=compute_{n},code=[sm_{n},compute_{n}]" for n in (80, "90a")]

@@ -73,6 +73,8 @@ CASE(library_kernel) {
             LAUNCH((CUfunction)handle, NULL, DO_NOTHING, 0, NULL);
         }
         TRY(cuCtxSynchronize());
+        TRY(NEWER(cuCtxDetach)(context));
+        LAUNCH((CUfunction)handle, NULL, DO_NOTHING, 0, NULL);
         TRY(NEWER(cuLibraryUnload)(NULL));
     }
 }
@@ -477,6 +479,36 @@ CASE(started_ranges) {
     nvtxRangeEnd(late);
     nvtxRangeEnd(late);
     three_kernels(NULL);
+}
+
+CASE(deep_ranges) {
+    for (int i = 0; i < 6000; i++) {
+        for (int depth = 0; depth < 4; depth++)
+            nvtxRangePushA("deep");
+        LAUNCH(after, NULL, DO_NOTHING, 0, NULL);
+        for (int depth = 0; depth < 4; depth++)
+            nvtxRangePop();
+        if (i % 100 == 0)
+            usleep(15000);
+    }
+}
+
+/* Ranges without work take no names, and the stand-in's CUPTI has no record of that copy. */
+CASE(ranges_beside_silence) {
+    CUstream side;
+    char text[32];
+    for (int i = 0; i < 70000; i++) {
+        snprintf(text, sizeof text, "load %d", i);
+        nvtxRangeEnd(nvtxRangeStartA(text));
+    }
+    TRY(cuStreamCreate(&side, 0));
+    TRY(cuMemcpyHtoD_v2(memory, &(int){0}, sizeof(int)));
+    nvtxRangeId_t range = nvtxRangeStartA("beside");
+    three_kernels(side);
+    nvtxRangeEnd(range);
+    TRY(cuCtxSynchronize());
+    sleep(1);
+    _exit(0);
 }
 
 CASE(long_timed) {

@@ -639,7 +639,7 @@ __global__ void count(int *total) {
 CASE(relaunches) {
     CUcontext first, second;
     cudaKernel_t kernel;
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 2; round++) {
         int *total = pinned();
         auto thrice = [&](size_t shared_bytes, cudaStream_t stream) {
             for (int i = 0; i < 3; i++)
@@ -654,11 +654,13 @@ CASE(relaunches) {
                0);
         thrice(60000, side);
         DRIVER(cuCtxGetCurrent, &first);
-        for (int i = 0; i < 2; i++) {
+        for (int i = 0; i < 3; i++) {
             DRIVER(cuCtxCreate, &second, NULL, 0, 0);
             thrice(0, 0);
             thrice(0, side);
-            DRIVER(cuCtxDestroy, second);
+            auto end =
+                (CUresult(*)(CUcontext))driver_function(i % 2 ? "cuCtxDetach" : "cuCtxDestroy");
+            TRY((cudaError_t)end(second));
         }
         DRIVER(cuCtxSetCurrent, first);
         TRY(cudaFuncSetAttribute(count, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000));
@@ -685,6 +687,18 @@ CASE(reloads) {
         TRY(cudaDeviceSynchronize());
         printf("%d\n", *total);
         DRIVER(cuLibraryUnload, library);
+    }
+}
+
+// PLUGIN is a library made of plugin.cu, with its own copy of the runtime.
+CASE(plugins) {
+    int *total = pinned();
+    for (int i = 0; i < 5; i++) {
+        void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+        ((void (*)(int *))dlsym(plugin, "add_three"))(total);
+        TRY(cudaDeviceSynchronize());
+        printf("%d\n", *total);
+        dlclose(plugin);
     }
 }
 

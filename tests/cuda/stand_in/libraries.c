@@ -53,6 +53,12 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     return CUDA_SUCCESS;
 }
 
+/* The next context has the same handle. */
+CUresult cuCtxDetach(CUcontext context) {
+    current_function()->context = NULL;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLibraryUnload(CUlibrary library) {
     printf("%d look-ups\n", look_ups);
     look_ups = 0;

@@ -153,10 +153,13 @@ static void retire(fl_time_journal *journal, const fl_time_entry *entry) {
                        timed ? entry->end_ns : journal->reached_ns);
 }
 
-/* Some copies get no record from CUPTI, and must not block the journal for good. */
+/* Some copies get no record from CUPTI, and it may drop others. Neither blocks a journal for good.
+ */
 static bool waits(const fl_time_entry *entry, uint64_t behind) {
+    uint64_t patience =
+        FL_JOURNAL_ENTRIES - FL_JOURNAL_ENTRIES / (entry->type == FL_SPAN_COPY ? 2 : 16);
     return entry->state == FL_ENTRY_CALLED || entry->state == FL_ENTRY_STAMPED ||
-           (entry->state == FL_ENTRY_TRACED && behind < FL_JOURNAL_ENTRIES / 2);
+           (entry->state == FL_ENTRY_TRACED && behind < patience);
 }
 
 bool fl_journal_misses_time(const fl_time_entry *entry) {
