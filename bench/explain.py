@@ -9,15 +9,14 @@ grep, which only counts the lines that hold one of a few words. `cpu` is user an
 import json
 import os
 import random
-import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 from typing import Callable
 
-from measure import FAULTLINE
+from measure import FAULTLINE, Words, measure_once
 
-GREP = ["grep", "-aciE", "cuda.?error|VK_ERROR|NVRM: Xid|VUID-|IOAF code|failed assertion"]
+GREP: Words = ["grep", "-aciE", "cuda.?error|VK_ERROR|NVRM: Xid|VUID-|IOAF code|failed assertion"]
 BLOCK = 10_000_000
 
 
@@ -71,27 +70,11 @@ def block_of(line: Callable[[int], str]) -> bytes:
     return bytes(block)
 
 
-def peak_megabytes(pid: int) -> float:
-    """The peak that wait gives would be this program's own, from before the exec."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1e3
-
-
-def measure(command: list[str], block: bytes, times: int) -> str:
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert child.stdin and child.stdout
-    for _ in range(times):
-        child.stdin.write(block)
-    megabytes = peak_megabytes(child.pid)
-    child.stdin.close()
-    child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 1):
-        sys.exit(f"{command[0]} failed with {child.returncode}")
-    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"{wall:6.1f} {cpu:6.1f} {megabytes:6.0f}"
+def measure(command: Words, block: bytes, times: int) -> str:
+    # grep stops at the first match if its output goes nowhere.
+    with tempfile.NamedTemporaryFile() as output:
+        cost = measure_once(command, Path(output.name), [block] * times)
+    return f"{cost.wall:6.1f} {cost.cpu:6.1f} {cost.megabytes:6.0f}"
 
 
 def main() -> None:
@@ -100,7 +83,7 @@ def main() -> None:
     print(f"{'':34}{'faultline':>20}{'grep':>21}\n{'':34}" + "wall s  cpu s     MB " * 2)
     for name, line in LOGS.items():
         block = block_of(line)
-        own = measure([str(FAULTLINE), "explain", "-"], block, times)
+        own = measure([FAULTLINE, "explain", "-"], block, times)
         peer = measure(GREP, block, times) if b"\n" in block else "  it holds the line"
         print(f"{name:34}{own} {peer}", flush=True)
 

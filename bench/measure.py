@@ -1,15 +1,23 @@
-"""What the benchmarks of whole commands share: where the build is, and how a command is timed."""
+"""What the benchmarks of whole commands share: where the build is, and how a command is timed.
+
+Importing it puts the tests' helpers on the path.
+"""
 
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ.get("FL_BUILD", ROOT / "build")).resolve()
-FAULTLINE = BUILD / "bin" / "faultline"
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+import harness  # noqa: E402
+
+ROOT: Path = harness.ROOT
+BUILD: Path = harness.BUILD
+FAULTLINE: Path = harness.FAULTLINE
+NOWHERE = Path(os.devnull)
 
 Words = list[str | Path]
 
@@ -20,18 +28,27 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def measure_once(command: Words, output: Path) -> Cost:
-    with output.open("wb") as out:
+def measure_once(command: Words, output: Path, blocks: Iterable[bytes] = ()) -> Cost:
+    """`blocks` are its input. GNU time gives the memory, since the peak of a child of this process
+    would start from Python's own."""
+    with output.open("wb") as out, tempfile.NamedTemporaryFile() as peak:
+        words: Words = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
         start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
+        child = subprocess.Popen(
+            words, stdin=subprocess.PIPE, stdout=out, stderr=subprocess.DEVNULL
+        )
+        assert child.stdin
+        with child.stdin:
+            child.stdin.writelines(blocks)
         _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 1):
-        sys.exit(f"{command[0]} failed with {child.returncode}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3)
+        wall = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode not in (0, 1):
+            sys.exit(f"{command[0]} failed with {child.returncode}")
+        return Cost(wall, usage.ru_utime + usage.ru_stime, int(peak.read()) / 1e3)
 
 
-def measure(command: Words, output: Path, times: int = 3) -> Cost:
+def measure(command: Words, output: Path = NOWHERE, times: int = 3) -> Cost:
     """The least of each cost."""
     runs = [measure_once(command, output) for _ in range(times)]
     return Cost(*(min(run[i] for run in runs) for i in range(len(Cost._fields))))

@@ -14,12 +14,13 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-import khronos  # noqa: E402
-from explain import progress, traceback  # noqa: E402
-from harness import BUILD, FAULTLINE, ROOT, run  # noqa: E402
+from explain import progress, traceback
+from measure import BUILD, FAULTLINE, Words
 
-DUMPS = ROOT / "tests" / "cuda" / "dumps"
+# These are on the path once `measure` is imported.
+import cuda_driver
+import harness
+import khronos
 
 
 def ptx_kernel(loops: int) -> bytes:
@@ -37,10 +38,7 @@ def ptx_kernel(loops: int) -> bytes:
 
 
 def fatbin(entries: int) -> bytes:
-    text = ptx_kernel(200) * entries
-    text += bytes(-len(text) % 8)
-    entry = struct.pack("<HHIQ6I3Q", 1, 0x101, 64, len(text), 0, 0, 0, 80, 0, 0, 0, 0, 0) + text
-    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry
+    return bytes(cuda_driver.fatbin_of(ptx_kernel(200) * entries))
 
 
 def shader(loops: int) -> bytes:
@@ -57,7 +55,7 @@ def shader(loops: int) -> bytes:
 
 def dump(copies: int) -> bytes:
     """A dump of a running kernel, with its tables of blocks, warps and threads many times over."""
-    data = bytearray((DUMPS / "barrier.nvcudmp").read_bytes())
+    data = bytearray((cuda_driver.DUMPS / "barrier.nvcudmp").read_bytes())
     start, count = struct.unpack_from("<Q", data, 40)[0], struct.unpack_from("<H", data, 60)[0]
     headers = [struct.unpack_from("<IIQQQQIIQQ", data, start + 64 * i) for i in range(count)]
     headers[0] = (0, 0, 0, 0, 0, count * copies, 0, 0, 0, 0)
@@ -75,8 +73,7 @@ def dump(copies: int) -> bytes:
 def recording(copies: int) -> bytes:
     """The demo's findings and shaders many times over, each copy with identities of its own."""
     with tempfile.TemporaryDirectory() as kept:
-        demo = BUILD / "libexec" / "faultline" / "demo"
-        run(FAULTLINE, "check", "-o", kept, demo, env=khronos.driver())
+        harness.run(FAULTLINE, "check", "-o", kept, harness.DEMO, env=khronos.driver())
         data = next(Path(kept).glob("*.flr")).read_bytes()
     at, end = struct.unpack_from("<IQ", data, 12)
     out = bytearray(data[:end])
@@ -118,7 +115,7 @@ def measure(target: str, data: bytes) -> tuple[float, float]:
     Path("input.bin").write_bytes(data)
     costs = []
     for _ in range(3):
-        command = [BUILD / "tests" / "fuzz" / f"fuzz_{target}", "input.bin"]
+        command: Words = [BUILD / "tests" / "fuzz" / f"fuzz_{target}", "input.bin"]
         cpu, peak = subprocess.run(command, check=True, capture_output=True).stdout.split()
         costs.append((int(cpu) / 1e3, int(peak) / 1e3))
     return min(cost[0] for cost in costs), min(cost[1] for cost in costs)

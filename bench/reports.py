@@ -19,11 +19,12 @@ from typing import Callable, Iterator, NamedTuple
 
 from measure import BUILD, FAULTLINE, ROOT, Words, measure
 
+# These are on the path once `measure` is imported.
+import cuda_driver
+import harness
+
 RANK = BUILD / "tests" / "cluster" / "rank"
-DRIVER = {
-    "LD_LIBRARY_PATH": str(BUILD / "tests" / "cuda" / "stand_in" / "new"),
-    "STAND_IN_DUMP": str(ROOT / "tests" / "cuda" / "dumps" / "load.nvcudmp"),
-}
+DRIVER = {**cuda_driver.driver(), **cuda_driver.dump_of("load")}
 KERNEL, LABEL, FRAME = 0, 6, 7
 
 
@@ -34,7 +35,7 @@ def record(mode: str, kept: Path, *program: str | Path, text: str = "", **env: s
 
 def make_findings(kept: Path, count: int) -> None:
     """Copies of a real finding, each with its own identity and line."""
-    record("check", kept, BUILD / "libexec" / "faultline" / "demo")
+    record("check", kept, harness.DEMO)
     (path,) = kept.glob("*.json")
     report = json.loads(path.read_text())
     (first,) = report["findings"]
@@ -63,7 +64,7 @@ def frames(count: int) -> Iterator[str]:
 
 
 def make_spans(kept: Path, count: int) -> None:
-    command: Words = [FAULTLINE, "time", "-o", kept, BUILD / "tests" / "spans"]
+    command: Words = [FAULTLINE, "time", "-o", kept, harness.SPANS]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as child:

@@ -3,7 +3,7 @@
 Each figure is the least of several runs. Memory is the peak of the largest process.
 """
 
-import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -26,10 +26,13 @@ def main() -> None:
         if not program.exists() or subprocess.run([program], capture_output=True).returncode:
             print(f"{name}: its program does not run here")
             continue
-        bare = measure([program], Path(os.devnull))
+        bare = measure([program])
         print(f"{name}: bare {bare.wall:.3f} s, {bare.megabytes:.0f} MB", flush=True)
         for way, words in {**MODES, **peers}.items():
-            cost = measure([*words, program], Path(os.devnull))
+            if not shutil.which(words[0]):
+                print(f"  {way:18} is not installed")
+                continue
+            cost = measure([*words, program])
             more = cost.wall - bare.wall, cost.megabytes - bare.megabytes
             print(f"  {way:18} {more[0]:+.3f} s {more[1]:+6.0f} MB", flush=True)
 

@@ -16,8 +16,11 @@ from functools import cache, partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent.parent / "tests"))
+from cuda_driver import SOURCES, own_architecture  # noqa: E402
+
 KERNELS = HERE / "kernels.cu"
-GUILTY = sorted((HERE.parent.parent / "tests" / "cuda" / "programs").glob("guilty*.cu"))
+GUILTY = sorted(SOURCES.glob("guilty*.cu"))
 CHECK = [sys.argv[1], "check"]
 SCRATCH = tempfile.TemporaryDirectory()
 Rows = dict[str, tuple[float, str]]
@@ -31,10 +34,8 @@ def run(*command: object) -> subprocess.CompletedProcess[str]:
 
 @cache
 def build(source: Path) -> Path:
-    query = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
-    architecture = "-arch=sm_" + query.stdout.strip().replace(".", "")
     program = Path(SCRATCH.name, source.stem)
-    run("nvcc", "-O2", "-lineinfo", architecture, source, "-o", program).check_returncode()
+    run("nvcc", "-O2", "-lineinfo", own_architecture(), source, "-o", program).check_returncode()
     return program
 
 

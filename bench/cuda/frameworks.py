@@ -10,26 +10,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from turns import Process, start, take_turns
+from turns import Process, ask, listen, start, take_turns
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 NAMES = ["eager", "compiled", "replayed", "graph", "cupy", "jax"]
 WARM_STEPS, STEPS_A_TURN, SECONDS = 30, 20, 1.5
 
 
-def ask(process: Process, steps: int) -> None:
-    print(steps, file=process.stdin, flush=True)
-
-
 def warm(command: list[str], steps: int) -> Process:
     process = start(command)
     ask(process, steps)
     return process
-
-
-def listen(process: Process) -> list[str]:
-    assert process.stdout
-    return process.stdout.readline().split()
 
 
 def memory_of(pid: str) -> int:

@@ -25,14 +25,21 @@ def start(command: list[str]) -> Process:
     )
 
 
-def answer(process: Process, request: object = None) -> float:
-    assert process.stdin and process.stdout
-    if request is not None:
-        print(request, file=process.stdin, flush=True)
-    return float(process.stdout.readline().split()[0])
+def ask(process: Process, request: int) -> None:
+    print(request, file=process.stdin, flush=True)
 
 
-def take_turns(processes: list[Process], request: object, seconds: float) -> dict[Process, float]:
+def listen(process: Process) -> list[str]:
+    assert process.stdout
+    return process.stdout.readline().split()
+
+
+def answer(process: Process, request: int) -> float:
+    ask(process, request)
+    return float(listen(process)[0])
+
+
+def take_turns(processes: list[Process], request: int, seconds: float) -> dict[Process, float]:
     """The typical time of each."""
     rounds: list[dict[Process, float]] = []
     end = time.monotonic() + seconds
@@ -52,7 +59,7 @@ def show(title: str, times: dict[str, list[float]]) -> None:
     print(title)
     for way, values in times.items():
         mean = statistics.mean(values)
-        error = statistics.stdev(values) / math.sqrt(len(values))
+        error = statistics.stdev(values) / math.sqrt(len(values)) if values[1:] else math.nan
         print(
             f"  {way:12} {mean / 1e3:10.3f} µs ±{error / 1e3:.3f}  {(mean - base) / 1e3:+9.3f}"
             f"  {mean / base:.4f}x ±{error / base:.4f}",
@@ -66,7 +73,7 @@ def compare(title: str, ways: Ways, copies: int, request: int, seconds: float) -
     groups = {way: [start(command) for _ in range(copies)] for way, command in ways.items()}
     processes = [process for group in groups.values() for process in group]
     for process in processes:
-        answer(process)
+        listen(process)
     typical = take_turns(processes, request, seconds)
     show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
     for process in processes:

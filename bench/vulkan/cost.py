@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import json
 import os
 import statistics
 import tempfile
@@ -11,19 +10,8 @@ from pathlib import Path
 from run import Bench
 from workloads import Json, many_dispatches, workloads
 
-# These are on the path once `run` is imported.
-import harness
-import khronos
-
 TOOLS = ("bare", "run")
 CORES = 3
-
-
-def output(bench: Bench, tool: str, *command: object) -> str:
-    launcher = [harness.FAULTLINE, "run"] if tool == "run" else []
-    environment = {k: v for k, v in bench.environment.items() if "CACHE" not in k}
-    text: str = khronos.must(*launcher, *command, env=environment)
-    return text
 
 
 def print_row(name: str, times: dict[str, list[list[float]]]) -> None:
@@ -37,13 +25,10 @@ def print_row(name: str, times: dict[str, list[list[float]]]) -> None:
 
 
 def time_scenes(bench: Bench, scenes: list[Json], runs: int) -> None:
-    script = bench.scratch / "scenes.json"
-    script.write_text(json.dumps({"features": ["dynamicRendering"], "scenes": scenes}))
     results: dict[str, list[list[Json]]] = {tool: [] for tool in TOOLS}
     for _ in range(runs):
         for tool in TOOLS:
-            lines = output(bench, tool, khronos.PLAYER, script).splitlines()
-            results[tool].append([json.loads(line) for line in lines[1:]])
+            results[tool].append(bench.play(tool, scenes)[0])
     for i, scene in enumerate(scenes):
         titles = {"gpu_ms": "GPU", **({"record_ms": "recording"} if scene["rounds"] > 10 else {})}
         for key, title in titles.items():

@@ -76,19 +76,12 @@ class Bench:
         """Each scene's result, and all else that was printed."""
         script = self.scratch / "scenes.json"
         script.write_text(json.dumps({"features": FEATURES, "scenes": scenes}))
-        launcher = [
-            harness.FAULTLINE,
-            "check",
-            "--no-validation",
-            "--json",
-            self.scratch / "report.json",
-        ]
+        check = ["check", "--no-validation", "--json", self.scratch / "report.json"]
+        launchers = {"faultline": [harness.FAULTLINE, *check], "run": [harness.FAULTLINE, "run"]}
         environment = self.environment
         if tool == "GPU-AV":
             environment = khronos.gpu_av(environment)
-        result = harness.run(
-            *(launcher if tool == "faultline" else []), khronos.PLAYER, script, env=environment
-        )
+        result = harness.run(*launchers.get(tool, []), khronos.PLAYER, script, env=environment)
         rows = [json.loads(line) for line in result.stdout.splitlines() if line.startswith('{"')]
         if len(rows) != 1 + len(scenes):
             raise Failed(f"{tool} ended with status {result.returncode}\n{result.stderr[-2000:]}")

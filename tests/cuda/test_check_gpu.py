@@ -6,7 +6,7 @@ from collections import namedtuple
 
 from cuda_driver import SOURCES, own_architecture
 from gpu import NVCC, GpuCase
-from harness import line_of, main, run
+from harness import line_of, main
 
 GUILTY = [SOURCES / "guilty.cu", SOURCES / "guilty_features.cu"]
 CORRECT = [SOURCES / "correct.cu", SOURCES / "correct_features.cu"]
