@@ -100,7 +100,7 @@ static bool add_directory(fl_inputs *in, fl_arena *arena, const char *directory,
     fl_launches run = {0};
     bool any = false;
     bool recorded = false;
-    if (!fl_kept_run_find(arena, directory, &run, err))
+    if (!fl_kept_run_find(arena, directory, in->want_previous, &run, err))
         return false;
     FL_EACH (launch, run)
         recorded |= launch->recordings.count > 0;

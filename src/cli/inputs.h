@@ -19,6 +19,7 @@ typedef struct {
     fl_kept_directory *listed;
     fl_unpacked *unpacked; /* crash files, whose contents last until the release */
     bool want_timeline;    /* set by the caller */
+    bool want_previous;    /* likewise: of a directory, the run before the newest */
 } fl_inputs;
 
 /* Each path is a recording, a JSON report, a crash file or a directory. A launch that is given

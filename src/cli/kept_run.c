@@ -93,16 +93,35 @@ static void choose_job(const listing *all, uint32_t job) {
     fl_map_release(&by_rank, NULL);
 }
 
-bool fl_kept_run_find(fl_arena *arena, const char *directory, fl_launches *run, fl_error *err) {
+static void choose_newest(const listing *all) {
+    launch *newest = &all->items[all->count - 1];
+    newest->chosen = true;
+    if (newest->job)
+        choose_job(all, newest->job);
+}
+
+static void drop_newest(listing *all) {
+    launch *kept = all->items;
+    choose_newest(all);
+    FL_EACH (l, *all)
+        if (!l->chosen)
+            *kept++ = *l;
+    all->count = (uint32_t)(kept - all->items);
+}
+
+bool fl_kept_run_find(fl_arena *arena, const char *directory, bool previous, fl_launches *run,
+                      fl_error *err) {
     listing all = {0};
     if (!list(arena, directory, &all))
         return fl_fail(err, "%s: %s", directory, strerror(errno));
     if (!all.count)
         return fl_fail(err, "%s holds no run; make one with faultline -o", directory);
-    launch *newest = &all.items[all.count - 1];
-    newest->chosen = true;
-    if (newest->job)
-        choose_job(&all, newest->job);
+    if (previous)
+        drop_newest(&all);
+    if (!all.count)
+        return fl_fail(err, "%s holds only one run, so there is none before it to compare with",
+                       directory);
+    choose_newest(&all);
     FL_EACH (l, all)
         if (l->chosen)
             FL_PUSH(arena, *run, l->files);

@@ -16,8 +16,10 @@ typedef struct {
 
 typedef FL_ARRAY(fl_launch) fl_launches;
 
-/* The launches of the newest run, oldest first. The arena needs `exhausted` set. */
-bool fl_kept_run_find(fl_arena *arena, const char *directory, fl_launches *run, fl_error *err);
+/* The launches of the newest run or, with `previous`, of the one before it; oldest first. The arena
+ * needs `exhausted` set. */
+bool fl_kept_run_find(fl_arena *arena, const char *directory, bool previous, fl_launches *run,
+                      fl_error *err);
 
 /* The same for all files of one launch; 0 for a file that is not named like them. */
 uint64_t fl_launch_key(const char *path);

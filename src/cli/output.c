@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool cannot_write(const fl_output *output, fl_error *err) {
@@ -18,11 +17,16 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-bool fl_output_spares(const char *output, const char *input, fl_error *err) {
+bool fl_are_one(const char *path, const char *other, mode_t type) {
     struct stat a;
     struct stat b;
-    return stat(output, &a) || stat(fl_input_path(input), &b) || !S_ISREG(a.st_mode) ||
-           !is_same_file(&a, &b) || fl_fail(err, "the output would overwrite the input %s", input);
+    return !stat(path, &a) && !stat(other, &b) && (a.st_mode & S_IFMT) == type &&
+           is_same_file(&a, &b);
+}
+
+bool fl_output_spares(const char *output, const char *input, fl_error *err) {
+    return !fl_are_one(output, fl_input_path(input), S_IFREG) ||
+           fl_fail(err, "the output would overwrite the input %s", input);
 }
 
 static bool leads_to(const char *path, FILE *stream) {

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -18,6 +19,9 @@ typedef void fl_report_writer(const json_t *report, FILE *out);
 
 /* "-" is standard input. */
 const char *fl_input_path(const char *input);
+
+/* Whether both paths lead to one thing, of a type such as S_IFDIR. */
+bool fl_are_one(const char *path, const char *other, mode_t type);
 
 /* False if writing to `output` would replace `input`. */
 bool fl_output_spares(const char *output, const char *input, fl_error *err);

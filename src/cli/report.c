@@ -119,11 +119,18 @@ static bool check_output(const request *r, char **paths, fl_error *err) {
     return spares_all(r->output, paths, err) && spares_all(r->output, r->baselines, err);
 }
 
-static bool compare(const request *r, json_t *report, fl_error *err) {
+static bool is_directory_among(const char *path, char **paths) {
+    for (; *paths; paths++)
+        if (fl_are_one(path, *paths, S_IFDIR))
+            return true;
+    return false;
+}
+
+static bool compare(const request *r, char **paths, json_t *report, fl_error *err) {
     json_t *baselines = json_array();
     bool ok = true;
     for (char **path = r->baselines; ok && *path; path++) {
-        fl_inputs old = {0};
+        fl_inputs old = {.want_previous = is_directory_among(*path, paths)};
         ok = fl_inputs_read(&old, path, 1, err);
         json_array_append(baselines, old.report);
         fl_inputs_release(&old);
@@ -164,7 +171,7 @@ static int report(const request *r, char **paths, int count) {
     bool ok = check_output(r, paths, &err) && fl_inputs_read(&inputs, paths, count, &err);
     if (ok)
         fl_suppress(inputs.report, r->suppressions);
-    ok = ok && compare(r, inputs.report, &err) && write_out(r, &inputs, &err);
+    ok = ok && compare(r, paths, inputs.report, &err) && write_out(r, &inputs, &err);
     int status = ok ? fl_baseline_fails(inputs.report) : fl_complain(&err);
     fl_inputs_release(&inputs);
     return status;

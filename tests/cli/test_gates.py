@@ -271,6 +271,39 @@ class Baseline(Gate):
         self.assertIn("absent.json: No such file", result.stderr)
 
 
+class BaselineInTheSameDirectory(Gate):
+    def setUp(self):
+        super().setUp()
+        self.runs = self.scratch / "runs"
+        self.runs.mkdir()
+
+    def keep(self, second, findings, tag=""):
+        self.save(f"runs/20260301T1015{second:02}000000Z-7{tag}.json", findings)
+
+    def compare(self):
+        return self.report(self.runs, "--baseline", f"{self.runs}/../runs/")
+
+    def test_it_is_the_run_before(self):
+        for second, findings in enumerate(([MISUSE], [OVERRUN], [OVERRUN, MISUSE])):
+            self.keep(second, findings)
+        result = self.compare()
+        self.assertEqual(result.returncode, 1)
+        self.assert_has(result.report["baseline"], new=1, unchanged=1, gone=0)
+
+    def test_a_job_is_one_run(self):
+        for second, findings in (0, [OVERRUN]), (1, [MISUSE]), (30, []), (31, [OVERRUN]):
+            self.keep(second, findings, f".job0000abcd.rank{second % 2}")
+        result = self.compare()
+        self.assertEqual(result.returncode, 0)
+        self.assert_has(result.report["baseline"], new=0, unchanged=1, gone=1)
+
+    def test_one_run_is_an_error(self):
+        self.keep(0, [OVERRUN])
+        result = self.compare()
+        self.assertEqual(result.returncode, 125)
+        self.assertIn("holds only one run", result.stderr)
+
+
 class PathsFromWindows(Gate):
     """As shaders that were compiled there carry them."""
 
@@ -302,10 +335,11 @@ class Sarif(Gate):
         super().setUp()
         kept = self.scratch / "kept"
         run(FAULTLINE, "check", "-o", kept, DEMO, env=khronos.driver())
+        (old,) = kept.glob("*.json")
         (self.scratch / "known").write_text("id=a1")
         saved = self.save("r.json", [OVERRUN, MISUSE, {"kind": "from the future"}])
         self.path = self.scratch / "out.sarif"
-        options = ["--suppressions", self.scratch / "known", "--baseline", kept, "-o", self.path]
+        options = ["--suppressions", self.scratch / "known", "--baseline", old, "-o", self.path]
         self.assertEqual(run(FAULTLINE, "report", kept, saved, *options, cwd=ROOT).returncode, 1)
 
     def test_it_passes_the_schema(self):
