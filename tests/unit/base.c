@@ -80,8 +80,19 @@ TEST(dominators_agree_with_their_definition) {
     }
 }
 
+/* Reports keep hashes as ids, so their values must not change. */
+TEST(a_hash_takes_its_last_bytes_as_one_word) {
+    static const unsigned char bytes[] = {0x81, 0x92, 0xa3, 0xb4, 0xc5, 0xd6, 0xe7};
+    for (size_t size = 0; size <= sizeof bytes; size++) {
+        uint64_t word = 0;
+        memcpy(&word, bytes, size);
+        assert_int_equal(fl_hash(1, bytes, size), fl_hash_word(fl_hash_word(1, size), word));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_hash_takes_its_last_bytes_as_one_word),
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(map_readers_never_miss_a_key_while_others_move),
         cmocka_unit_test(arena_keeps_to_its_limit),
