@@ -57,24 +57,28 @@ static void read_up_to(fl_log *log, const fl_line *stop) {
                                  log->fold);
 }
 
-static void add_line(fl_log *log, fl_slice text, fl_line line) {
+static void make_room(fl_log *log) {
     fl_window *window = &log->window;
-    while (!fl_window_add(window, text, line)) {
-        const fl_line *stop = fl_window_margin(window, window->end);
-        read_up_to(log, stop);
-        log->next -= fl_window_slide(window, fl_window_margin(window, stop));
-    }
+    const fl_line *stop = fl_window_margin(window, window->end);
+    read_up_to(log, stop);
+    log->next -= fl_window_slide(window, fl_window_margin(window, stop));
 }
 
 /* A line that is too long is cut between words, if it has any. */
+static const char *end_of_piece(fl_slice text) {
+    if (fl_length(text) <= FL_LONGEST_LINE)
+        return text.end;
+    const char *space = memrchr(text.at + FL_LONGEST_LINE / 2, ' ', FL_LONGEST_LINE / 2);
+    return space ? space : text.at + FL_LONGEST_LINE;
+}
+
 static void add_text(fl_log *log, fl_slice text, fl_line line) {
-    while (fl_length(text) > FL_LONGEST_LINE) {
-        const char *space = memrchr(text.at + FL_LONGEST_LINE / 2, ' ', FL_LONGEST_LINE / 2);
-        fl_slice head = {text.at, space ? space : text.at + FL_LONGEST_LINE};
-        add_line(log, head, line);
-        text.at = head.end;
-    }
-    add_line(log, text, line);
+    do {
+        fl_slice piece = {text.at, end_of_piece(text)};
+        while (!fl_window_add(&log->window, piece, line))
+            make_room(log);
+        text.at = piece.end;
+    } while (text.at < text.end);
 }
 
 static fl_rows clean(cleaning *room, size_t size) {
@@ -88,15 +92,14 @@ static void add_rows(fl_log *log, const fl_rows *rows, const fl_line *outer) {
     fl_slice row = {.end = rows->text};
     for (uint32_t i = 0; i < rows->count; i++) {
         row = (fl_slice){row.end, rows->text + rows->rows[i].end};
-        fl_line line =
-            outer ? *outer : (fl_line){.number = log->lines + rows->rows[i].newlines + 1};
-        fl_slice text = {fl_skip_prefix(row, &line.rank), row.end};
-        line.width = (uint32_t)fl_length(row);
+        uint64_t number = outer ? outer->number : log->lines + rows->rows[i].newlines + 1;
+        uint32_t rank = outer ? outer->rank : 0;
+        fl_slice text = {fl_skip_prefix(row, &rank), row.end};
         if (!outer && fl_is_one_of(*text.at, "{[\"") && fl_is_json_line(text)) {
             fl_rows inner = clean(&log->json, fl_json_line_text(text, log->json.bytes));
-            add_rows(log, &inner, &line);
+            add_rows(log, &inner, &(fl_line){.number = number, .rank = rank});
         } else {
-            add_text(log, text, line);
+            add_text(log, text, (fl_line){NULL, number, rank, (uint32_t)fl_length(row)});
         }
     }
 }

@@ -79,7 +79,8 @@ const char *fl_read_messages(const fl_shapes *shapes, const fl_window *window, c
                              const char *stop, fl_message_taker *take, void *context) {
     reader r = {window, take, context};
     fl_hit hit = {window, .line = window->lines};
-    for (fl_cue_place place; fl_cues_find(&shapes->cues, from, &place);) {
+    for (fl_cue_place place;
+         fl_cues_find(&shapes->cues, (fl_slice){from, window->end->at}, &place);) {
         const fl_shape *shape = NULL;
         while (hit.line[1].at <= place.at)
             hit.line++;

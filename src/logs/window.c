@@ -8,20 +8,6 @@ void fl_window_clear(fl_window *window) {
     window->end->at = window->text + 1;
 }
 
-bool fl_window_add(fl_window *window, fl_slice text, fl_line line) {
-    size_t used = (size_t)(window->end->at - window->text);
-    size_t length = fl_length(text);
-    if (window->end == window->lines + FL_WINDOW_LINES || used + length > FL_WINDOW_BYTES)
-        return false;
-    char *to = window->text + used;
-    memcpy(to, text.at, length);
-    memcpy(to + length, "\n", 2);
-    line.at = to;
-    *window->end++ = line;
-    window->end->at = to + length + 1;
-    return true;
-}
-
 const fl_line *fl_window_margin(const fl_window *window, const fl_line *line) {
     const fl_line *first = line;
     while (first > window->lines && line - first < MARGIN_LINES &&

@@ -11,6 +11,7 @@ enum {
     FL_LONGEST_LINE = 16 << 10, /* a longer one is taken as several */
     FL_WINDOW_BYTES = 512 << 10,
     FL_WINDOW_LINES = 32 << 10,
+    FL_WINDOW_SLACK = 80, /* the end of the text may be read many bytes at a time */
 };
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
 typedef struct {
     fl_line *end; /* one more line, whose `at` is the zero byte */
     fl_line lines[FL_WINDOW_LINES + 1];
-    char text[FL_WINDOW_BYTES + 16]; /* the last word may be read eight bytes at a time */
+    char text[FL_WINDOW_BYTES + FL_WINDOW_SLACK];
 } fl_window;
 
 static inline fl_slice fl_line_text(const fl_line *line) {
@@ -32,7 +33,20 @@ static inline fl_slice fl_line_text(const fl_line *line) {
 
 void fl_window_clear(fl_window *window);
 /* `line` gives all but the text. False, with nothing added, if there is no room. */
-bool fl_window_add(fl_window *window, fl_slice text, fl_line line);
+static inline bool fl_window_add(fl_window *window, fl_slice text, fl_line line) {
+    fl_line *added = window->end;
+    size_t used = (size_t)(added->at - window->text);
+    size_t length = fl_length(text);
+    if (added == window->lines + FL_WINDOW_LINES || used + length > FL_WINDOW_BYTES)
+        return false;
+    char *to = window->text + used;
+    *added = (fl_line){to, line.number, line.rank, line.width};
+    window->end = added + 1;
+    window->end->at = to + length + 1;
+    memcpy(to, text.at, length);
+    memcpy(to + length, "\n", 2);
+    return true;
+}
 
 /* The line that leaves enough before `line` for any message to look across. */
 const fl_line *fl_window_margin(const fl_window *window, const fl_line *line);

@@ -134,6 +134,20 @@ TEST(a_wrapped_message_gives_the_same) {
     }
 }
 
+/* The search takes many bytes at a time, and sieves places by their first few. */
+TEST(a_message_is_found_at_any_offset_and_with_any_break) {
+    static const char words[] = "Out of GPU memory trying to allocate";
+    for (int offset = 0; offset < 140; offset++) {
+        char text[256];
+        int cut = offset % (int)sizeof words;
+        snprintf(text, sizeof text, "x%*s %.*s%s%s", offset, "", cut, words,
+                 offset % 2 ? "\n" : "  \n", words + cut);
+        json_t *finding = fl_log_message(text);
+        assert_string_equal(fl_get_text(finding, "kind"), "out-of-memory");
+        json_decref(finding);
+    }
+}
+
 /* Also when another message follows, whose place it must not take. */
 TEST(a_cut_message_gives_its_own_place_or_none) {
     const sample *s = &samples[0];
@@ -173,6 +187,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_message_of_a_long_log_counts_once),
         cmocka_unit_test(a_wrapped_message_gives_the_same),
+        cmocka_unit_test(a_message_is_found_at_any_offset_and_with_any_break),
         cmocka_unit_test(a_cut_message_gives_its_own_place_or_none),
         cmocka_unit_test(a_live_log_goes_on_after_a_report),
     };
