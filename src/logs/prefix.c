@@ -99,6 +99,14 @@ static const char *skip_service(fl_slice s) {
     return at > s.at && *at == ' ' && !fl_length(fl_trim((fl_slice){at, bar})) ? bar + 1 : NULL;
 }
 
+/* vLLM: "INFO 03-18 09:41:02 [core.py:61]". Most lines that start with a level go on in words. */
+static const char *skip_level_and_date(fl_slice s) {
+    const char *after = fl_word_at(s.at).end;
+    if (*after == ' ' && fl_is_letter(after[1]))
+        return NULL;
+    return fl_match(s.at, "{DEBUG|INFO|WARNING|ERROR} %d_-%d_ %d_:%d_:%d_{ [%s_]| %s_]|}", NULL);
+}
+
 static const char *skip_one(fl_slice s, uint32_t *rank, bool *dated) {
     const char *end = NULL;
     if (*s.at == '>')
@@ -118,9 +126,7 @@ static const char *skip_one(fl_slice s, uint32_t *rank, bool *dated) {
     if (fl_length(s) > 20 && s.at[2] == '-' && s.at[5] == ' ' && /* logcat */
         (end = fl_match(s.at, "%d_-%d_ %d_:%d_:%d_.%d_ {%d_ %d_ %w_ |%w_/}%l_:", NULL)))
         return end;
-    if (fl_is_one_of(*s.at, "DIWE") && fl_is_upper(s.at[1]) && /* vLLM */
-        (end =
-             fl_match(s.at, "{DEBUG|INFO|WARNING|ERROR} %d_-%d_ %d_:%d_:%d_{ [%s_]| %s_]|}", NULL)))
+    if (fl_is_one_of(*s.at, "DIWE") && fl_is_upper(s.at[1]) && (end = skip_level_and_date(s)))
         return end;
     if (fl_is_digit(*s.at))
         end = skip_stamp(s, rank, *dated);

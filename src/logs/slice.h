@@ -43,15 +43,13 @@ static inline bool fl_is_blank(char c) {
     return c == ' ' || c == '\n';
 }
 
-/* The set is ASCII. */
 __attribute__((always_inline)) static inline bool fl_is_one_of(char c, const char *set) {
-    uint64_t low = 0;
-    uint64_t high = 0;
-    /* Of a literal set, the compiler makes two constants. */
+    /* Of a literal set, the compiler makes a few comparisons or a test of one bit. */
 #pragma GCC unroll 16
     for (size_t i = 0; i < strlen(set); i++)
-        *(set[i] < 64 ? &low : &high) |= UINT64_C(1) << (set[i] & 63);
-    return !(c & 0x80) && (c < 64 ? low : high) >> (c & 63) & 1;
+        if (c == set[i])
+            return true;
+    return false;
 }
 
 static inline char fl_lower(char c) {

@@ -6,10 +6,10 @@ enum { LONGEST_TEXT = 3, LONGEST_EXCERPT = 24, LONGEST_HEAD = 200 };
 static const char *exception_in(fl_slice line) {
     line.end = fl_length(line) > LONGEST_HEAD ? line.at + LONGEST_HEAD : line.end;
     for (const char *at = line.at; (at = memchr(at, ':', (size_t)(line.end - at))); at++) {
-        fl_slice name = fl_word_before(at);
-        bool is_error = fl_ends_with(name, "Error") && fl_length(name) > 5;
-        if ((is_error || fl_ends_with(name, "Exception") || fl_ends_with(name, "Resources")) &&
-            !fl_ends_with((fl_slice){line.at, name.at}, "except "))
+        fl_slice head = {line.at, at};
+        bool is_error = fl_ends_with(head, "Error") && fl_is_word(at[-6]);
+        if ((is_error || fl_ends_with(head, "Exception") || fl_ends_with(head, "Resources")) &&
+            !fl_ends_with((fl_slice){line.at, fl_word_before(at).at}, "except "))
             return at;
     }
     return NULL;

@@ -104,6 +104,8 @@ uint32_t fl_call_meaning(fl_slice word) {
         return 0;
     if (fl_equal(word, fl_slice_of("cuBLAS")) || fl_equal(word, fl_slice_of("cuSPARSE")))
         return 0;
+    /* Unrolled, each comparison is with a constant. */
+#pragma GCC unroll 16
     for (size_t i = 0; i < FL_COUNT(owners); i++)
         if (*owners[i].prefix == *word.at && fl_equal(prefix, fl_slice_of(owners[i].prefix)))
             return owners[i].api;
