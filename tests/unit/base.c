@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/dominators.h"
+#include "base/hash.h"
 #include "base/map.h"
 
 TEST(map_agrees_with_an_array) {
