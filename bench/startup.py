@@ -9,15 +9,18 @@ from pathlib import Path
 
 from measure import BUILD, FAULTLINE, Words, measure
 
+# This is on the path once `measure` is imported.
+import khronos
+
 DEMOS = BUILD / "libexec" / "faultline"
 MODES: dict[str, Words] = {mode: [FAULTLINE, mode] for mode in ("run", "check", "time")}
-VALIDATION = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation"
+GPU_AV = [f"{name}={value}" for name, value in khronos.gpu_av(khronos.driver("gpu")).items()]
 PROGRAMS: dict[str, tuple[Path, dict[str, Words]]] = {
     "CUDA": (
         DEMOS / "demo-cuda",
         {"compute-sanitizer": ["compute-sanitizer", "--error-exitcode=1"]},
     ),
-    "Vulkan": (DEMOS / "demo", {"GPU-AV": ["env", VALIDATION, "VK_LAYER_GPUAV_ENABLE=1"]}),
+    "Vulkan": (DEMOS / "demo", {"GPU-AV": ["env", *GPU_AV]}),
 }
 
 

@@ -11,8 +11,8 @@
 #include "record/timing.h"
 
 enum {
-    BUFFER_BYTES = 128 << 10,
-    SPARE_BUFFERS = 16,
+    BUFFER_BYTES = 256 << 10,
+    SPARE_BUFFERS = 8,
     CALLS = 1 << 18,
     STREAMS = 1024,
     MOST_FUNCTIONS = 2048,
