@@ -26,13 +26,14 @@ typedef struct {
 } fl_cuda_call;
 
 extern bool fl_cuda_checking;
-#define FL_IF_CHECKING(hook, driver) (__builtin_expect(fl_cuda_checking, 0) ? (hook) : (driver))
+#define FL_IF_CHECKING(hook, driver, ...) \
+    (__builtin_expect(fl_cuda_checking, 0) ? hook(__VA_ARGS__) : driver(__VA_ARGS__))
 
 #include "cuda_functions.h"
 
 #define FL_CUDA_HOOK(layer, name) CUresult fl_hook_##layer##_##name(FL_PARAMETERS_##name)
 /* Goes on to the next layer or the driver, with the hook's parameters as they now stand. */
-#define FL_CUDA_PASS(layer, name) FL_AFTER_##layer##_##name(FL_ARGUMENTS_##name)
+#define FL_CUDA_PASS(layer, name) FL_AFTER_##layer##_##name
 /* Passes the call on, and then does `action` if `when` holds. Both may read `result`. */
 #define FL_CUDA_AFTER_HOOK(layer, name, when, action) \
     FL_CUDA_HOOK(layer, name) {                       \

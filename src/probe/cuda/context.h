@@ -15,7 +15,6 @@ typedef struct {
 } fl_cuda_board;
 
 typedef struct fl_cuda_lane {
-    fl_lane lane;
     struct fl_cuda_context *context;
     _Atomic(struct fl_cuda_lane *) next;
     _Atomic(void *) thread;   /* NULL once its thread or its stream has gone */
@@ -26,6 +25,7 @@ typedef struct fl_cuda_lane {
     unsigned changes_marked, change_tick;
     uint64_t seen; /* by the watcher: `queued`, when it last looked */
     _Atomic(struct fl_time_journal *) journal;
+    fl_lane lane; /* Last, since it ends in large tables. */
 } fl_cuda_lane;
 
 /* The watcher's view of the oldest unfinished work. */

@@ -55,24 +55,26 @@ def declare(functions: list[Function]) -> list[str]:
     return lines + ["    };", "} fl_cuda_functions;"]
 
 
-def next_hook(layer: str, name: str) -> str:
+def call_hook(layer: str, name: str, arguments: str) -> str:
     hook = f"fl_hook_{layer}_{name}"
-    return f"FL_IF_CHECKING({hook}, fl_hook_driver_{name})" if layer.startswith("check") else hook
+    if layer.startswith("check"):
+        return f"FL_IF_CHECKING({hook}, fl_hook_driver_{name}, {arguments})"
+    return f"{hook}({arguments})"
 
 
 def chain(function: Function, layers: list[str]) -> list[str]:
     name = function.name
     parameters = listed("fl_cuda_call *call", function.parameters)
+    arguments = listed("call", function.arguments)
     lines = [
         f"#define FL_PARAMETERS_{name} {parameters}",
-        f"#define FL_ARGUMENTS_{name} {listed('call', function.arguments)}",
         f"static inline CUresult fl_hook_driver_{name}({parameters}) {{",
         f"    return ((__typeof__({name}) *)call->target)({', '.join(function.arguments)});",
         "}",
     ]
     for layer, following in zip(layers, [*layers[1:], "driver"]):
         lines.append(f"CUresult fl_hook_{layer}_{name}({parameters});")
-        lines.append(f"#define FL_AFTER_{layer}_{name} {next_hook(following, name)}")
+        lines.append(f"#define FL_AFTER_{layer}_{name} {call_hook(following, name, arguments)}")
     return lines
 
 
@@ -80,7 +82,7 @@ def wrap(function: Function, layers: list[str], structures: set[str]) -> list[st
     arguments = function.arguments
     direct = f"((__typeof__({function.name}) *)call.target)({', '.join(arguments)})"
     passed = listed("&call", arguments)
-    hooked = f"{next_hook(layers[0], function.base)}({passed})" if layers else ""
+    hooked = call_hook(layers[0], function.base, passed) if layers else ""
     values = [
         "0" if "*" not in text and text.split()[-2] in structures else f"(uint64_t){name}"
         for text, name in zip(function.parameters, arguments)

@@ -31,12 +31,12 @@ static FL_HOT _Atomic(CUfunction) *place_of_function(fl_cuda_kernel *kernel,
 static FL_HOT CUfunction begin(passage *p, const fl_cuda_call *call, const fl_cuda_launch *launch) {
     fl_cuda_kernel *kernel = fl_cuda_kernel_of(launch->function);
     fl_cuda_item *item = &p->item;
-    *item =
-        (fl_cuda_item){.work = {.type = FL_WORK_KERNEL,
-                                .name = kernel ? kernel->name : "",
-                                .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
-                                .block = {launch->block[0], launch->block[1], launch->block[2]}},
-                       .stream = fl_cuda_stream(call, launch->stream)};
+    /* Set apart, since a compiler clears a larger struct with a slow string instruction. */
+    item->work = (fl_work){.type = FL_WORK_KERNEL, .name = kernel ? kernel->name : ""};
+    memcpy(item->work.grid, launch->grid, sizeof launch->grid);
+    memcpy(item->work.block, launch->block, sizeof launch->block);
+    item->stream = fl_cuda_stream(call, launch->stream);
+    item->alone = false;
     if (kernel && !fl_cuda_is_capturing(item->stream))
         item->work.nth = atomic_fetch_add_explicit(&kernel->launches, 1, memory_order_relaxed) + 1;
     fl_cuda_queue_begin(item);

@@ -18,11 +18,6 @@ enum { LONGEST_GAP = 64, MOST_TOKENS = 64, TOKENS_A_TICK = 1, SITE_BITS = 1 << 1
 
 atomic_uint fl_cuda_tick = MOST_TOKENS;
 
-FL_HOT bool fl_cuda_is_capturing(CUstream stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return fl_cuda_captures && (FL_CU(cuStreamIsCapturing, stream, &status) || status);
-}
-
 static bool is_new_site(const fl_work *work) {
     static _Atomic uint64_t seen[SITE_BITS / 64];
     uint64_t bit = fl_hash_word((uintptr_t)work->stack, (uintptr_t)work->name << 20) % SITE_BITS;
@@ -56,10 +51,12 @@ static bool marks_change(fl_cuda_lane *lane, const fl_work *work) {
 
 FL_HOT void fl_cuda_queue_begin(fl_cuda_item *item) {
     fl_cuda_thread *thread = fl_cuda_this_thread();
+    item->captured = fl_cuda_is_capturing(item->stream);
+    item->lane = NULL;
+    item->entry = NULL;
     if (!thread)
         return;
     item->work.stack = fl_stack_cached(&thread->stacks, (uintptr_t)item->work.name);
-    item->captured = fl_cuda_is_capturing(item->stream);
     if (item->captured)
         return;
     fl_cuda_lane *lane = item->lane = fl_cuda_lane_for(thread, item->stream);

@@ -8,7 +8,8 @@ typedef struct {
     fl_work work;    /* the caller fills in all but `stack` and `order` */
     CUstream stream; /* as fl_cuda_stream gives it */
     bool alone;      /* it needs a marker on both sides */
-    bool captured;   /* set by fl_cuda_queue_begin: it goes into a graph, and does not run now */
+    /* fl_cuda_queue_begin sets the rest. */
+    bool captured; /* it goes into a graph, and does not run now */
     fl_cuda_lane *lane;
     struct fl_time_entry *entry; /* if it is timed */
 } fl_cuda_item;
@@ -18,7 +19,10 @@ void fl_cuda_queue_begin(fl_cuda_item *item);
 CUresult fl_cuda_queue_end(fl_cuda_item *item, CUresult result);
 
 /* Whether a stream as fl_cuda_stream gives it must not be given work of the probe's. */
-bool fl_cuda_is_capturing(CUstream stream);
+static inline bool fl_cuda_is_capturing(CUstream stream) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return fl_cuda_captures && (FL_CU(cuStreamIsCapturing, stream, &status) || status);
+}
 
 /* No other thread can ask about a per-thread stream, so its last work is marked before a wait. */
 void fl_cuda_mark_own_stream(void);
