@@ -4,8 +4,8 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from cuda_driver import CHECKED
-from harness import FAULTLINE, ROOT, line_of, main, run
+from cuda_driver import CASES, CHECKED
+from harness import FAULTLINE, ROOT, line_of, main, run, unsanitized
 from stand_in import StandInCase
 
 KERNELS = ROOT / "tests" / "ptx" / "kernels.ptx"
@@ -121,6 +121,12 @@ class NewDriver(EitherDriver, StandInCase):
         result = self.check("ending_contexts")
         self.assertEqual((result.stdout, result.returncode), ("[30]\n" * 25, 0), result.stderr)
 
+    @unsanitized
+    def test_a_module_is_forgotten_with_its_context(self):
+        case = "modules_that_end_with_their_context"
+        bare = run(*CHECKED, case, env=self.settings())
+        self.assertLess(int(self.check(case).stdout), int(bare.stdout) + 10)
+
     def test_a_kernel_goes_by_its_own_name_and_not_its_scope(self):
         for options in ["--only", "fill"], ["--skip", "scope"]:
             self.assert_found(self.check("scoped_name", options), ("null-resource", "fill"))
@@ -179,6 +185,10 @@ class NewDriver(EitherDriver, StandInCase):
             "compiling checks into `gather`",
             self.check("neighbour", STAND_IN_LINK_SECONDS="2").stderr,
         )
+
+    def test_modules_may_be_unloaded_while_a_kernel_of_no_known_module_is_launched(self):
+        env = self.settings(MALLOC_PERTURB_="85")
+        self.assert_clean(self.faultline("check", CASES, "unloads_beside_launches", env=env))
 
 
 class OldDriver(EitherDriver, StandInCase):

@@ -185,12 +185,30 @@ def ending_contexts():
         gather(upload(10, 20), 0, 1)
         cuda.cuDevicePrimaryCtxRelease_v2(0)
         cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
+        load(TEXT)
     done.set()
 
 
 def load(text):
     cuda.cuModuleLoadData(byref(module), text)
     kernel.cache_clear()
+
+
+def modules_that_end_with_their_context():
+    """Prints how many of their 100 megabytes are still allocated. The stand-in keeps one copy."""
+    libc = ctypes.CDLL(None)
+    libc.mallinfo2.restype = type("Info", (ctypes.Structure,), {"_fields_": [("n", c_size_t * 10)]})
+
+    def allocated():
+        words = libc.mallinfo2().n
+        return words[4] + words[7]
+
+    before = allocated()
+    for _ in range(100):
+        load(TEXT + b" " * 10**6)
+        cuda.cuDevicePrimaryCtxRelease_v2(0)
+        cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
+    print((allocated() - before) // 10**6)
 
 
 def scoped_name():

@@ -79,6 +79,26 @@ CASE(library_kernel) {
     }
 }
 
+static void *load_and_unload(void *done) {
+    TRY(cuCtxSetCurrent(context));
+    for (CUmodule other; !*(_Atomic bool *)done; TRY(cuModuleUnload(other)))
+        TRY(cuModuleLoadData(&other, "kernels"));
+    return NULL;
+}
+
+/* The library was never loaded, as far as the probe knows. */
+CASE(unloads_beside_launches) {
+    CUkernel handle;
+    pthread_t thread;
+    _Atomic bool done = false;
+    TRY(NEWER(cuLibraryGetKernel)(&handle, NULL, "in_library"));
+    pthread_create(&thread, NULL, load_and_unload, &done);
+    for (int i = 0; i < 20000; i++)
+        LAUNCH((CUfunction)handle, NULL, DO_NOTHING, 0, NULL);
+    done = true;
+    pthread_join(thread, NULL);
+}
+
 CASE(big_block) {
     SHAPED(guilty, 1, 1, 2048, 0); /* big_block */
 }

@@ -8,6 +8,7 @@
 #include "probe/cuda/check/kernels.h"
 #include "probe/cuda/check/quarantine.h"
 #include "probe/cuda/check/regions.h"
+#include "probe/cuda/check/sources.h"
 #include "probe/cuda/check/tables.h"
 #include "probe/cuda/queue.h"
 
@@ -132,15 +133,7 @@ void fl_check_before_end(CUcontext handle) {
         fl_check_collect_from(device, NULL);
 }
 
-void fl_check_after_end(CUcontext handle) {
-    if (!handle || !fl_checking())
-        return;
-    fl_quarantine_drop_owned(handle);
-    fl_guard_drop_owned(handle);
-    fl_regions_drop_owned(handle);
-    fl_check_device *device = find(handle);
-    if (!device)
-        return;
+static void close_device(fl_check_device *device) {
     fl_drop_kernels(device, NULL);
     fl_drop_tables(device);
     pthread_mutex_lock(&fl_check_lock);
@@ -151,4 +144,16 @@ void fl_check_after_end(CUcontext handle) {
     device->counting = device->canaries_tried = false;
     device->handle = NULL;
     pthread_mutex_unlock(&fl_check_lock);
+}
+
+void fl_check_after_end(CUcontext handle) {
+    if (!handle || !fl_checking())
+        return;
+    fl_quarantine_drop_owned(handle);
+    fl_guard_drop_owned(handle);
+    fl_regions_drop_owned(handle);
+    fl_check_device *device = find(handle);
+    if (device)
+        close_device(device);
+    fl_drop_sources_of(handle);
 }

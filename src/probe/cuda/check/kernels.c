@@ -131,6 +131,22 @@ static fl_kernel_event *open_account(const fl_check_kernel *kernel) {
     return account ? account : &unrecorded;
 }
 
+/* A kernel with no source is dropped at every unloading, perhaps while another thread launches it.
+ * So it is not freed, but set aside for the next kernel that is the same. */
+static fl_map set_aside;
+
+static uint64_t likeness(const fl_check_kernel *kernel) {
+    return fl_hash_word(fl_hash_word(kernel->identity, (uintptr_t)kernel->device),
+                        (uintptr_t)kernel->handle);
+}
+
+static void dispose_of(fl_check_kernel *kernel) {
+    if (kernel->source)
+        free_kernel(kernel);
+    else
+        fl_map_put(&set_aside, likeness(kernel), kernel);
+}
+
 static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
     const fl_cuda_kernel *known = fl_cuda_kernel_of(handle);
     fl_check_kernel *kernel = known && *known->name ? calloc(1, sizeof *kernel) : NULL;
@@ -153,7 +169,10 @@ static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
     }
     kernel->account = open_account(kernel);
     fl_step_back(aside);
-    return kernel;
+    fl_check_kernel *same = kernel->source ? NULL : fl_map_take(&set_aside, likeness(kernel));
+    if (same)
+        free_kernel(kernel);
+    return same ? same : kernel;
 }
 
 fl_check_kernel *fl_meet_kernel(fl_check_device *device, CUfunction handle) {
@@ -214,7 +233,7 @@ void fl_drop_kernels(fl_check_device *device, const fl_source *source) {
         fl_map_take(&device->kernels, (uintptr_t)kernel->handle);
     }
     pthread_mutex_unlock(&fl_check_lock);
-    for (fl_check_kernel *kernel; (kernel = doomed); free_kernel(kernel)) {
+    for (fl_check_kernel *kernel; (kernel = doomed); dispose_of(kernel)) {
         doomed = kernel->next;
         for (const fl_variant *variant = kernel->variants; aside.entered && variant;
              variant = variant->next)

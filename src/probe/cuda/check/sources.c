@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "base/hash.h"
 #include "base/regular_file.h"
@@ -32,11 +33,15 @@ struct fl_source {
     pthread_mutex_t lock;
     reading *readings;
     variable *variables;
+    CUcontext context; /* that a module ends with; NULL for a library */
+    struct fl_source *prev, *next;
 };
 
 static fl_map sources; /* by handle */
 static fl_map by_name; /* libraries, by the names of the kernels that were asked of them */
 static fl_map owners;  /* by a kernel's or a library's module's handle: the handle of its source */
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+static fl_source *listed;
 
 static void add_source(void *handle, bool library, fl_image image) {
     fl_source *source = calloc(1, sizeof *source);
@@ -49,7 +54,13 @@ static void add_source(void *handle, bool library, fl_image image) {
     if (!source || !fl_map_put(&sources, (uintptr_t)handle, source)) {
         free(source);
         free(copy);
+        return;
     }
+    if (!library)
+        FL_CU(cuCtxGetCurrent, &source->context);
+    pthread_mutex_lock(&listing);
+    DL_APPEND(listed, source);
+    pthread_mutex_unlock(&listing);
 }
 
 static void add_file(void *handle, bool library, const char *path) {
@@ -221,13 +232,36 @@ static void free_source(fl_source *source) {
     free(source);
 }
 
+static void drop(fl_source *source) {
+    pthread_mutex_lock(&listing);
+    DL_DELETE(listed, source);
+    pthread_mutex_unlock(&listing);
+    if (fl_map_get(&sources, (uintptr_t)source->handle) == source)
+        fl_map_take(&sources, (uintptr_t)source->handle);
+    if (!fl_check_is_over)
+        free_source(source);
+}
+
+static fl_source *any_of(CUcontext context) {
+    fl_source *source;
+    pthread_mutex_lock(&listing);
+    DL_SEARCH_SCALAR(listed, source, context, context);
+    pthread_mutex_unlock(&listing);
+    return source;
+}
+
+void fl_drop_sources_of(CUcontext context) {
+    for (fl_source *source; (source = any_of(context));)
+        drop(source);
+}
+
 /* The handle may be reused the moment that the driver has it back. */
-#define UNLOAD_HOOK(layer, name, handle)                                \
-    FL_CUDA_HOOK(layer, name) {                                         \
-        fl_source *source = fl_map_take(&sources, (uintptr_t)(handle)); \
-        if (source && !fl_check_is_over)                                \
-            free_source(source);                                        \
-        return FL_CUDA_PASS(layer, name);                               \
+#define UNLOAD_HOOK(layer, name, handle)                               \
+    FL_CUDA_HOOK(layer, name) {                                        \
+        fl_source *source = fl_map_get(&sources, (uintptr_t)(handle)); \
+        if (source)                                                    \
+            drop(source);                                              \
+        return FL_CUDA_PASS(layer, name);                              \
     }
 UNLOAD_HOOK(check_sources, cuModuleUnload, hmod)
 UNLOAD_HOOK(check_sources, cuLibraryUnload, library)

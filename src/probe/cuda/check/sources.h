@@ -16,4 +16,7 @@ const fl_ptx_module *fl_source_module(fl_source *source, const char *kernel, uin
 /* Where the current context's copy of the module keeps a variable; 0 if it is not found. */
 CUdeviceptr fl_source_variable(fl_source *source, const char *name);
 
+/* Forgets the modules of a context that has ended, once its kernels are dropped. */
+void fl_drop_sources_of(CUcontext context);
+
 #endif
