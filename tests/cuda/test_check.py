@@ -109,6 +109,7 @@ class NewDriver(EitherDriver, StandInCase):
         self.assert_has(self.assert_found(result, ("runaway-loop", "count")), severity="error")
         self.assertEqual(result.stdout, "0\n")
 
+    @unsanitized
     def test_padding_does_not_hide_a_long_copy(self):
         result = self.check("long_copy")
         self.assert_has(self.only_finding(result), kind="api-error")

@@ -54,6 +54,14 @@ class Guest(Case):
         )
 
 
+class Sanitized(StandInCase):
+    def test_a_program_built_with_address_sanitizer_runs_in_every_mode(self):
+        env = self.environment(ASAN_OPTIONS="detect_leaks=0:verify_asan_link_order=0")
+        for mode in "run", "check", "time":
+            result = self.faultline(mode, f"{CASES}_asan", "clean", env=env)
+            self.assertEqual((result.stdout, result.returncode), ("result 42\n", 0), result.stderr)
+
+
 class Installed(StandInCase):
     def test_from_a_path_with_a_space(self):
         for part in "bin", "lib", "share":

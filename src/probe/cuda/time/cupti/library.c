@@ -1,6 +1,7 @@
 #include "probe/cuda/time/cupti/library.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -36,19 +37,23 @@ static void *open_library(void) {
     return library;
 }
 
+static __typeof__(memmem) *search;
+
 static int search_program(struct dl_phdr_info *program, size_t size, void *found) {
     static const char name[] = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED";
     (void)size;
     for (const ElfW(Phdr) *s = program->dlpi_phdr; s < program->dlpi_phdr + program->dlpi_phnum;
          s++)
         if (s->p_type == PT_LOAD && s->p_flags & PF_R && !(s->p_flags & PF_W) &&
-            memmem((const void *)(program->dlpi_addr + s->p_vaddr), s->p_filesz, name, sizeof name))
+            search((const void *)(program->dlpi_addr + s->p_vaddr), s->p_filesz, name, sizeof name))
             *(bool *)found = true;
     return 1;
 }
 
 bool fl_cupti_is_in_program(void) {
     bool found = false;
+    /* A sanitizer's own would abort at the gaps that it puts between the program's constants. */
+    search = fl_real_dlsym(dlopen(LIBC_SO, RTLD_LAZY), "memmem");
     dl_iterate_phdr(search_program, &found);
     return found;
 }
