@@ -80,7 +80,7 @@ class Loss(Frames):
 
     def test_a_label_that_an_earlier_submission_left_open(self):
         """One that lies too deep to be kept is left out, and no other stands in for it."""
-        for ended, label in (39, "depth 1"), (8, "depth 32"), (7, None):
+        for ended, label in (71, f"depth {1:200}"), (8, f"depth {64:200}"), (7, None):
             finding = self.lose("left-open", 1, offers="markers", env={"ENDED": str(ended)})
             self.assertEqual(finding.get("label"), label)
 

@@ -1,33 +1,64 @@
 /* labels.c: the program's labels around work. */
 #include <stdlib.h>
 
-#include "probe/common/labels.h"
 #include "probe/vulkan/commands.h"
+
+/* Labels that a program never ends are counted but not kept beyond this depth. */
+enum { MOST_LABELS = 64 };
+
+/* Unlike those of a launch path, these are kept whole. */
+typedef struct {
+    uint64_t depth;
+    char *names[MOST_LABELS];
+} label_stack;
 
 /* A queue's own labels, and those that command buffers left open on it, nest apart. */
 typedef struct {
     fl_vk_object object;
-    fl_labels own, left_open;
+    label_stack own, left_open;
 } queue_labels;
 
-/* NULL if there is none, or it lies too deep to be kept. */
-static const char *innermost(const fl_labels *labels) {
-    return labels->depth && labels->depth <= FL_LABEL_DEPTH ? fl_labels_top(labels) : NULL;
+static void push(label_stack *stack, const char *name) {
+    if (stack->depth < MOST_LABELS)
+        stack->names[stack->depth] = strdup(name ? name : "");
+    stack->depth++;
+}
+
+static void pop(label_stack *stack) {
+    if (!stack->depth)
+        return;
+    stack->depth--;
+    if (stack->depth < MOST_LABELS)
+        free(stack->names[stack->depth]);
+}
+
+static const char *top(const label_stack *stack) {
+    return stack->depth && stack->depth <= MOST_LABELS ? stack->names[stack->depth - 1] : NULL;
+}
+
+static void release_queue(void *object) {
+    queue_labels *labels = object;
+    while (labels->own.depth || labels->left_open.depth) {
+        pop(&labels->own);
+        pop(&labels->left_open);
+    }
 }
 
 static queue_labels *labels_of(fl_vk_device *device, VkQueue queue) {
     queue_labels *labels = fl_vk_find(device, QUEUE, queue);
-    return labels ? labels : fl_vk_track(device, FL_VK_KEY(QUEUE, queue), sizeof *labels);
+    if (!labels && (labels = fl_vk_track(device, FL_VK_KEY(QUEUE, queue), sizeof *labels)))
+        labels->object.release = release_queue;
+    return labels;
 }
 
 /* The names go round a ring, which is left with the outermost: a stack keeps no others. */
-static void leave_open(fl_labels *labels, const fl_vk_label *label) {
-    const char *names[FL_LABEL_DEPTH];
+static void leave_open(label_stack *labels, const fl_vk_label *label) {
+    const char *names[MOST_LABELS];
     size_t count = 0;
     for (; label; label = label->outer)
-        names[count++ % FL_LABEL_DEPTH] = label->name;
+        names[count++ % MOST_LABELS] = label->name;
     while (count)
-        fl_labels_push(labels, names[--count % FL_LABEL_DEPTH]);
+        push(labels, names[--count % MOST_LABELS]);
 }
 
 static void inherit(fl_vk_commands *commands, const char *name) {
@@ -45,14 +76,14 @@ void fl_vk_submit_labels(fl_vk_device *device, VkQueue queue, fl_vk_commands *co
     queue_labels *labels = labels_of(device, queue);
     if (!labels)
         return;
-    const char *open = innermost(labels->left_open.depth ? &labels->left_open : &labels->own);
+    const char *open = top(labels->left_open.depth ? &labels->left_open : &labels->own);
     inherit(commands, open);
     for (const fl_vk_execution *e = commands->executions; e; e = e->next)
         inherit(fl_vk_commands_of(e->secondary), e->label                 ? e->label->name
                                                  : commands->labels_ended ? NULL
                                                                           : open);
     for (uint32_t i = 0; i < commands->labels_ended; i++)
-        fl_labels_pop(&labels->left_open);
+        pop(&labels->left_open);
     leave_open(&labels->left_open, commands->label);
 }
 
@@ -129,7 +160,7 @@ hook_QueueBeginDebugUtilsLabelEXT(VkQueue queue, const VkDebugUtilsLabelEXT *lab
     fl_vk_device *device = fl_vk_device_of(queue);
     queue_labels *labels = labels_of(device, queue);
     if (labels)
-        fl_labels_push(&labels->own, label->pLabelName);
+        push(&labels->own, label->pLabelName);
     device->checked.QueueBeginDebugUtilsLabelEXT(queue, label);
 }
 
@@ -137,7 +168,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_QueueEndDebugUtilsLabelEXT(VkQueue queue)
     fl_vk_device *device = fl_vk_device_of(queue);
     queue_labels *labels = labels_of(device, queue);
     if (labels)
-        fl_labels_pop(&labels->own);
+        pop(&labels->own);
     device->checked.QueueEndDebugUtilsLabelEXT(queue);
 }
 

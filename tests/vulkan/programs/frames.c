@@ -213,9 +213,9 @@ static void unlabelled(stage *s) {
 /* One submission opens 40 labels, the next ends some, and the third has the work. */
 static void left_open(stage *s) {
     VkCommandBuffer commands = begin(s, NULL);
-    for (int depth = 1; depth <= 40; depth++) {
-        char name[16];
-        snprintf(name, sizeof name, "depth %d", depth);
+    for (int depth = 1; depth <= 72; depth++) {
+        char name[256];
+        snprintf(name, sizeof name, "depth %200d", depth);
         gpu_begin_label(&s->g, commands, name);
     }
     submit(s, commands);
