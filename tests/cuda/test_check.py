@@ -109,12 +109,12 @@ class NewDriver(EitherDriver, StandInCase):
         self.assert_has(self.assert_found(result, ("runaway-loop", "count")), severity="error")
         self.assertEqual(result.stdout, "0\n")
 
-    @unsanitized
     def test_padding_does_not_hide_a_long_copy(self):
         result = self.check("long_copy")
         self.assert_has(self.only_finding(result), kind="api-error")
         self.assertEqual(result.stdout, "1\n")
 
+    @unsanitized
     def test_padding_does_not_hide_a_copy_or_fill_that_lands_in_it(self):
         self.assertEqual(self.check("in_the_padding").stdout.split(), list("111101"))
 
