@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -61,15 +60,19 @@ class Benchmark:
         title = "a launch of a 20 µs kernel"
         self.compare(title, self.chosen(), 2, 1000, self.directory / "launches", 20)
 
-    def training(self) -> None:
-        """The processes of a model take up to 65 GB of the GPU."""
-        ways = self.chosen("bare", "run", "blocking", "time", "tracer")
+    def train(self, ways: Ways) -> None:
+        """A card of 80 GB holds four ways at a time."""
         for title, model, copies, steps in (
             ("a step of a transformer, bound by the GPU", "large", 2, 1),
             ("a step of ResNet-50", "resnet", 3, 1),
             ("a step of a transformer, bound by launches", "small", 5, 2),
         ):
             self.compare(title, ways, copies, steps, sys.executable, HERE / "train.py", model)
+
+    def training(self) -> None:
+        self.train(self.chosen("bare", "run", "blocking"))
+        if not self.options.ways:
+            self.train(self.chosen("bare", "time", "tracer"))
 
     def start(self) -> None:
         ways = self.chosen("bare", "run", "blocking", "time", "tracer")
@@ -93,11 +96,8 @@ class Benchmark:
 
     def memory(self) -> None:
         print("resident KiB after each million launches")
-        ways = [way for way in self.chosen("run", "time") if way in ("run", "time", "events")]
-        launches = [self.directory / "launches", 0]
-        with ThreadPoolExecutor() as pool:
-            results = pool.map(lambda way: self.report(way, *launches, text="1000000\n" * 10), ways)
-        for way, (printed, rows) in zip(ways, results):
+        for way in self.chosen("run", "time").keys() & {"run", "time", "events"}:
+            printed, rows = self.report(way, self.directory / "launches", 0, text="1000000\n" * 10)
             timed = sum(row["count"] for row in rows.values())
             print(f"  {way:12}", *printed.split()[3::2], f"({timed} timed)")
 

@@ -3,6 +3,7 @@
 usage: frameworks.py FAULTLINE [--sanitizer] [eager|compiled|replayed|graph|cupy|jax]...
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from turns import Process, ask, listen, start, take_turns
+from turns import NoAnswer, Process, ask, finish, listen, start, take_turns
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 NAMES = ["eager", "compiled", "replayed", "graph", "cupy", "jax"]
@@ -29,47 +30,46 @@ def memory_of(pid: str) -> int:
     return next(int(size) for owner, size in (row.split(", ") for row in rows) if owner == pid)
 
 
-def finish(process: Process) -> tuple[float, str, int]:
+def last_step(process: Process) -> tuple[float, str, int]:
     """The time and result of one more step, and the memory that the process then has."""
     ask(process, 1)
     time, result, pid = listen(process)
     memory = memory_of(pid)
-    assert process.stdin
-    process.stdin.close()
+    finish(process)
     return float(time), result, memory
 
 
-def measure(name: str, bare: Process, checked: Process, *sanitized: Process) -> None:
-    times = take_turns([bare, checked], STEPS_A_TURN, SECONDS)
-    (_, result, memory), (_, other, more) = finish(bare), finish(checked)
-    line = f"{name:9} {times[bare] / 1e6:6.2f} ms {memory:5} MiB | check "
-    line += f"{times[checked] / times[bare]:.2f}x, memory {more / memory:.2f}x, "
-    line += "same results" if result == other else "RESULTS DIFFER"
-    for process in sanitized:
-        try:
-            time, _, more = finish(process)
-            line += f" | compute-sanitizer {time / times[bare]:.1f}x, memory {more / memory:.2f}x"
-        except (BrokenPipeError, ValueError):
-            line += " | the program did not survive compute-sanitizer"
-    print(line, flush=True)
+def measure_peer(command: list[str], step_ns: float, memory: int) -> str:
+    process = warm(command, 3)
+    try:
+        listen(process)
+        time, _, more = last_step(process)
+    except NoAnswer as failure:
+        return f"under compute-sanitizer it {failure.args[0]}"
+    return f"compute-sanitizer {time / step_ns:.1f}x, memory {more / memory:.2f}x"
 
 
 def main(faultline: str, words: list[str], scratch: Path) -> None:
-    groups = {}
-    for name in [word for word in words if word in NAMES] or NAMES:
-        command = [sys.executable, str(WORKLOADS), name]
+    commands = {
+        name: [sys.executable, str(WORKLOADS), name]
+        for name in [word for word in words if word in NAMES] or NAMES
+    }
+    pairs = {}
+    for name, command in commands.items():
         check = [faultline, "check", "--json", f"{scratch}/{name}.json"]
-        groups[name] = [warm(command, WARM_STEPS), warm(check + command, WARM_STEPS)]
+        pairs[name] = warm(command, WARM_STEPS), warm(check + command, WARM_STEPS)
+    for process in itertools.chain(*pairs.values()):
+        listen(process)
+    for name, (bare, checked) in pairs.items():
+        times = take_turns([bare, checked], STEPS_A_TURN, SECONDS)
+        (_, result, memory), (_, other, more) = last_step(bare), last_step(checked)
+        line = f"{name:9} {times[bare] / 1e6:6.2f} ms {memory:5} MiB | check "
+        line += f"{times[checked] / times[bare]:.2f}x, memory {more / memory:.2f}x, "
+        line += "same results" if result == other else "RESULTS DIFFER"
         if "--sanitizer" in words:
             sanitizer = ["compute-sanitizer", f"--log-file={scratch}/{name}.log"]
-            groups[name].append(warm(sanitizer + command, 3))
-    everyone = [process for group in groups.values() for process in group]
-    for process in everyone:
-        listen(process)
-    for name, group in groups.items():
-        measure(name, *group)
-    for process in everyone:
-        process.wait()
+            line += " | " + measure_peer(sanitizer + commands[name], times[bare], memory)
+        print(line, flush=True)
     findings = [json.loads(path.read_text())["findings"] for path in scratch.glob("*.json")]
     print(f"{sum(map(len, findings))} findings in {len(findings)} reports")
 

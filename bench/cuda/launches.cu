@@ -38,8 +38,7 @@ int main(int, char **argv) {
         for (long i = 0; i < std::min(count, 100L); i++)
             work<0><<<1, 1>>>(0);
         cudaDeviceSynchronize();
-        if (count < 1000000)
-            keep_last_core(); // Long runs are for memory, and go side by side.
+        keep_last_core();
         auto start = std::chrono::steady_clock::now();
         for (long i = 0; i < count; i++)
             (i % 2 ? work<1> : work<0>)<<<1, 1>>>(cycles);

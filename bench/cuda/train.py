@@ -54,6 +54,8 @@ def main() -> None:
     step = make_step(*MODELS[sys.argv[1]]())
     for _ in range(4):
         step()
+    torch.cuda.empty_cache()
+    step()
     gc.freeze()
     core = max(os.sched_getaffinity(0))
     for thread in os.listdir("/proc/self/task"):

@@ -5,33 +5,73 @@ drifts by more. So each way gets several processes, all on one core, which take 
 shuffled order. A process's score is the median of its times, each relative to its round's median.
 """
 
+import atexit
+import contextlib
 import math
 import os
 import random
+import select
+import signal
 import statistics
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+PATIENCE_SECONDS = 90
 Ways = dict[str, list[str]]
 Process = subprocess.Popen[str]
+
+
+class NoAnswer(Exception):
+    pass
 
 
 def start(command: list[str]) -> Process:
     environment = {**os.environ, "PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1"}
     pipe = subprocess.PIPE
     quiet = subprocess.DEVNULL
-    return subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=quiet, text=True, env=environment
+    process = subprocess.Popen(
+        command,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=quiet,
+        text=True,
+        env=environment,
+        start_new_session=True,
     )
+    atexit.register(stop, process)
+    return process
+
+
+def stop(process: Process) -> None:
+    """With the program that it has started, if it is a tool."""
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def finish(process: Process) -> None:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=PATIENCE_SECONDS)
+    stop(process)
 
 
 def ask(process: Process, request: int) -> None:
-    print(request, file=process.stdin, flush=True)
+    with contextlib.suppress(BrokenPipeError):
+        print(request, file=process.stdin, flush=True)
 
 
 def listen(process: Process) -> list[str]:
+    """The words of its one line of answer."""
     assert process.stdout
-    return process.stdout.readline().split()
+    ready, _, _ = select.select([process.stdout], [], [], PATIENCE_SECONDS)
+    words = process.stdout.readline().split() if ready else []
+    if not words:
+        stop(process)
+        raise NoAnswer(
+            "ended early" if ready else f"gave no answer in {PATIENCE_SECONDS} s", process.args
+        )
+    return words
 
 
 def answer(process: Process, request: int) -> float:
@@ -76,8 +116,5 @@ def compare(title: str, ways: Ways, copies: int, request: int, seconds: float) -
         listen(process)
     typical = take_turns(processes, request, seconds)
     show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
-    for process in processes:
-        assert process.stdin
-        process.stdin.close()
-    for process in processes:
-        process.wait()
+    with ThreadPoolExecutor(len(processes)) as pool:
+        list(pool.map(finish, processes))
