@@ -13,20 +13,22 @@ static void path_of(const fl_process *process, uint32_t file, char path[PATH_MAX
                     path);
 }
 
-static bool makes_sense(const fl_span *span) {
+static bool makes_sense(const fl_span *span, uint64_t epoch) {
     return span->type < FL_SPAN_TYPE_COUNT && span->start_ns <= span->end_ns &&
-           span->end_ns < UINT64_C(1) << 62;
+           span->end_ns < UINT64_C(1) << 62 && span->start_ns + epoch <= span->end_ns + epoch &&
+           span->end_ns + epoch <= INT64_MAX;
 }
 
 /* False if the file holds what is no span. */
-static bool read_file(int fd, fl_span_cursor *cursor, fl_span_taker *take, void *context) {
+static bool read_file(int fd, uint64_t epoch, fl_span_cursor *cursor, fl_span_taker *take,
+                      void *context) {
     fl_span spans[1024];
     while (cursor->span < FL_SPANS_A_FILE) {
         ssize_t size = pread(fd, spans, sizeof spans, (off_t)(cursor->span * sizeof *spans));
         if (size < (ssize_t)sizeof *spans)
             break;
         for (size_t i = 0; i < (size_t)size / sizeof *spans; i++, cursor->span++) {
-            if (!makes_sense(&spans[i]))
+            if (!makes_sense(&spans[i], epoch))
                 return false;
             cursor->waiting = !take(&spans[i], context);
             if (cursor->waiting)
@@ -43,7 +45,7 @@ void fl_spans_read(const fl_process *process, fl_span_cursor *cursor, fl_span_ta
         char path[PATH_MAX];
         path_of(process, cursor->file, path);
         int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        bool sound = fd >= 0 && read_file(fd, cursor, take, context);
+        bool sound = fd >= 0 && read_file(fd, fl_spans_epoch(process), cursor, take, context);
         if (fd >= 0)
             close(fd);
         if (sound && cursor->file + 1 == files)

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import struct
 
 from harness import FAULTLINE, SPANS, Case, main, run
 
@@ -69,6 +70,19 @@ class Timings(Case):
 
         sorted(kept.glob("*.flt"))[0].unlink()
         self.assertIn("1 of its 3 .flt files are gone", run(FAULTLINE, "report", recording).stdout)
+
+    def test_times_that_leave_the_calendar_are_damaged(self):
+        kept = self.scratch / "kept"
+        self.time(spans(KERNEL, "k", MS, 700, 1, 1000), "-o", kept)
+        (recording,) = kept.glob("*.flr")
+        data = bytearray(recording.read_bytes())
+        (at,) = struct.unpack_from("<I", data, 12)
+        while at + struct.unpack_from("<I", data, at)[0] < data.index(b".flt"):
+            at += struct.unpack_from("<I", data, at)[0]
+        # The span now starts before 1970, and ends after that.
+        struct.pack_into("<Q", data, at + 24, struct.unpack_from("<Q", data, at + 16)[0] + MS + 350)
+        recording.write_bytes(data)
+        self.assertIn("1 of its 1 .flt files are gone", run(FAULTLINE, "report", recording).stdout)
 
     def test_kept_runs_merge_when_given_by_their_files(self):
         kept = self.scratch / "kept"
