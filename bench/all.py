@@ -11,9 +11,14 @@ from pathlib import Path
 
 from measure import BUILD, FAULTLINE, ROOT, Words
 
-DEPS = Path(os.environ.get("FL_DEPS", ROOT / ".deps"))
+# This is on the path once `measure` is imported.
+import khronos
+
+HAS_NVIDIA = bool(shutil.which("nvidia-smi"))
+HAS_GPU = HAS_NVIDIA or any(Path("/dev/dri").glob("renderD*"))
 FFMPEG = [
-    shutil.which("ffmpeg", path=f"{DEPS / 'ffmpeg' / 'bin'}:{os.environ['PATH']}") or "ffmpeg",
+    shutil.which("ffmpeg", path=f"{khronos.DEPS / 'ffmpeg' / 'bin'}:{os.environ['PATH']}")
+    or "ffmpeg",
     *"-loglevel error -init_hw_device vulkan=vk:0 -filter_hw_device vk -f lavfi".split(),
     *"-i testsrc2=s=1280x720:r=60:d=30 -vf".split(),
     *"format=yuv420p,hwupload,gblur_vulkan,hwdownload,format=yuv420p -f null -".split(),
@@ -40,17 +45,34 @@ BENCHMARKS: dict[str, Words] = {
 }
 
 
+def lack(name: str) -> str:
+    if name.startswith("cuda") and not HAS_NVIDIA:
+        return "an NVIDIA GPU"
+    if name.startswith("vulkan") and not HAS_GPU and not khronos.CONDA.exists():
+        return "a GPU, or conda-forge's lavapipe"
+    return ""
+
+
+def run(name: str, options: list[str]) -> int:
+    """Debian's lavapipe lacks features and crashes ffmpeg, so the newest stands in for a GPU."""
+    if lack(name):
+        print(f"skipped: it needs {lack(name)}", flush=True)
+        return 0
+    driver = {} if HAS_GPU or not name.startswith("vulkan") else khronos.driver()
+    if name in ("vulkan-run", "vulkan-time"):
+        driver.pop("LD_LIBRARY_PATH", None)  # ffmpeg brings its own libraries
+    return subprocess.run([*BENCHMARKS[name], *options], env={**os.environ, **driver}).returncode
+
+
 def main(words: list[str]) -> int:
     if words and words[0] not in BENCHMARKS:
         sys.exit(f"{__doc__}\nNAME is one of: {' '.join(BENCHMARKS)}")
     if words:
-        return subprocess.run([*BENCHMARKS[words[0]], *words[1:]]).returncode
+        return run(words[0], words[1:])
     failed = []
-    for name, command in BENCHMARKS.items():
+    for name in BENCHMARKS:
         print(f"\n== {name}", flush=True)
-        if name.startswith("cuda") and not shutil.which("nvidia-smi"):
-            print("skipped: it needs an NVIDIA GPU")
-        elif subprocess.run(command).returncode:
+        if run(name, []):
             failed.append(name)
     if failed:
         print(f"\nfailed: {' '.join(failed)}")

@@ -84,7 +84,7 @@ def main() -> None:
         env = environment(scratch, options.batches, options.gpu_time)
         result = harness.run(harness.FAULTLINE, options.mode, "--", *options.command, env=env)
         if result.returncode or "incomplete" in result.stderr:
-            sys.exit(result.stderr)
+            sys.exit(f"{result.stderr}the program ended with status {result.returncode}")
         print_cost(time_turns(scratch, options.gpu_time))
 
 
