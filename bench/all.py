@@ -16,7 +16,8 @@ import khronos
 
 HAS_NVIDIA = bool(shutil.which("nvidia-smi"))
 HAS_GPU = HAS_NVIDIA or any(Path("/dev/dri").glob("renderD*"))
-FFMPEG = [
+FFMPEG_IN_TURNS = [
+    *"--batches 20 --".split(),
     shutil.which("ffmpeg", path=f"{khronos.DEPS / 'ffmpeg' / 'bin'}:{os.environ['PATH']}")
     or "ffmpeg",
     *"-loglevel error -init_hw_device vulkan=vk:0 -filter_hw_device vk -f lavfi".split(),
@@ -36,8 +37,8 @@ BENCHMARKS: dict[str, Words] = {
     "cuda-frameworks": script("cuda/frameworks.py", FAULTLINE, "--sanitizer"),
     "vulkan-check": script("vulkan/run.py"),
     "vulkan-dispatches": script("vulkan/cost.py"),
-    "vulkan-run": script("vulkan/programs.py", "--mode", "run", "--", *FFMPEG),
-    "vulkan-time": script("vulkan/programs.py", "--mode", "time", "--", *FFMPEG),
+    "vulkan-run": script("vulkan/programs.py", "--mode", "run", *FFMPEG_IN_TURNS),
+    "vulkan-time": script("vulkan/programs.py", "--mode", "time", *FFMPEG_IN_TURNS),
     "library": [BUILD / "tests" / "library" / "library_cost"],
     "reports": script("reports.py"),
     "explain": script("explain.py"),
