@@ -120,11 +120,8 @@ int fl_command_attached(char **words) {
     launch l = {0};
     fl_error err;
     int status;
-    if (!fl_attached_start(words + 1, &l.arena, &l.options, &err) || !prepare(&l, &err)) {
-        fl_error outcome;
-        fl_fail(&outcome, "%s; the program runs without faultline", err.text);
-        return release(&l, fl_complain(&outcome));
-    }
+    if (!fl_attached_start(words + 1, &l.arena, &l.options, &err) || !prepare(&l, &err))
+        return release(&l, fl_say("%s; the program runs without faultline", err.text));
     fl_attached_answer();
     l.leaves_crash_file = words[1] && *words[1] && l.run.temporary;
     fl_sweep_leftovers(&l.run, l.leaves_crash_file ? fl_crash_file_rescue : NULL);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "probe/common/allocations.h"
 #include "probe/common/guest.h"
 #include "probe/common/repeats.h"
@@ -75,7 +76,7 @@ void fl_cuda_note_symbol(const void *address) {
 /* The driver calls this on the thread that failed. Its last line only repeats the code. */
 static void note_log(void *data, CUlogLevel level, char *message, size_t length) {
     (void)data;
-    bool telling = level == CU_LOG_LEVEL_ERROR && strncmp(message, "Returning ", 10) != 0;
+    bool telling = level == CU_LOG_LEVEL_ERROR && !fl_has_prefix(message, "Returning ");
     fl_cuda_evidence *e = telling && !fl_cuda_is_asking ? evidence() : NULL;
     if (e)
         snprintf(e->log, sizeof e->log, "%.*s", (int)length, message);
@@ -227,7 +228,7 @@ CUresult fl_cuda_driver_failed(const fl_cuda_call *call, CUresult code, const ui
                          .argument_count = e->argument_count},
               e->function->name);
     fl_cuda_forget_evidence();
-    if (call->id == FL_ID_cuLibraryGetKernel || !strncmp(e->function->name, "cuLaunch", 8))
+    if (call->id == FL_ID_cuLibraryGetKernel || fl_has_prefix(e->function->name, "cuLaunch"))
         fl_cuda_runtime_show_launches(false);
     return code;
 }

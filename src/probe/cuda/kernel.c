@@ -49,17 +49,14 @@ static bool ask_name(CUfunction handle, bool in_library, const char **name) {
     return !result && *name;
 }
 
-/* NULL if the handle is new, or in doubt. */
-static FL_HOT fl_cuda_kernel *current_kernel(CUfunction handle) {
-    fl_cuda_kernel *kernel = fl_map_get(&by_handle, (uintptr_t)handle);
-    return kernel && kernel->generation == generation ? kernel : NULL;
+static bool is_current(const fl_cuda_kernel *kernel) {
+    return kernel && kernel->generation == generation;
 }
 
 FL_HOT fl_cuda_kernel *fl_cuda_kernel_of(CUfunction handle) {
-    fl_cuda_kernel *kernel = current_kernel(handle);
-    if (!handle || kernel)
+    fl_cuda_kernel *kernel = fl_map_get(&by_handle, (uintptr_t)handle);
+    if (!handle || is_current(kernel))
         return kernel;
-    kernel = fl_map_get(&by_handle, (uintptr_t)handle);
     const char *name = NULL;
     bool in_library = kernel && kernel->in_library;
     if (ask_name(handle, in_library, &name))
@@ -118,7 +115,7 @@ FL_CUDA_HOOK(kernel, cuLibraryGetKernel) {
 /* cuDNN asks this before each launch. */
 FL_HOT FL_CUDA_HOOK(kernel, cuKernelGetFunction) {
     CUresult result = FL_CUDA_PASS(kernel, cuKernelGetFunction);
-    if (!result && current_kernel(*pFunc))
+    if (!result && is_current(fl_map_get(&by_handle, (uintptr_t)*pFunc)))
         return result;
     const fl_cuda_kernel *known = fl_map_get(&by_handle, (uintptr_t)kernel);
     return known ? named(result, pFunc, known->name, false) : result;

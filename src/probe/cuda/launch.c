@@ -13,8 +13,8 @@ typedef struct {
 } passage;
 
 /* The runtime launches a CUkernel, whose function for the context the driver looks up each time.
- * With a framework's cold caches that costs more than all of the probe, so it is looked up once.
- * A function may only be launched in the current context. */
+ * With a framework's cold caches that costs over half as much as the probe, so it is looked up
+ * once. A function may only be launched in the current context. */
 static FL_HOT _Atomic(CUfunction) *place_of_function(fl_cuda_kernel *kernel,
                                                      const fl_cuda_item *item) {
     if (!kernel || !kernel->in_library || !item->lane || fl_cuda_checking)

@@ -1,6 +1,7 @@
 #include "probe/cuda/runtime_call.h"
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "probe/cuda/device_facts.h"
 #include "probe/cuda/failure.h"
 #include "probe/cuda/launch.h"
@@ -74,7 +75,7 @@ static bool returns_own_error(const fl_runtime_call *call) {
     for (size_t i = 0; i < FL_COUNT(others); i++)
         if (is_named(call, others[i]))
             return false;
-    return !strncmp(call->name, "cuda", 4);
+    return fl_has_prefix(call->name, "cuda");
 }
 
 void fl_runtime_note_failure(const fl_runtime_call *call) {

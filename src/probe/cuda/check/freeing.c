@@ -15,10 +15,7 @@ void fl_freeing_begin(fl_freeing *freeing) {
 
 void fl_freeing_end(fl_freeing *freeing) {
     pthread_mutex_lock(&lock);
-    fl_freeing **link = &under_way;
-    while (*link != freeing)
-        link = &(*link)->next;
-    *link = freeing->next;
+    LL_DELETE(under_way, freeing);
     pthread_cond_broadcast(&ended);
     pthread_mutex_unlock(&lock);
 }

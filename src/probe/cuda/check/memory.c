@@ -124,8 +124,7 @@ FL_CUDA_HOOK(check_memory, cuMemUnmap) {
 
 /* The addresses may now go to anything in the process. */
 FL_CUDA_HOOK(check_memory, cuMemAddressFree) {
-    if (fl_checking())
-        fl_regions_forget_freed(ptr, size);
+    fl_regions_forget_freed(ptr, size);
     return FL_CUDA_PASS(check_memory, cuMemAddressFree);
 }
 
