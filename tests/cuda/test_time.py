@@ -78,6 +78,11 @@ class EitherWay:
     def test_many_ranges_for_each_launch(self):
         self.assertEqual(self.time("deep_ranges").counts, {"after": 6000, "deep": 24000})
 
+    def test_ranges_wait_for_work_that_is_still_queued(self):
+        result = self.time("ranges_behind_slow_work")
+        self.assertEqual(result.counts, {"before": 1, "after": 300, "deep": 9600})
+        self.assertNotIn("incomplete", result.report)
+
     def test_a_started_range_is_written_whatever_lies_outside_it(self):
         self.assert_has(self.time("ranges_beside_silence").counts, after=3, beside=1)
 

@@ -1,5 +1,6 @@
 """`time` on an NVIDIA GPU, by CUPTI and by events."""
 
+import re
 import unittest
 
 from cuda_driver import SOURCES
@@ -38,8 +39,10 @@ class Timed(GpuCase):
 
     def test_a_program_with_cupti_linked_in(self):
         program = self.directory / "static_profiler"
-        if run(NVCC, SOURCES / "static_profiler.cu", "-lcupti_static", "-o", program).returncode:
+        built = run(NVCC, SOURCES / "static_profiler.cu", "-lcupti_static", "-o", program)
+        if re.search(r"cupti\.h: No such file|cannot find -lcupti_static", built.stderr):
             self.skipTest("needs CUPTI's static library")
+        self.assertEqual(built.returncode, 0, built.stderr)
         self.start("static", program, mode="time")
         result = self.finished("static")
         self.assert_clean(result)

@@ -171,12 +171,15 @@ class Compiled(ToolCase):
 
     def test_ptxas_accepts_random_kernels(self):
         texts = [path.read_text() for path in HERE.glob("*.golden.ptx")]
+        takes_hints = int(re.search(r"release (\d+)", run(PTXAS, "--version").stdout)[1]) >= 13
         for seed in range(1, 41):
             path = self.save(self.rewrite("--random", seed))
             launch = [2, 8, 0, "@64", "@512", 3, 9, 100] * (seed % 2)
-            hints = seed % 3 == 0 and "release 13" in run(PTXAS, "--version").stdout
+            hints = takes_hints and seed % 3 == 0
             texts.append(self.rewrite(path, "k", *launch, HINTS=str(int(hints))))
         self.assert_accepted(texts)
+        if not takes_hints:
+            self.skipTest("hints need ptxas 13")
 
     def test_the_benchmark_kernels_without_data_dependence_are_proved(self):
         module = self.compile(ROOT / "bench" / "cuda" / "kernels.cu", "-ptx", "-lineinfo")

@@ -20,6 +20,7 @@ export FL_SANITIZER FL_KILLS=20 VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1
 
 status=0
 ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)" "$@" || status=$?
+grep -h '\.\.\. skipped' "$build/Testing/Temporary/LastTest.log" || true
 for log in "$logs"/*; do
     [[ -e $log ]] && cat "$log" && status=1
 done

@@ -53,6 +53,7 @@ class Kills(LoadCase):
         os.kill(told[0] or launcher.pid, signal.SIGKILL)
         _, text = launcher.communicate(timeout=60)
         self.assertEqual(launcher.returncode, 128 + signal.SIGKILL, text)
+        self.assertGreaterEqual(told[1], moment, text)
         (path,) = directory.glob("*.json")
         report = json.loads(path.read_text())
         self.assertIn(failures(report) - told[1], (0, 1), text)

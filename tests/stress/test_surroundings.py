@@ -73,6 +73,8 @@ class FullDisk(Surroundings):
                     self.assertEqual((result.stdout, result.returncode), ("done\n", 0))
                     self.assertEqual("problems" in result.report, not free_kib or mode == "time")
 
+
+class FullDevice(LoadCase):
     def test_a_report_that_cannot_be_written_is_an_error(self):
         result = run(FAULTLINE, "check", "--json", "/dev/full", DEMO, env=LAVAPIPE)
         self.assertEqual(result.returncode, 125)

@@ -513,6 +513,19 @@ CASE(deep_ranges) {
     }
 }
 
+/* More than half of a journal waits behind the first kernel. */
+CASE(ranges_behind_slow_work) {
+    LAUNCH(before, NULL, DO_SPIN, 500, NULL);
+    for (int i = 0; i < 300; i++) {
+        for (int depth = 0; depth < 32; depth++)
+            nvtxRangePushA("deep");
+        LAUNCH(after, NULL, DO_NOTHING, 0, NULL);
+        for (int depth = 0; depth < 32; depth++)
+            nvtxRangePop();
+    }
+    TRY(cuCtxSynchronize());
+}
+
 /* Ranges without work take no names, and the stand-in's CUPTI has no record of that copy. */
 CASE(ranges_beside_silence) {
     CUstream side;

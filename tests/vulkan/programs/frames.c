@@ -210,7 +210,7 @@ static void unlabelled(stage *s) {
     wait(s);
 }
 
-/* One submission opens 40 labels, the next ends some, and the third has the work. */
+/* One submission opens 72 labels, the next ends some, and the third has the work. */
 static void left_open(stage *s) {
     VkCommandBuffer commands = begin(s, NULL);
     for (int depth = 1; depth <= 72; depth++) {
