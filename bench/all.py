@@ -18,8 +18,7 @@ HAS_NVIDIA = bool(shutil.which("nvidia-smi"))
 HAS_GPU = HAS_NVIDIA or any(Path("/dev/dri").glob("renderD*"))
 FFMPEG_IN_TURNS = [
     *"--batches 20 --".split(),
-    shutil.which("ffmpeg", path=f"{khronos.DEPS / 'ffmpeg' / 'bin'}:{os.environ['PATH']}")
-    or "ffmpeg",
+    khronos.FFMPEG,
     *"-loglevel error -init_hw_device vulkan=vk:0 -filter_hw_device vk -f lavfi".split(),
     *"-i testsrc2=s=1280x720:r=60:d=30 -vf".split(),
     *"format=yuv420p,hwupload,gblur_vulkan,hwdownload,format=yuv420p -f null -".split(),
@@ -36,6 +35,7 @@ BENCHMARKS: dict[str, Words] = {
     "cuda-check": script("cuda/check.py", FAULTLINE),
     "cuda-frameworks": script("cuda/frameworks.py", FAULTLINE, "--sanitizer"),
     "vulkan-check": script("vulkan/run.py"),
+    "vulkan-ffmpeg": script("vulkan/ffmpeg.py"),
     "vulkan-dispatches": script("vulkan/cost.py"),
     "vulkan-run": script("vulkan/programs.py", "--mode", "run", *FFMPEG_IN_TURNS),
     "vulkan-time": script("vulkan/programs.py", "--mode", "time", *FFMPEG_IN_TURNS),
@@ -44,6 +44,7 @@ BENCHMARKS: dict[str, Words] = {
     "explain": script("explain.py"),
     "parsers": script("parsers.py"),
 }
+USING_FFMPEG = ("vulkan-ffmpeg", "vulkan-run", "vulkan-time")
 
 
 def lack(name: str) -> str:
@@ -51,6 +52,8 @@ def lack(name: str) -> str:
         return "an NVIDIA GPU"
     if name.startswith("vulkan") and not HAS_GPU and not khronos.CONDA.exists():
         return "a GPU, or conda-forge's lavapipe"
+    if name in USING_FFMPEG and not khronos.FFMPEG.exists():
+        return "conda-forge's ffmpeg"
     return ""
 
 
@@ -60,7 +63,7 @@ def run(name: str, options: list[str]) -> int:
         print(f"skipped: it needs {lack(name)}", flush=True)
         return 0
     driver = {} if HAS_GPU or not name.startswith("vulkan") else khronos.driver()
-    if name in ("vulkan-run", "vulkan-time"):
+    if name in USING_FFMPEG:
         driver.pop("LD_LIBRARY_PATH", None)  # ffmpeg brings its own libraries
     return subprocess.run([*BENCHMARKS[name], *options], env={**os.environ, **driver}).returncode
 

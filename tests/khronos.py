@@ -10,6 +10,7 @@ DEPS = Path(os.environ.get("FL_DEPS", ROOT / ".deps"))
 CONDA = DEPS / "vulkan"
 NEWER_LAYERS = CONDA / "share" / "vulkan" / "explicit_layer.d"
 REWRITE_TOOL = BUILD / "tests" / "vulkan" / "rewrite_tool"
+FFMPEG = DEPS / "ffmpeg" / "bin" / "ffmpeg"
 PLAYER = BUILD / "tests" / "vulkan" / "player"
 
 

@@ -14,6 +14,8 @@ from typing import Any
 from turns import Ways, compare
 
 HERE = Path(__file__).resolve().parent
+MODELS = ["transformer", "resnet", "gpt2", "convnext"]
+USUAL_WAYS = ["bare", "run", "blocking", "time", "tracer"]
 PROGRAMS = {
     "launches": [HERE / "launches.cu", "-arch=native"],
     "timed": [HERE.parent.parent / "tests" / "cuda" / "programs" / "timed.cu", "-arch=native"],
@@ -48,34 +50,35 @@ class Benchmark:
     def chosen(self, *usual: str) -> Ways:
         return {way: self.ways[way] for way in self.options.ways or usual or self.ways}
 
-    def compare(self, title: str, ways: Ways, copies: int, request: int, *command: object) -> None:
+    def compare(
+        self, titles: list[str], ways: Ways, copies: int, request: int, *command: object
+    ) -> None:
         commands = {way: [*prefix, *map(str, command)] for way, prefix in ways.items()}
-        compare(title, commands, self.options.copies or copies, request, self.options.seconds)
+        compare(titles, commands, self.options.copies or copies, request, self.options.seconds)
 
     def empty(self) -> None:
         title = "a launch of an empty kernel"
-        self.compare(title, self.chosen(), 3, 5000, self.directory / "launches", 0)
+        self.compare([title], self.chosen(), 3, 5000, self.directory / "launches", 0)
 
     def brief(self) -> None:
         title = "a launch of a 20 µs kernel"
-        self.compare(title, self.chosen(), 2, 1000, self.directory / "launches", 20)
+        self.compare([title], self.chosen(), 2, 1000, self.directory / "launches", 20)
 
-    def train(self, ways: Ways) -> None:
-        """A card of 80 GB holds four ways at a time."""
-        for title, model, copies, steps in (
-            ("a step of a transformer, bound by the GPU", "large", 2, 1),
-            ("a step of ResNet-50", "resnet", 3, 1),
-            ("a step of a transformer, bound by launches", "small", 5, 2),
-        ):
-            self.compare(title, ways, copies, steps, sys.executable, HERE / "train.py", model)
+    def train(self, size: str, copies: int, steps: int) -> None:
+        titles = [f"a step of {model}, {size}" for model in MODELS]
+        command = [sys.executable, HERE / "train.py", size, *MODELS]
+        self.compare(titles, self.chosen(*USUAL_WAYS), copies, steps, *command)
 
-    def training(self) -> None:
-        self.train(self.chosen("bare", "run", "blocking"))
-        if not self.options.ways:
-            self.train(self.chosen("bare", "time", "tracer"))
+    def large(self) -> None:
+        """The GPU sets the pace. Ten of these fit a card of 80 GB."""
+        self.train("large", 2, 1)
+
+    def small(self) -> None:
+        """The host sets the pace."""
+        self.train("small", 4, 2)
 
     def start(self) -> None:
-        ways = self.chosen("bare", "run", "blocking", "time", "tracer")
+        ways = self.chosen(*USUAL_WAYS)
         samples: dict[str, list[float]] = {way: [] for way in ways}
         for _ in range(self.options.copies or 3):
             for way, prefix in ways.items():
@@ -114,13 +117,13 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["empty", "brief", "training", "start", "memory", "agreement"]
+    parts = ["empty", "brief", "large", "small", "start", "memory", "agreement"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faultline")
     parser.add_argument("parts", nargs="*", default=parts, help=" ".join(parts))
     parser.add_argument("--ways", nargs="+", help="the first is the base")
     parser.add_argument("--copies", type=int, help="processes a way")
-    parser.add_argument("--seconds", type=float, default=10, help="of turns, in each comparison")
+    parser.add_argument("--seconds", type=float, default=6, help="of turns, in each comparison")
     parser.add_argument("--keep", type=Path, help="a directory for the programs that it builds")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,6 @@
 """What `faultline check` costs the programs of workloads.py, beside compute-sanitizer.
 
-usage: frameworks.py FAULTLINE [--sanitizer] [eager|compiled|replayed|graph|cupy|jax]...
+usage: frameworks.py FAULTLINE [--sanitizer] [NAME]...
 """
 
 import itertools
@@ -14,7 +14,7 @@ from pathlib import Path
 from turns import NoAnswer, Process, ask, finish, listen, start, take_turns
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
-NAMES = ["eager", "compiled", "replayed", "graph", "cupy", "jax"]
+NAMES = ["eager", "compiled", "replayed", "graph", "cupy", "small-image", "large-image", "jax"]
 WARM_STEPS, STEPS_A_TURN, SECONDS = 30, 20, 1.5
 
 
@@ -63,7 +63,7 @@ def main(faultline: str, words: list[str], scratch: Path) -> None:
     for name, (bare, checked) in pairs.items():
         times = take_turns([bare, checked], STEPS_A_TURN, SECONDS)
         (_, result, memory), (_, other, more) = last_step(bare), last_step(checked)
-        line = f"{name:9} {times[bare] / 1e6:6.2f} ms {memory:5} MiB | check "
+        line = f"{name:11} {times[bare] / 1e6:6.2f} ms {memory:5} MiB | check "
         line += f"{times[checked] / times[bare]:.2f}x, memory {more / memory:.2f}x, "
         line += "same results" if result == other else "RESULTS DIFFER"
         if "--sanitizer" in words:

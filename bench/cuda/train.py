@@ -1,5 +1,5 @@
-"""train.py MODEL: trains it for the benchmark. It prints a line when it is warm and has moved to
-one core. Then, for each line with a number of steps, it prints their median nanoseconds."""
+"""train.py small|large MODEL...: trains each in turn for the benchmark. It prints a line when one is
+warm. Then, for each line with a number of steps, it prints their median nanoseconds, until a 0."""
 
 import gc
 import os
@@ -14,23 +14,37 @@ import torch  # type: ignore
 Model = tuple[torch.nn.Module, torch.Tensor]
 
 
-def transformer(layers: int, width: int, batch: int, sequence: int) -> Model:
+def transformer(large: bool) -> Model:
+    layers, width, batch, sequence = (6, 1024, 12, 1024) if large else (4, 128, 8, 64)
     layer = torch.nn.TransformerEncoderLayer(width, 8, 4 * width, batch_first=True)
     return torch.nn.TransformerEncoder(layer, layers), torch.randn(batch, sequence, width)
 
 
-def resnet() -> Model:
+def images(large: bool) -> torch.Tensor:
+    return torch.randn(64, 3, 224, 224) if large else torch.randn(4, 3, 64, 64)
+
+
+def resnet(large: bool) -> Model:
     import torchvision  # type: ignore
 
-    return torchvision.models.resnet50(), torch.randn(64, 3, 224, 224)
+    return torchvision.models.resnet50(), images(large)
 
 
-# The GPU bounds the first, and the launches the second.
-MODELS: dict[str, Callable[[], Model]] = {
-    "large": lambda: transformer(8, 1024, 16, 1024),
-    "small": lambda: transformer(4, 128, 8, 64),
-    "resnet": resnet,
-}
+# Nothing in faultline is tuned to the next two.
+def gpt2(large: bool) -> Model:
+    from transformers import GPT2Config, GPT2Model  # type: ignore
+
+    layers, width, batch, sequence = (4, 1024, 8, 1024) if large else (2, 256, 4, 64)
+    config = GPT2Config(vocab_size=4096, n_layer=layers, n_embd=width, n_head=8, use_cache=False)
+    model = GPT2Model(config)
+    model.register_forward_hook(lambda model, tokens, output: output.last_hidden_state)
+    return model, torch.randint(config.vocab_size, (batch, sequence))
+
+
+def convnext(large: bool) -> Model:
+    import torchvision
+
+    return torchvision.models.convnext_tiny(), images(large)
 
 
 def make_step(model: torch.nn.Module, data: torch.Tensor) -> Callable[[], float]:
@@ -50,22 +64,35 @@ def make_step(model: torch.nn.Module, data: torch.Tensor) -> Callable[[], float]
     return step
 
 
-def main() -> None:
-    step = make_step(*MODELS[sys.argv[1]]())
+def move_to(cores: set[int]) -> None:
+    for thread in os.listdir("/proc/self/task"):
+        name = Path("/proc/self/task", thread, "comm").read_text()
+        if int(thread) == os.getpid() or name.startswith("pt_autograd"):
+            os.sched_setaffinity(int(thread), cores)
+
+
+def serve(step: Callable[[], float]) -> None:
     for _ in range(4):
         step()
     torch.cuda.empty_cache()
     step()
     gc.freeze()
-    core = max(os.sched_getaffinity(0))
-    for thread in os.listdir("/proc/self/task"):
-        name = Path("/proc/self/task", thread, "comm").read_text()
-        if int(thread) == os.getpid() or name.startswith("pt_autograd"):
-            os.sched_setaffinity(int(thread), {core})
+    cores = os.sched_getaffinity(0)
+    move_to({max(cores)})
     print(0, flush=True)
-    for count in sys.stdin:
+    while count := int(sys.stdin.readline() or 0):
         step()  # Another process had the core and the GPU until now.
-        print(statistics.median(step() for _ in range(int(count))), flush=True)
+        print(statistics.median(step() for _ in range(count)), flush=True)
+    move_to(cores)
+    gc.unfreeze()
+
+
+def main() -> None:
+    models = {model.__name__: model for model in (transformer, resnet, gpt2, convnext)}
+    for name in sys.argv[2:]:
+        serve(make_step(*models[name](sys.argv[1] == "large")))
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 main()

@@ -107,14 +107,17 @@ def show(title: str, times: dict[str, list[float]]) -> None:
         )
 
 
-def compare(title: str, ways: Ways, copies: int, request: int, seconds: float) -> None:
-    """A command prints a line when it is ready, and then nanoseconds for each request that it
-    reads."""
+def compare(titles: list[str], ways: Ways, copies: int, request: int, seconds: float) -> None:
+    """A command prints a line when it is ready for a title's work, and then nanoseconds for each
+    request that it reads. A request for 0 moves it on to the next."""
     groups = {way: [start(command) for _ in range(copies)] for way, command in ways.items()}
     processes = [process for group in groups.values() for process in group]
-    for process in processes:
-        listen(process)
-    typical = take_turns(processes, request, seconds)
-    show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
+    for number, title in enumerate(titles):
+        for process in processes if number else []:
+            ask(process, 0)
+        for process in processes:
+            listen(process)
+        typical = take_turns(processes, request, seconds)
+        show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
     with ThreadPoolExecutor(len(processes)) as pool:
         list(pool.map(finish, processes))

@@ -67,6 +67,21 @@ def cupy_heat(size: int = 1024) -> Step:
     return step
 
 
+def cupy_filters(size: int) -> Step:
+    """Nothing in faultline is tuned to these kernels, all of which CuPy compiles from source."""
+    import cupy
+    from cupyx.scipy import ndimage  # type: ignore
+
+    image = cupy.random.RandomState(0).rand(size, size, dtype=cupy.float32)
+
+    def step() -> float:
+        smooth = ndimage.gaussian_filter(ndimage.median_filter(image, 3), 2)
+        edges = ndimage.sobel(ndimage.rotate(smooth, 20, reshape=False, order=1))
+        return float(ndimage.zoom(ndimage.grey_dilation(edges, 5), 0.75, order=1).max())
+
+    return step
+
+
 def jax_network(width: int = 512, batch: int = 1024) -> Step:
     import jax  # type: ignore
 
@@ -94,7 +109,12 @@ def jax_network(width: int = 512, batch: int = 1024) -> Step:
 
 def main() -> None:
     name = sys.argv[1]
-    makers: dict[str, Callable[[], Step]] = {"cupy": cupy_heat, "jax": jax_network}
+    makers: dict[str, Callable[[], Step]] = {
+        "cupy": cupy_heat,
+        "small-image": lambda: cupy_filters(256),
+        "large-image": lambda: cupy_filters(4096),
+        "jax": jax_network,
+    }
     step = makers[name]() if name in makers else transformer(name)
     for request in sys.stdin:
         times = []

@@ -18,6 +18,14 @@ import khronos  # noqa: E402
 LAYERS = khronos.PLAYER.parent / "layers"
 
 
+def stopwatch(laps: Path, others: dict[str, str]) -> dict[str, str]:
+    """`others`, with the stopwatch above any layer that it names: that one's batches get no lap."""
+    path = "VK_LAYER_PATH" if "VK_LAYER_PATH" in others else "VK_ADD_LAYER_PATH"
+    own = {path: str(LAYERS), "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_stopwatch"}
+    both = {name: f"{own[name]}:{others[name]}" for name in own.keys() & others.keys()}
+    return {**others, **own, **both, "STOPWATCH_FILE": str(laps)}
+
+
 def environment(scratch: Path, batches: int, gpu_time: bool) -> dict[str, str]:
     """The loader puts the implicit layers of a configuration folder first."""
     manifest = json.loads((LAYERS / "switch.json").read_text())
@@ -26,16 +34,11 @@ def environment(scratch: Path, batches: int, gpu_time: bool) -> dict[str, str]:
     folder = scratch / "vulkan" / "implicit_layer.d"
     folder.mkdir(parents=True)
     (folder / "switch.json").write_text(json.dumps(manifest))
-    stopwatch = {
-        "VK_ADD_LAYER_PATH": str(LAYERS),
-        "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_stopwatch",
-        "STOPWATCH_FILE": str(scratch / "laps"),
-    }
     return {
         "XDG_CONFIG_DIRS": str(scratch),
         "SWITCH_FILE": str(scratch / "turns"),
         "SWITCH_BATCHES": str(batches),
-        **(stopwatch if gpu_time else {}),
+        **(stopwatch(scratch / "laps", {}) if gpu_time else {}),
     }
 
 

@@ -5,8 +5,8 @@ import unittest
 
 import khronos
 from harness import Case, main, run
+from khronos import FFMPEG
 
-FFMPEG = khronos.DEPS / "ffmpeg" / "bin" / "ffmpeg"
 FILTERS = [
     "gblur_vulkan",
     "nlmeans_vulkan=r=3:p=3",

@@ -1,0 +1,85 @@
+"""GPU time of ffmpeg's shaders on a small and a large frame, in each mode and under Khronos GPU-AV.
+
+Nothing in faultline is tuned to these. The frame stays on the GPU, and stopwatch.c times it.
+"""
+
+import argparse
+import math
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from programs import read_rows, stopwatch
+
+# These are on the path once `programs` is imported.
+import harness
+import khronos
+
+FRAMES = 24
+FILTERS = {
+    "box blur": "avgblur_vulkan",
+    "Gaussian blur": "gblur_vulkan=sigma=2",
+    "deinterlace": "bwdif_vulkan",
+    "denoise": "nlmeans_vulkan=r=5:p=3",
+    "scale": "scale_vulkan=iw*3/4:ih*3/4",
+    "project": "v360_vulkan",
+    "detect scenes": "scdet_vulkan",
+}
+MODES: dict[str, list[str | Path]] = {
+    "run": [harness.FAULTLINE, "run"],
+    "check": [harness.FAULTLINE, "check", "--no-validation"],
+    "time": [harness.FAULTLINE, "time"],
+}
+WAYS = ["bare", *MODES, "GPU-AV"]
+
+
+def measure(way: str, graph: str, size: str, laps: Path) -> tuple[float, str]:
+    """The median microseconds of a frame, and a digest of the last."""
+    peer = khronos.gpu_av({}) if way == "GPU-AV" else {}
+    result = harness.run(
+        *MODES.get(way, []),
+        khronos.FFMPEG,
+        *"-v error -init_hw_device vulkan=vk:0 -filter_hw_device vk -f lavfi -i".split(),
+        f"testsrc2=s={size}:r=1:d=1",
+        "-vf",
+        f"format=yuv420p,hwupload,loop={FRAMES}:1,{graph},"
+        f"select=eq(n\\,{FRAMES}),hwdownload,format=yuv420p",
+        *"-f md5 -".split(),
+        env=stopwatch(laps, peer),
+    )
+    if result.returncode and peer:
+        return math.nan, ""
+    if result.returncode:
+        sys.exit(f"{result.stderr}{graph} ended with status {result.returncode} under {way}")
+    return statistics.median(ns for _, ns in read_rows(laps)) / 1e3, result.stdout
+
+
+def print_row(name: str, bare: str, ratios: list[float]) -> None:
+    cells = ["crashed" if math.isnan(ratio) else f"{ratio:.2f}x" for ratio in ratios]
+    print(f"| {name:14} |", *(f"{cell:>8} |" for cell in [bare, *cells]), flush=True)
+
+
+def print_table(size: str, laps: Path) -> None:
+    print(f"\n| {size} | bare, µs |", *(f"{way} |" for way in WAYS[1:]))
+    rows = []
+    for name, graph in FILTERS.items():
+        times, digests = zip(*(measure(way, graph, size, laps) for way in WAYS))
+        if len(set(digests[:-1])) > 1:
+            sys.exit(f"{graph} gave another picture under faultline")
+        rows.append([time / times[0] for time in times[1:]])
+        print_row(name, f"{times[0]:.1f}", rows[-1])
+    known = [[ratio for ratio in way if not math.isnan(ratio)] or [math.nan] for way in zip(*rows)]
+    print_row("geometric mean", "", [statistics.geometric_mean(way) for way in known])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["320x180", "1920x1080"])
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in parser.parse_args().sizes:
+            print_table(size, Path(scratch, "laps"))
+
+
+if __name__ == "__main__":
+    main()
