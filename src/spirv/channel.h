@@ -13,6 +13,10 @@
  * were moved, the ranges if it follows pointers, and the table of each set that it uses. */
 enum { FL_CHANNEL_GRAPHICS_COLUMNS = 5, FL_CHANNEL_SLOTS_ROW = 0, FL_CHANNEL_PUSH_ROW = 1 };
 
+/* Each load on the way to a size delays a small dispatch by 0.4 µs. So where there is room, the
+ * first tables' addresses come as push constants, in order, right below the record's. */
+enum { FL_CHANNEL_MOST_PUSHED_TABLES = 3 };
+
 /* A table is 32-bit words. For each binding it has a count, that many sizes, and a zero. The size
  * of a descriptor that cannot be used is zero too. */
 #define FL_CHANNEL_ANY_SIZE UINT32_MAX

@@ -29,14 +29,25 @@ void fl_spv_enable_addresses(fl_spv_module *m) {
                     name.count);
 }
 
-fl_id fl_spv_emit_record(fl_spv_builder *b) {
+static fl_id emit_pushed(fl_spv_builder *b, uint32_t cell) {
     fl_spv_module *m = b->m;
     fl_id type = fl_spv_uints(m, 2);
-    fl_id member = fl_spv_number(m, m->channel->push_member);
+    fl_id member = fl_spv_number(m, m->channel->push_member + cell);
     fl_id pointer =
         fl_spv_op(b, SpvOpAccessChain, fl_spv_pointer(m, SpvStorageClassPushConstant, type),
                   m->channel->push_variable, member);
     return fl_spv_op(b, SpvOpLoad, type, pointer);
+}
+
+fl_id fl_spv_emit_record(fl_spv_builder *b) {
+    return emit_pushed(b, b->m->result->pushed_tables);
+}
+
+fl_id fl_spv_emit_table(fl_spv_builder *b, uint32_t index) {
+    const fl_spv_result *result = b->m->result;
+    return index < result->pushed_tables
+               ? emit_pushed(b, index)
+               : fl_spv_emit_cell(b, result->first_set_row + index - result->pushed_tables);
 }
 
 fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index) {

@@ -30,8 +30,9 @@ typedef struct {
 } fl_spv_bound;
 
 typedef struct fl_spv_channel {
-    fl_id push_variable; /* its member `push_member` is the record's address */
+    fl_id push_variable; /* from `push_member` on: the pushed tables, then the record */
     uint32_t push_member;
+    uint32_t spare_cells; /* those of the options that the shader's own block leaves free */
     fl_id moved_variable; /* the program's own push constants, if they are in the way */
     fl_id views[FL_SPV_VIEW_COUNT];
     fl_id report, lookup, look_at_clock; /* functions, made when they are first called */
@@ -46,6 +47,8 @@ static inline bool fl_spv_has_vulkan_model(const fl_spv_module *m) {
 }
 void fl_spv_enable_addresses(fl_spv_module *m);
 fl_id fl_spv_emit_record(fl_spv_builder *b);
+/* The address of the table of one of the result's sets. */
+fl_id fl_spv_emit_table(fl_spv_builder *b, uint32_t index);
 /* A pointer to element `index` of the memory at `address`. */
 fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
 fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);

@@ -3,8 +3,9 @@
 #include "spirv/channel_code.h"
 #include "spirv/scope.h"
 
-/* A loop needs no watching if it runs fewer iterations than this, and is the innermost or not. */
-enum { SHORT_INNER_LOOP = 1 << 20, SHORT_OUTER_LOOP = 64 };
+/* A loop needs no watching if its nest runs fewer iterations than the first, or it alone fewer than
+ * the second. Loops of under the third are common. */
+enum { SHORT_NEST = 1 << 20, SHORT_OUTER_LOOP = 64, USUAL_LOOP = 1 << 12 };
 enum { NEIGHBOURS = 32 }; /* how far back a match is looked for */
 
 static bool same_indices(const fl_spv_address *a, const fl_spv_address *b) {
@@ -29,17 +30,30 @@ static void demand(fl_spv_scope *scope, const fl_spv_address *address) {
     FL_PUSH(scope->b.m->arena, scope->demands, *address);
 }
 
-/* A long outer loop is common, and must not send its inner ones down the checked path. */
+/* The most rounds that inner loops make in one iteration: from 1 to SHORT_NEST. */
+static int64_t rounds_within(fl_spv_scope *scope, const fl_spv_loop *loop) {
+    int64_t rounds = 0;
+    FL_EACH (child, loop->children) {
+        fl_spv_spend(scope->b.m, 1);
+        int64_t last = fl_spv_interval_of(scope->b.m, fl_spv_iterations(scope, *child), false).high;
+        rounds = FL_MIN(rounds + (last + 1) * rounds_within(scope, *child), SHORT_NEST);
+    }
+    return FL_MAX(rounds, 1);
+}
+
+/* A test of an outer loop that often fails would send its inner ones down the checked path. */
 static bool cover_loop(fl_spv_scope *scope, fl_spv_loop *loop) {
-    bool outer = loop->children.count;
+    if (!scope->loop)
+        return false;
+    uint32_t most = (uint32_t)FL_MAX(SHORT_NEST / rounds_within(scope, loop), SHORT_OUTER_LOOP);
     const fl_spv_range *iterations =
-        scope->loop && (scope->everything || !outer) ? fl_spv_iterations(scope, loop) : NULL;
+        scope->everything || most >= USUAL_LOOP ? fl_spv_iterations(scope, loop) : NULL;
     if (!iterations)
         return false;
     fl_spv_builder *b = &scope->b;
     fl_id ok = iterations->ok;
     fl_spv_require(b, &ok, SpvOpULessThan, iterations->span,
-                   fl_spv_number(b->m, outer ? SHORT_OUTER_LOOP : SHORT_INNER_LOOP));
+                   fl_spv_number(b->m, scope->in_step ? USUAL_LOOP : most));
     if (ok == fl_spv_truth(b->m, false))
         return false;
     scope->ok = fl_spv_math(b, SpvOpLogicalAnd, scope->ok, ok);

@@ -33,12 +33,16 @@ static fl_spv_inst *block_of(fl_spv_module *m, fl_id variable) {
 void fl_spv_plan_push_constants(fl_spv_module *m) {
     fl_id variable = 0;
     fl_spv_visit(m, find_variable, &variable);
+    m->channel->spare_cells = FL_MIN(m->options->spare_cells, FL_CHANNEL_MOST_PUSHED_TABLES);
     if (!variable)
         return;
     fl_spv_shape shape = fl_spv_shape_of(m, block_of(m, variable)->result);
     /* No member may lie in the padding that follows an array or a struct. */
     bool in_the_way = FL_ALIGN(shape.extent, 16) > m->options->channel_offset ||
                       (shape.at_least && m->options->channel_is_shared);
+    if (shape.at_least || FL_ALIGN(shape.extent, 16) + sizeof(uint64_t) * m->channel->spare_cells >
+                              m->options->channel_offset)
+        m->channel->spare_cells = 0;
     if (in_the_way && shape.smallest_scalar)
         fl_spv_fail(m, "the shader's push constants are full, and have 8- or 16-bit members");
     *(in_the_way ? &m->channel->moved_variable : &m->channel->push_variable) = variable;
@@ -87,10 +91,13 @@ void fl_spv_add_push_constant(fl_spv_module *m) {
         FL_PUSH(m->arena, members, block->args[i]);
     channel->push_member = members.count;
     fl_id address = fl_spv_uints(m, 2);
-    FL_PUSH(m->arena, members, address);
+    uint32_t tables = m->result->pushed_tables;
+    for (uint32_t cell = 0; cell <= tables; cell++)
+        FL_PUSH(m->arena, members, address);
     fl_id longer = fl_spv_global(m, SpvOpTypeStruct, 0, members.items, members.count);
-    fl_spv_decorate_member(m, longer, channel->push_member, SpvDecorationOffset,
-                           m->options->channel_offset);
+    for (uint32_t cell = 0; cell <= tables; cell++)
+        fl_spv_decorate_member(m, longer, channel->push_member + cell, SpvDecorationOffset,
+                               m->options->channel_offset - sizeof(uint64_t) * (tables - cell));
     if (!block) {
         fl_spv_decorate(m, longer, SpvDecorationBlock);
         channel->push_variable = fl_spv_variable(m, SpvStorageClassPushConstant, longer);

@@ -5,6 +5,8 @@
 
 typedef const fl_spv_range *range;
 
+enum { COUNTER_DEPTH = FL_SPV_DEEPEST / 8 }; /* for the starts of counters that are counters */
+
 range fl_spv_new_range(fl_spv_scope *scope, fl_id low, fl_id span, fl_id ok) {
     return fl_arena_copy(scope->b.m->arena, &(fl_spv_range){low, span, ok}, 1,
                          sizeof(fl_spv_range));
@@ -130,8 +132,10 @@ static range of_operation(fl_spv_scope *scope, const fl_spv_inst *inst) {
     const fl_spv_block *at = inst->block;
     fl_id other;
     fl_id value;
-    range x;
+    range x = fl_spv_is_constant_scope(scope) ? fl_spv_interval_operation(scope, inst) : NULL;
     range y;
+    if (x)
+        return x;
     switch (inst->op) {
     case SpvOpIAdd:
     case SpvOpISub:
@@ -158,7 +162,7 @@ static range of_operation(fl_spv_scope *scope, const fl_spv_inst *inst) {
     }
 }
 
-range fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
+static range of_value(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
     fl_spv_module *m = scope->b.m;
     const fl_spv_inst *def = fl_spv_origin(m, id);
     fl_spv_id *info = fl_spv_info(m, def->result);
@@ -169,12 +173,16 @@ range fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
     bool followed =
         fl_spv_is_int32(fl_spv_type_of(m, def->result)) && scope->depth < FL_SPV_DEEPEST;
     /* Elsewhere the position itself is known, which is better than its range. */
-    uint32_t positions = scope->everything && scope->loop ? fl_spv_positions_in_group(m, def) : 0;
+    uint32_t positions = fl_spv_is_constant_scope(scope) ? fl_spv_positions_in_group(m, def) : 0;
     if (positions)
         return up_to(scope, fl_spv_number(m, positions - 1));
     /* A counter's range depends on where it is used, so it is not remembered. */
-    if (!value && followed && (def->op == SpvOpPhi || def->op == SpvOpLoad))
-        return fl_spv_counter_range(scope, def, def->op == SpvOpPhi ? at : def->block);
+    if (!value && followed && (def->op == SpvOpPhi || def->op == SpvOpLoad)) {
+        scope->depth += COUNTER_DEPTH;
+        range counted = fl_spv_counter_range(scope, def, def->op == SpvOpPhi ? at : def->block);
+        scope->depth -= COUNTER_DEPTH;
+        return counted;
+    }
 
     info->range_stamp = m->stamp;
     info->range = NULL;
@@ -188,4 +196,12 @@ range fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
     }
     scope->depth--;
     return info->range;
+}
+
+range fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
+    uint32_t ignored;
+    range whole = of_value(scope, id, at);
+    bool may_narrow = fl_spv_is_constant_scope(scope) && scope->depth < FL_SPV_DEEPEST &&
+                      !fl_spv_constant(scope->b.m, id, &ignored);
+    return may_narrow ? fl_spv_narrow(scope, whole, id, at) : whole;
 }

@@ -23,6 +23,7 @@ static void add_checks(fl_spv_module *m) {
     fl_spv_prove(m);
     fl_spv_mark_counted_loops(m);
     fl_spv_hoist(m);
+    fl_spv_roll_loops(m);
     fl_spv_defer(m);
     fl_spv_merge_loads(m);
     fl_spv_watch_loops(m);
@@ -46,8 +47,8 @@ static void run_passes(fl_spv_module *m, const void *code, size_t size) {
         return;
 
     fl_spv_enable_addresses(m);
-    fl_spv_add_push_constant(m);
     fl_spv_declare_sizes(m);
+    fl_spv_add_push_constant(m);
     if (result->has_checks)
         add_checks(m);
     fl_spv_move_push_constants(m);

@@ -88,7 +88,8 @@ typedef struct {
     bool names_invocation;
     uint32_t ranges_row; /* of the record; 0 if it follows no pointer */
     uint32_t first_set_row;
-    FL_ARRAY(uint32_t) sets; /* whose tables it reads, from that row of the record on */
+    FL_ARRAY(uint32_t) sets; /* whose tables it reads */
+    uint32_t pushed_tables;  /* the first of those; the rest are in the record from that row on */
 } fl_spv_result;
 
 typedef struct {
@@ -97,6 +98,7 @@ typedef struct {
     uint32_t column, columns; /* of the record */
     uint32_t channel_offset;  /* of the 8 bytes of push constants that hold the record's address */
     bool channel_is_shared;   /* the program's own push-constant ranges reach those bytes */
+    uint32_t spare_cells;     /* of 8 bytes, right below them, that those ranges leave free */
     bool robust_storage, robust_uniform, robust_images;
     bool end_loops;         /* that time out */
     uint32_t shared_limit;  /* the bytes of shared memory that a group may have */

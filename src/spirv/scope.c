@@ -37,15 +37,23 @@ fl_spv_scope fl_spv_open_loop_scope(fl_spv_module *m, const fl_spv_flow *flow, f
     return scope;
 }
 
+bool fl_spv_is_fixed_input(fl_spv_module *m, const fl_spv_inst *load) {
+    SpvStorageClass storage = fl_spv_storage_of(m, load->args[0]);
+    return load->count == 1 &&
+           (storage == SpvStorageClassInput || storage == SpvStorageClassPushConstant) &&
+           !fl_spv_decoration(m, fl_spv_path_of(m, load->args[0]).root->result,
+                              SpvDecorationVolatile);
+}
+
 /* It must give the same value before the stretch, and be safe there even if it is never reached. */
 static bool load_can_move(const fl_spv_scope *scope, const fl_spv_inst *load) {
     fl_spv_module *m = scope->b.m;
     fl_spv_path path = fl_spv_path_of(m, load->args[0]);
     if (scope->everything || load->count > 1 || fl_spv_path_varies(m, &path))
         return false;
+    if (fl_spv_is_fixed_input(m, load))
+        return true;
     SpvStorageClass storage = fl_spv_storage_of(m, load->args[0]);
-    if (storage == SpvStorageClassInput || storage == SpvStorageClassPushConstant)
-        return !fl_spv_decoration(m, path.root->result, SpvDecorationVolatile);
     if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
         return load->proved && fl_spv_is_read_only(m, load);
     /* Parameters and private variables may be other names for each other. */
@@ -62,17 +70,20 @@ static bool is_exact(fl_spv_module *m, const fl_spv_inst *inst) {
            fl_spv_storage_of(m, inst->result) == SpvStorageClassPhysicalStorageBuffer;
 }
 
+bool fl_spv_is_exact_operation(fl_spv_module *m, const fl_spv_inst *inst) {
+    if (!inst->type || !is_exact(m, inst))
+        return false;
+    if (fl_spv_is_glsl(m, inst))
+        return inst->args[1] == GLSLstd450SAbs || fl_spv_is_clamp(m, inst);
+    return (inst->traits & FL_SPV_COMPUTES) && inst->op != SpvOpUndef;
+}
+
 static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
     fl_spv_module *m = scope->b.m;
     if (fl_spv_is_chain(inst) || inst->op == SpvOpPtrAccessChain)
         return true;
-    if (!inst->type || !is_exact(m, inst))
-        return false;
-    if (inst->op == SpvOpLoad)
-        return load_can_move(scope, inst);
-    if (fl_spv_is_glsl(m, inst))
-        return inst->args[1] == GLSLstd450SAbs || fl_spv_is_clamp(m, inst);
-    return (inst->traits & FL_SPV_COMPUTES) && inst->op != SpvOpUndef;
+    return inst->op == SpvOpLoad ? is_exact(m, inst) && load_can_move(scope, inst)
+                                 : fl_spv_is_exact_operation(m, inst);
 }
 
 static fl_id recompute(fl_spv_scope *scope, const fl_spv_inst *inst) {

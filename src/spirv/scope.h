@@ -13,6 +13,7 @@ typedef struct {
     bool calls, writes_outside; /* it may write variables that are not its function's own */
     const fl_spv_flow *flow;    /* with `loop`: lets loop counters have ranges */
     fl_spv_loop *loop;
+    bool in_step; /* the group runs that loop together, so its iterations may be slow */
     unsigned depth;
     fl_id ok;
     FL_ARRAY(fl_spv_address) demands;
@@ -23,6 +24,15 @@ fl_spv_scope fl_spv_open_loop_scope(fl_spv_module *m, const fl_spv_flow *flow, f
 /* Makes an instruction part of the stretch. Do so before asking about anything that follows it. */
 void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst);
 
+/* Whether the scope is that of a whole function, in which ranges are constants. */
+static inline bool fl_spv_is_constant_scope(const fl_spv_scope *scope) {
+    return scope->everything && scope->loop;
+}
+
+/* Whether a load is of an input or a push constant that never changes. */
+bool fl_spv_is_fixed_input(fl_spv_module *m, const fl_spv_inst *load);
+/* Whether an instruction gives the same result whenever its operands are the same. */
+bool fl_spv_is_exact_operation(fl_spv_module *m, const fl_spv_inst *inst);
 /* A value that equals `id` wherever the stretch computes it, or 0. */
 fl_id fl_spv_invariant(fl_spv_scope *scope, fl_id id);
 
@@ -41,6 +51,31 @@ const fl_spv_range *fl_spv_range_add(fl_spv_scope *scope, const fl_spv_range *x,
 const fl_spv_range *fl_spv_range_negate(fl_spv_scope *scope, const fl_spv_range *x);
 const fl_spv_range *fl_spv_range_scale(fl_spv_scope *scope, const fl_spv_range *x, fl_id factor);
 
+/* interval.c. Both ends are included. A range that is NULL, wraps or is no constant gives all the
+ * values of the type, and an interval that says nothing gives NULL. */
+typedef struct {
+    int64_t low, high;
+} fl_spv_interval;
+fl_spv_interval fl_spv_interval_of(fl_spv_module *m, const fl_spv_range *range, bool is_signed);
+const fl_spv_range *fl_spv_range_from(fl_spv_scope *scope, fl_spv_interval interval);
+const fl_spv_range *fl_spv_interval_operation(fl_spv_scope *scope, const fl_spv_inst *inst);
+
+/* conditions.c */
+typedef struct {
+    fl_id smaller, larger;
+    bool is_signed, or_equal;
+} fl_spv_comparison;
+/* What is known if a condition holds, or does not. False unless it orders two 32-bit integers. */
+bool fl_spv_read_comparison(fl_spv_module *m, fl_id condition, bool holds, fl_spv_comparison *c);
+/* The two-way branch that is the only way into a block, or NULL. */
+const fl_spv_inst *fl_spv_branch_into(const fl_spv_flow *flow, const fl_spv_block *block,
+                                      bool *holds);
+/* These two are for a constant scope. `range` is that of `id`, and may be NULL. */
+const fl_spv_range *fl_spv_narrow(fl_spv_scope *scope, const fl_spv_range *range, fl_id id,
+                                  const fl_spv_block *at);
+/* Whether a branch says so, of either signed or unsigned values. */
+bool fl_spv_is_at_least(fl_spv_scope *scope, fl_id x, fl_id y, const fl_spv_block *at);
+
 /* counters.c: the range of a phi or load that counts a loop's iterations, or NULL. */
 const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst *value,
                                          const fl_spv_block *at);
@@ -49,6 +84,9 @@ const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst 
 const fl_spv_range *fl_spv_iterations(fl_spv_scope *scope, fl_spv_loop *loop);
 /* Whether the scope's loop compares a counter with something, fixed or not, in every iteration. */
 bool fl_spv_loop_is_counted(fl_spv_scope *scope);
+
+/* in_step.c: whether the group runs the scope's loop together, and leaves it by one exit. */
+bool fl_spv_loop_is_in_step(fl_spv_scope *scope);
 
 /* group_size.c: how many values a component of an invocation's position in its group can have. 0
  * for any other value. */

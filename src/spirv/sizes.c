@@ -58,6 +58,7 @@ void fl_spv_declare_sizes(fl_spv_module *m) {
         if (binding->tracked || !binding->arrayed)
             bound->size = fl_spv_fixed_variable(m, fl_spv_uint(m));
     }
+    result->pushed_tables = FL_MIN(result->sets.count, m->channel->spare_cells);
     result->first_set_row =
         1 + (result->moved_push_constants ? FL_CHANNEL_PUSH_ROW : FL_CHANNEL_SLOTS_ROW);
     FL_EACH (site, result->sites)
@@ -105,8 +106,7 @@ fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address) {
 void fl_spv_fetch_sizes(fl_spv_module *m) {
     fl_spv_builder b = fl_spv_at_start(m, m->entry);
     for (uint32_t i = 0; i < m->channel->tables.count; i++)
-        fl_spv_store(&b, m->channel->tables.items[i],
-                     fl_spv_emit_cell(&b, m->result->first_set_row + i));
+        fl_spv_store(&b, m->channel->tables.items[i], fl_spv_emit_table(&b, i));
     for (uint32_t i = 0; i < m->channel->bindings.count; i++) {
         const fl_spv_binding *binding = &m->result->bindings.items[i];
         const fl_spv_bound *bound = &m->channel->bindings.items[i];

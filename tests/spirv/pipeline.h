@@ -20,6 +20,7 @@ static inline fl_spv_options options_for(const uint32_t *words, size_t count, bo
                               .columns = 1,
                               .channel_offset = unusual ? 8 : 120,
                               .channel_is_shared = unusual,
+                              .spare_cells = unusual ? 0 : 1,
                               .end_loops = unusual,
                               .shared_limit = 1 << 15,
                               .eager_loads = unusual,

@@ -9,6 +9,19 @@
 
 static uint32_t words[FL_SPV_LARGEST_MODULE / 4 + 1];
 
+/* Those whose every site is proved. */
+static void print_proved_lines(const fl_spv_result *result) {
+    enum { LINES = 1 << 12, PROVED = 1, CHECKED = 2 };
+    static uint8_t lines[LINES];
+    FL_EACH (site, result->sites)
+        lines[site->place.line % LINES] |= site->proved ? PROVED : CHECKED;
+    printf("}, \"proved\": [");
+    for (int line = 0, count = 0; line < LINES; line++)
+        if (lines[line] == PROVED)
+            printf("%s%d", count++ ? ", " : "", line);
+    printf("]");
+}
+
 int main(int argc, char **argv) {
     FILE *in = argc >= 3 ? fopen(argv[1], "rb") : NULL;
     if (!in)
@@ -27,7 +40,8 @@ int main(int argc, char **argv) {
 #define PRINT_GAP(id, reason, remedy) \
     printf("%s\"" #id "\": %u", FL_SPV_GAP_##id ? ", " : "", result.gaps[FL_SPV_GAP_##id]);
     FL_SPV_GAPS(PRINT_GAP)
-    puts("}}");
+    print_proved_lines(&result);
+    puts("}");
     FILE *out = result.words ? fopen(argv[2], "wb") : NULL;
     bool written = out && fwrite(result.words, 4, result.word_count, out) == result.word_count;
     if (out)

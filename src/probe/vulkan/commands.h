@@ -7,6 +7,7 @@
 #include "probe/vulkan/shaders.h"
 #include "probe/vulkan/time/stamper.h"
 #include "probe/vulkan/trail.h"
+#include "spirv/channel.h"
 
 typedef enum {
     FL_VK_GRAPHICS,
@@ -128,13 +129,20 @@ fl_vk_set *fl_vk_resolve_set(fl_vk_device *device, const fl_vk_bound_set *bound)
 /* Call it before a reset, holding the device's lock. */
 void fl_vk_forget_pushes(fl_vk_commands *commands);
 
+/* What a command adds to the push constants: the addresses of tables, and last that of its record.
+ */
+typedef struct {
+    VkDeviceAddress cells[FL_CHANNEL_MOST_PUSHED_TABLES + 1];
+    uint32_t count;
+} fl_vk_pushed;
+
 /* push_constants.c: gives the driver the program's values again, if they were displaced. */
 void fl_vk_restore_push_constants(fl_vk_commands *commands, fl_vk_point *point);
-void fl_vk_push_record(fl_vk_commands *commands, VkDeviceAddress record);
+void fl_vk_push_record(fl_vk_commands *commands, const fl_vk_pushed *pushed);
 
 /* records.c: writes the record for the shaders that are bound. 0 if memory ran out. */
 VkDeviceAddress fl_vk_write_record(fl_vk_commands *commands, const fl_vk_point *point,
-                                   uint32_t rows, fl_vk_chunk **chunk);
+                                   uint32_t rows, fl_vk_chunk **chunk, fl_vk_pushed *pushed);
 /* Like fl_vk_keep, in memory that shaders can read. */
 fl_vk_span fl_vk_share(fl_vk_commands *commands, size_t size);
 

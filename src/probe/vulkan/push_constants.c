@@ -15,8 +15,10 @@ static void push(fl_vk_commands *commands, VkShaderStageFlags keepers, uint32_t 
                                   offset, size, values);
 }
 
-void fl_vk_push_record(fl_vk_commands *commands, VkDeviceAddress record) {
-    push(commands, 0, commands->device->channel_offset, sizeof record, &record);
+void fl_vk_push_record(fl_vk_commands *commands, const fl_vk_pushed *pushed) {
+    uint32_t size = pushed->count * sizeof *pushed->cells;
+    push(commands, 0, commands->device->channel_offset + sizeof *pushed->cells - size, size,
+         pushed->cells);
 }
 
 void fl_vk_restore_push_constants(fl_vk_commands *commands, fl_vk_point *point) {

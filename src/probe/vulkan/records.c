@@ -1,6 +1,5 @@
 /* records.c: writes the record that a command's shaders read, as spirv/channel.h lays it out. */
 #include "probe/vulkan/commands.h"
-#include "spirv/channel.h"
 
 fl_vk_span fl_vk_share(fl_vk_commands *commands, size_t size) {
     fl_vk_span span = fl_vk_take(commands->device, &commands->chunks, size);
@@ -27,7 +26,8 @@ static VkDeviceAddress table_for(fl_vk_commands *commands, const fl_vk_bound_set
 }
 
 static void write_column(fl_vk_commands *commands, const fl_vk_point *point,
-                         const fl_vk_shader *shader, uint64_t *cells, size_t columns) {
+                         const fl_vk_shader *shader, uint64_t *cells, size_t columns,
+                         fl_vk_pushed *pushed) {
     cells[FL_CHANNEL_SLOTS_ROW * columns] = shader->slots.address;
     if (shader->info.moved_push_constants) {
         fl_vk_span copy = fl_vk_share(commands, commands->device->push_range.size);
@@ -38,20 +38,25 @@ static void write_column(fl_vk_commands *commands, const fl_vk_point *point,
     if (shader->ranges)
         cells[shader->info.ranges_row * columns] = shader->ranges;
     size_t row = shader->info.first_set_row;
-    FL_EACH (set, shader->info.sets)
-        cells[row++ * columns] = table_for(commands, &point->sets[*set], shader->layout.sets[*set]);
+    FL_EACH (set, shader->info.sets) {
+        VkDeviceAddress table = table_for(commands, &point->sets[*set], shader->layout.sets[*set]);
+        if (pushed->count < shader->info.pushed_tables)
+            pushed->cells[pushed->count++] = table;
+        else
+            cells[row++ * columns] = table;
+    }
 }
 
 VkDeviceAddress fl_vk_write_record(fl_vk_commands *commands, const fl_vk_point *point,
-                                   uint32_t rows, fl_vk_chunk **chunk) {
+                                   uint32_t rows, fl_vk_chunk **chunk, fl_vk_pushed *pushed) {
     size_t columns = point == &commands->points[FL_VK_COMPUTE] ? 1 : FL_CHANNEL_GRAPHICS_COLUMNS;
     fl_vk_span record = fl_vk_share(commands, rows * columns * sizeof(uint64_t));
     *chunk = commands->chunks;
     for (int stage = 0; record.host && stage < FL_STAGE_COUNT; stage++) {
         const fl_vk_shader *shader = point->stages[stage];
         if (shader)
-            write_column(commands, point, shader, (uint64_t *)record.host + shader->column,
-                         columns);
+            write_column(commands, point, shader, (uint64_t *)record.host + shader->column, columns,
+                         pushed);
     }
-    return record.address;
+    return pushed->cells[pushed->count++] = record.address;
 }

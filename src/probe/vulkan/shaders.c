@@ -133,6 +133,9 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .columns = kind == FL_STAGE_COMPUTE ? 1 : FL_CHANNEL_GRAPHICS_COLUMNS,
         .channel_offset = device->channel_offset,
         .channel_is_shared = shares_channel(device, stage),
+        .spare_cells = kind == FL_STAGE_COMPUTE && !shares_channel(device, stage)
+                           ? (device->channel_offset - stage->layout->push_end) / sizeof(uint64_t)
+                           : 0,
         .robust_storage = stage->robust_storage,
         .robust_uniform = stage->robust_uniform,
         .allow_early_tests = stage->allow_early_tests,
@@ -166,7 +169,7 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
                              all->by_number.count + 1,
                              kind,
                              stage_table[kind].column,
-                             result->first_set_row + result->sets.count,
+                             result->first_set_row + result->sets.count - result->pushed_tables,
                              stage->layout ? *stage->layout : (fl_vk_layout){0},
                              name,
                              entry_point,

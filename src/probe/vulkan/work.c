@@ -28,7 +28,8 @@ static void prepare(fl_vk_commands *commands, fl_vk_point *point, const char *na
         return;
 
     fl_vk_chunk *chunk;
-    VkDeviceAddress record = fl_vk_write_record(commands, point, rows, &chunk);
+    fl_vk_pushed pushed = {0};
+    VkDeviceAddress record = fl_vk_write_record(commands, point, rows, &chunk, &pushed);
     const fl_vk_bound *bound = share_bindings(commands, point);
     fl_vk_command *command = fl_vk_keep(commands, NULL, sizeof *command);
     if (commands->out_of_memory)
@@ -49,7 +50,7 @@ static void prepare(fl_vk_commands *commands, fl_vk_point *point, const char *na
         memcpy(command->grid, grid, sizeof command->grid);
     atomic_store_explicit(&chunk->commands, command, memory_order_release);
     commands->has_checks = true;
-    fl_vk_push_record(commands, record);
+    fl_vk_push_record(commands, &pushed);
 }
 
 #define FL_VK_WORK(name, point, grid)                                        \
