@@ -28,6 +28,13 @@ bool fl_spv_constant(fl_spv_module *m, fl_id id, uint32_t *value) {
            (width == 32 || (!def->args[1] && !(*value >> (FL_MIN(width, 32) - 1) % 32)));
 }
 
+bool fl_spv_plain_constant(fl_spv_module *m, fl_id id, uint32_t *value) {
+    SpvOp op = fl_spv_origin(m, id)->op;
+    *value = op == SpvOpConstantTrue;
+    return op == SpvOpConstantTrue || op == SpvOpConstantFalse ||
+           (fl_spv_is_int32(fl_spv_type_of(m, id)) && fl_spv_constant(m, id, value));
+}
+
 fl_id fl_spv_fits_32_bits(fl_spv_builder *b, const fl_id *words) {
     fl_id carry = fl_spv_math_n(b, SpvOpShiftRightLogical, words[0], 31);
     return fl_spv_math_n(b, SpvOpIEqual, fl_spv_math(b, SpvOpIAdd, words[1], carry), 0);
@@ -78,11 +85,18 @@ bool fl_spv_fold(SpvOp op, uint32_t x, uint32_t y, uint32_t *result) {
     case SpvOpLogicalOr:
         FOLD(BitwiseOr, true, x | y);
         FOLD(BitwiseXor, true, x ^ y);
+        FOLD(LogicalNot, true, !x);
+    case SpvOpLogicalEqual:
         FOLD(IEqual, true, x == y);
+    case SpvOpLogicalNotEqual:
         FOLD(INotEqual, true, x != y);
         FOLD(ULessThan, true, x < y);
         FOLD(UGreaterThan, true, x > y);
         FOLD(ULessThanEqual, true, x <= y);
+        FOLD(UGreaterThanEqual, true, x >= y);
+        FOLD(SLessThan, true, (int32_t)x < (int32_t)y);
+        FOLD(SGreaterThan, true, (int32_t)x > (int32_t)y);
+        FOLD(SGreaterThanEqual, true, (int32_t)x >= (int32_t)y);
         FOLD(SLessThanEqual, true, (int32_t)x <= (int32_t)y);
     default:
         return false;

@@ -68,11 +68,13 @@ fl_spv_inst *fl_spv_origin(fl_spv_module *m, fl_id id);
 bool fl_spv_is_int32(const fl_spv_inst *type);
 /* Whether an integer is a constant that fl_spv_as_uint would leave unchanged, and which. */
 bool fl_spv_constant(fl_spv_module *m, fl_id id, uint32_t *value);
+/* The same for a 32-bit integer or a Boolean. */
+bool fl_spv_plain_constant(fl_spv_module *m, fl_id id, uint32_t *value);
 /* An index as a 32-bit unsigned integer. Indices are signed; a 64-bit one is clamped. */
 fl_id fl_spv_as_uint(fl_spv_builder *b, fl_id index);
 
-/* The result of an operation on two 32-bit integers or Booleans. False if it is not one that is
- * folded. */
+/* The result of an operation on 32-bit integers or Booleans; one with one operand ignores `y`.
+ * False if it is not one that is folded. */
 bool fl_spv_fold(SpvOp op, uint32_t x, uint32_t y, uint32_t *result);
 /* Arithmetic, comparisons and OpLogicalAnd on unsigned integers. Constants are folded. */
 fl_id fl_spv_math(fl_spv_builder *b, SpvOp op, fl_id x, fl_id y);

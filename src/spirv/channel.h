@@ -21,17 +21,33 @@ enum { FL_CHANNEL_MOST_PUSHED_TABLES = 3 };
  * of a descriptor that cannot be used is zero too. */
 #define FL_CHANNEL_ANY_SIZE UINT32_MAX
 
-/* One for each site. `beyond` ranks a failure: mostly it is how many bytes past the end of the
+/* `beyond` ranks a failure: mostly it is how many bytes past the end of the
  * range an access reaches, or FL_CHANNEL_FAR. */
 typedef struct {
     uint32_t count;
     uint32_t farthest; /* the largest `beyond` */
     uint32_t nearest;  /* the complement of the smallest; a failure that lowers it is logged */
     uint32_t logged;
-    uint32_t doomed; /* for a loop, the low word of a record whose command has timed out in it */
-} fl_channel_slot;
+} fl_channel_access_slot;
 #define FL_CHANNEL_FAR (UINT32_MAX - 1)
 enum { FL_CHANNEL_SAMPLES_A_SITE = 48 };
+
+/* A loop logs no sample: the registers for that would be taken from the loop's own work. */
+typedef struct {
+    uint32_t count;
+    uint32_t oldest; /* the highest fl_channel_level, above the bits of the age in ticks */
+    uint32_t doomed; /* the low word of a record whose command has timed out in it */
+    uint32_t record_high;
+    _Alignas(16) uint32_t record_low; /* written at once with the invocation */
+    uint32_t invocation[3];
+} fl_channel_loop_slot;
+enum { FL_CHANNEL_AGE_BITS = 30 };
+
+/* One for each site. */
+typedef union {
+    fl_channel_access_slot access;
+    fl_channel_loop_slot loop;
+} fl_channel_slot;
 
 typedef struct {
     uint64_t log;
@@ -45,7 +61,7 @@ typedef struct {
  *   array       the dimension, index and length
  *   texel       the coordinates, x and y of 16 bits each if there are several, and the
  *               extent in the same form
- *   loop        its fl_channel_level, and its age in ticks */
+ *   loop        its fl_channel_level, and its age in ticks; the host makes these from its slot */
 typedef struct {
     uint32_t shader, site;
     uint32_t values[4];
@@ -65,8 +81,9 @@ enum { FL_CHANNEL_LOG_SAMPLES = 1 << 15 };
 /* A ring: a sample goes to its ticket modulo the size. */
 typedef struct {
     uint32_t tickets;
-    uint32_t unused[3];
-    uint32_t now;     /* in the host's ticks, from 1 to below 2^30 */
+    uint32_t late; /* set with a loop's slot, and cleared by the host */
+    uint32_t unused[2];
+    uint32_t now;     /* in the host's ticks, from 1, in FL_CHANNEL_AGE_BITS */
     uint32_t ages[3]; /* at which a loop reaches each level after the first */
     fl_channel_sample samples[FL_CHANNEL_LOG_SAMPLES];
 } fl_channel_log;

@@ -87,6 +87,24 @@ void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value
     fl_spv_op(b, SpvOpStore, 0, pointer, value, SpvMemoryAccessAlignedMask, sizeof(uint32_t));
 }
 
+void fl_spv_emit_write_quad(fl_spv_builder *b, fl_id address, fl_id index, const fl_id *words) {
+    fl_id quad = fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_uints(b->m, 4), words, 4);
+    fl_id pointer = fl_spv_emit_element(b, FL_SPV_QUADS, address, index);
+    fl_spv_op(b, SpvOpStore, 0, pointer, quad, SpvMemoryAccessAlignedMask, 4 * sizeof(uint32_t));
+}
+
+fl_id fl_spv_emit_atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint32_t member,
+                         fl_id value) {
+    fl_spv_module *m = b->m;
+    /* Under the Vulkan memory model, device scope needs a feature of its own. */
+    fl_id scope =
+        fl_spv_number(m, fl_spv_has_vulkan_model(m) ? SpvScopeQueueFamily : SpvScopeDevice);
+    fl_id relaxed = fl_spv_number(m, SpvMemorySemanticsMaskNone);
+    fl_id pointer =
+        fl_spv_emit_element(b, FL_SPV_WORDS, address, fl_spv_math_n(b, SpvOpIAdd, word, member));
+    return fl_spv_op(b, op, fl_spv_uint(m), pointer, scope, relaxed, value);
+}
+
 fl_id fl_spv_emit_slot_word(fl_spv_builder *b, fl_id site, uint32_t member) {
     fl_id slot = fl_spv_math_n(b, SpvOpIMul, site, sizeof(fl_channel_slot) / sizeof(uint32_t));
     return fl_spv_math_n(b, SpvOpIAdd, slot, FL_SPV_WORD(fl_channel_slots, slots) + member);

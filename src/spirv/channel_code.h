@@ -53,6 +53,10 @@ fl_id fl_spv_emit_table(fl_spv_builder *b, uint32_t index);
 fl_id fl_spv_emit_element(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
 fl_id fl_spv_emit_read(fl_spv_builder *b, fl_spv_view view, fl_id address, fl_id index);
 void fl_spv_emit_write(fl_spv_builder *b, fl_id address, fl_id word, fl_id value);
+void fl_spv_emit_write_quad(fl_spv_builder *b, fl_id address, fl_id index, const fl_id *words);
+/* On the word at `word` + `member`. */
+fl_id fl_spv_emit_atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word, uint32_t member,
+                         fl_id value);
 /* This stage's cell in a row of the record. */
 fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row);
 /* The index, among the words of the shader's slots, of a member of a site's slot. */
@@ -83,6 +87,9 @@ void fl_spv_emit_lookup(fl_spv_builder *b, const fl_id *address, fl_id *sides);
 /* clock.c. A loop keeps its state in a variable that is 0 as it starts. Returns the new state. */
 fl_id fl_spv_emit_look_at_clock(fl_spv_builder *b, uint32_t site, fl_id variable);
 fl_id fl_spv_emit_timed_out(fl_spv_builder *b, fl_id state);
+
+/* invocation.c: fills in three words. */
+void fl_spv_emit_invocation(fl_spv_builder *b, fl_id *words);
 
 /* report.c */
 typedef struct {

@@ -18,6 +18,28 @@ static fl_id emit_level(fl_spv_builder *b, fl_id log, fl_id age) {
     return level;
 }
 
+static void emit_news(fl_spv_builder *b, fl_id slots, fl_id site, fl_id level, fl_id age,
+                      fl_id is_first) {
+    fl_spv_module *m = b->m;
+    fl_id one = fl_spv_number(m, 1);
+    fl_id slot = fl_spv_emit_slot_word(b, site, 0);
+    fl_id words[4];
+    fl_spv_split_words(b, fl_spv_emit_record(b), 2, words);
+    fl_id word = fl_spv_math_n(b, SpvOpIAdd, slot, FL_SPV_WORD(fl_channel_loop_slot, record_high));
+    fl_spv_emit_write(b, slots, word, words[1]);
+    fl_spv_emit_invocation(b, words + 1);
+    word = fl_spv_math_n(b, SpvOpIAdd, slot, FL_SPV_WORD(fl_channel_loop_slot, record_low));
+    fl_spv_emit_write_quad(b, slots, fl_spv_math_n(b, SpvOpUDiv, word, 4), words);
+
+    fl_id added = fl_spv_select(b, is_first, one, fl_spv_number(m, 0));
+    fl_spv_emit_atomic(b, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_loop_slot, count),
+                       added);
+    fl_id oldest = fl_spv_math_n(b, SpvOpShiftLeftLogical, level, FL_CHANNEL_AGE_BITS);
+    oldest = fl_spv_math(b, SpvOpBitwiseOr, oldest, age);
+    fl_spv_emit_atomic(b, SpvOpAtomicUMax, slots, slot, FL_SPV_WORD(fl_channel_loop_slot, oldest),
+                       oldest);
+}
+
 /* Once a command has timed out in a loop, its other invocations do not each wait as long again. */
 static fl_id make_function(fl_spv_module *m) {
     fl_id parameters[PARAMETER_COUNT];
@@ -34,7 +56,8 @@ static fl_id make_function(fl_spv_module *m) {
     fl_id age = fl_spv_math(&b, SpvOpISub, now, since);
     fl_id level = emit_level(&b, log, age);
 
-    fl_id memo = fl_spv_emit_slot_word(&b, parameters[SITE], FL_SPV_WORD(fl_channel_slot, doomed));
+    fl_id memo =
+        fl_spv_emit_slot_word(&b, parameters[SITE], FL_SPV_WORD(fl_channel_loop_slot, doomed));
     fl_id record = fl_spv_emit_record(&b);
     fl_id command = fl_spv_op(&b, SpvOpCompositeExtract, fl_spv_uint(m), record, 0);
     command = fl_spv_math_n(&b, SpvOpBitwiseOr, command, 1);
@@ -44,11 +67,9 @@ static fl_id make_function(fl_spv_module *m) {
     fl_id before = fl_spv_math_n(&b, SpvOpBitwiseAnd, parameters[STATE], LEVEL_MASK);
     fl_id risen = fl_spv_math(&b, SpvOpULessThan, before, level);
     fl_spv_builder news = fl_spv_emit_if(&b, risen).yes;
-    fl_spv_failure failure = {parameters[SITE], {level, age, zero, zero}};
-    failure.beyond = fl_spv_math(&news, SpvOpISub, timed_out, level);
-    fl_id first = fl_spv_math(&news, SpvOpIEqual, before, zero);
-    failure.count = fl_spv_select(&news, first, fl_spv_number(m, 1), zero);
-    fl_spv_emit_failure(&news, &failure);
+    emit_news(&news, slots, parameters[SITE], level, age,
+              fl_spv_math(&news, SpvOpIEqual, before, zero));
+    fl_spv_emit_write(&news, log, fl_spv_number(m, FL_SPV_WORD(fl_channel_log, late)), level);
     fl_spv_builder last =
         fl_spv_emit_if(&news, fl_spv_math(&news, SpvOpIEqual, level, timed_out)).yes;
     fl_spv_emit_write(&last, slots, memo, command);

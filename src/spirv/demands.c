@@ -6,6 +6,7 @@
 /* A loop needs no watching if its nest runs fewer iterations than the first, or it alone fewer than
  * the second. Loops of under the third are common. */
 enum { SHORT_NEST = 1 << 20, SHORT_OUTER_LOOP = 64, USUAL_LOOP = 1 << 12 };
+enum { FEW_ELEMENTS = 4 };
 enum { NEIGHBOURS = 32 }; /* how far back a match is looked for */
 
 static bool same_indices(const fl_spv_address *a, const fl_spv_address *b) {
@@ -52,8 +53,7 @@ static bool cover_loop(fl_spv_scope *scope, fl_spv_loop *loop) {
         return false;
     fl_spv_builder *b = &scope->b;
     fl_id ok = iterations->ok;
-    fl_spv_require(b, &ok, SpvOpULessThan, iterations->span,
-                   fl_spv_number(b->m, scope->in_step ? USUAL_LOOP : most));
+    fl_spv_require(b, &ok, SpvOpULessThan, iterations->span, fl_spv_number(b->m, most));
     if (ok == fl_spv_truth(b->m, false))
         return false;
     scope->ok = fl_spv_math(b, SpvOpLogicalAnd, scope->ok, ok);
@@ -71,13 +71,27 @@ bool fl_spv_fix_size(fl_spv_scope *scope, fl_spv_address *address) {
            (address->element = fl_spv_invariant(scope, address->element));
 }
 
+/* A loop over a few descriptors, such as the planes of a picture, asks for them all. False if the
+ * access is not of that kind. */
+static bool span_elements(fl_spv_scope *scope, const fl_spv_inst *access,
+                          const fl_spv_address *address, fl_spv_interval *elements) {
+    fl_spv_module *m = scope->b.m;
+    if (!address->element || !scope->loop || !fl_spv_size_is_always_safe(m, address))
+        return false;
+    *elements =
+        fl_spv_interval_of(m, fl_spv_range_of(scope, address->element, access->block), false);
+    return elements->high - elements->low < FEW_ELEMENTS;
+}
+
 bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access) {
     if (access->op == SpvOpLoopMerge)
         return access->block->loop->header == access->block &&
                cover_loop(scope, access->block->loop);
     fl_spv_builder *b = &scope->b;
     fl_spv_address farthest = fl_spv_address_of(b->m, access);
-    if (!fl_spv_fix_size(scope, &farthest))
+    fl_spv_interval elements = {0};
+    bool several = span_elements(scope, access, &farthest, &elements);
+    if (!several && !fl_spv_fix_size(scope, &farthest))
         return false;
     fl_id ok = fl_spv_truth(b->m, true);
     FL_EACH (term, farthest.terms) {
@@ -94,7 +108,11 @@ bool fl_spv_cover(fl_spv_scope *scope, const fl_spv_inst *access) {
     if (ok == fl_spv_truth(b->m, false))
         return false;
     scope->ok = fl_spv_math(b, SpvOpLogicalAnd, scope->ok, ok);
-    if (farthest.check != FL_SPV_CHECK_ARRAY)
+    for (int64_t i = elements.low; several && i <= elements.high; i++) {
+        farthest.element = fl_spv_number(b->m, (uint32_t)i);
+        demand(scope, &farthest);
+    }
+    if (!several && farthest.check != FL_SPV_CHECK_ARRAY)
         demand(scope, &farthest);
     return true;
 }

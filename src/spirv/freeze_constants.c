@@ -3,13 +3,6 @@
 #include "spirv/builder.h"
 #include "spirv/passes.h"
 
-static bool value_of(fl_spv_module *m, fl_id id, uint32_t *value) {
-    SpvOp op = fl_spv_def(m, id)->op;
-    *value = op == SpvOpConstantTrue;
-    return op == SpvOpConstantTrue || op == SpvOpConstantFalse ||
-           (fl_spv_is_int32(fl_spv_type_of(m, id)) && fl_spv_constant(m, id, value));
-}
-
 static bool evaluate(fl_spv_module *m, const fl_spv_inst *inst, uint32_t *value) {
     SpvOp op = inst->args[0];
     const uint32_t *operands = inst->args + 1;
@@ -18,12 +11,14 @@ static bool evaluate(fl_spv_module *m, const fl_spv_inst *inst, uint32_t *value)
     if (op == SpvOpCompositeExtract) {
         const fl_spv_inst *whole = fl_spv_def(m, operands[0]);
         return inst->count == 3 && whole->op == SpvOpSpecConstantComposite &&
-               operands[1] < whole->count && value_of(m, whole->args[operands[1]], value);
+               operands[1] < whole->count &&
+               fl_spv_plain_constant(m, whole->args[operands[1]], value);
     }
     if (op == SpvOpSelect)
-        return value_of(m, operands[0], &x) && value_of(m, operands[x ? 1 : 2], value);
-    return inst->count == 3 && value_of(m, operands[0], &x) && value_of(m, operands[1], &y) &&
-           fl_spv_fold(op, x, y, value);
+        return fl_spv_plain_constant(m, operands[0], &x) &&
+               fl_spv_plain_constant(m, operands[x ? 1 : 2], value);
+    return (inst->count == 2 || inst->count == 3) && fl_spv_plain_constant(m, operands[0], &x) &&
+           fl_spv_plain_constant(m, operands[inst->count - 2], &y) && fl_spv_fold(op, x, y, value);
 }
 
 /* Takes the constant's SpecId away. */

@@ -47,23 +47,14 @@ static bool can_copy(const hoister *h, const fl_spv_loop *loop) {
         !entered_from_inside(h, loop, loop->merge) ||
         (outer && outer->args[1] == loop->merge->label->result))
         return false;
-    FL_EACH (block, loop->blocks)
+    FL_EACH (block, loop->blocks) {
         if (*block != loop->header && !entered_from_inside(h, loop, *block))
             return false;
-    return true;
-}
-
-/* Peers stay together if the test is the same for all: of the length of a loop that is in step. */
-static bool keeps_peers(fl_spv_scope *scope) {
-    bool peers = false;
-    bool other_sites = false;
-    FL_EACH (block, scope->loop->blocks) {
-        FL_SPV_EACH_INST (inst, *block) {
-            peers |= needs_peers(scope->b.m, inst);
-            other_sites |= inst->site && inst != fl_spv_merge_of(scope->loop->header);
-        }
+        FL_SPV_EACH_INST (inst, *block)
+            if (needs_peers(h->m, inst))
+                return false;
     }
-    return !peers || (!other_sites && (scope->in_step = fl_spv_loop_is_in_step(scope)));
+    return true;
 }
 
 static plan try_loop(const hoister *h, fl_spv_loop *loop) {
@@ -71,8 +62,6 @@ static plan try_loop(const hoister *h, fl_spv_loop *loop) {
     if (!can_copy(h, loop))
         return p;
     fl_spv_scope scope = fl_spv_open_loop_scope(h->m, h->flow, loop);
-    if (!keeps_peers(&scope))
-        return p;
     fl_spv_insts uncovered = {0};
     FL_EACH (block, loop->blocks) {
         FL_SPV_EACH_INST (inst, *block) {

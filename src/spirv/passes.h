@@ -15,6 +15,7 @@ void fl_spv_inline_calls(fl_spv_module *m);
 void fl_spv_forward_locals(fl_spv_module *m);
 void fl_spv_scalarise(fl_spv_module *m);
 void fl_spv_find_sites(fl_spv_module *m);
+void fl_spv_drop_dead_sites(fl_spv_module *m);
 void fl_spv_prove_constant(fl_spv_module *m);
 void fl_spv_keep_early_tests(fl_spv_module *m);
 void fl_spv_bound_pointers(fl_spv_module *m);

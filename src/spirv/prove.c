@@ -1,7 +1,8 @@
 /* prove.c: removes the checks of accesses whose reach is known before the shader starts: constant
  * offsets, and indices that are masked or clamped by constants. One test of the bound sizes stands
  * for them all. If it fails, a copy of the shader runs that has every check.
- *   after:   void main() { if (!(sizes are enough)) { main_exact(); return; } ... } */
+ *   after:   void main() { if (sizes are enough) { ... } else main_exact(); }
+ * A driver lays the first arm out first, where a small dispatch finds it sooner. */
 #include "spirv/branch.h"
 #include "spirv/clone.h"
 #include "spirv/passes.h"
@@ -60,7 +61,12 @@ void fl_spv_prove(fl_spv_module *m) {
 
     fl_spv_builder b = fl_spv_at_start(m, m->entry);
     fl_spv_commit(&b, &p.scope.b);
-    fl_spv_if arms = fl_spv_emit_if(&b, ok);
-    fl_spv_op(&arms.no, SpvOpFunctionCall, m->entry->header->type, exact);
-    fl_spv_change(m, arms.no.before, SpvOpReturn, NULL, 0);
+    const fl_spv_block *body = fl_spv_split(&b);
+    fl_spv_builder other = {m, fl_spv_new_block(m, m->entry, NULL, 0)};
+    fl_spv_builder never = {m, fl_spv_new_block(m, m->entry, NULL, 0)};
+    fl_spv_op(&b, SpvOpSelectionMerge, 0, never.block->label->result, SpvSelectionControlMaskNone);
+    fl_spv_op(&b, SpvOpBranchConditional, 0, ok, body->label->result, other.block->label->result);
+    fl_spv_op(&other, SpvOpFunctionCall, m->entry->header->type, exact);
+    fl_spv_emit(&other, SpvOpReturn, 0, NULL, 0);
+    fl_spv_emit(&never, SpvOpUnreachable, 0, NULL, 0);
 }

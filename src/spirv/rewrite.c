@@ -12,6 +12,7 @@ static void find_checks(fl_spv_module *m) {
     fl_spv_forward_locals(m);
     fl_spv_scalarise(m);
     fl_spv_find_sites(m);
+    fl_spv_drop_dead_sites(m);
     fl_spv_prove_constant(m);
     FL_EACH (site, m->result->sites)
         m->result->has_checks |= !site->proved;

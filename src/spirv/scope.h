@@ -13,7 +13,6 @@ typedef struct {
     bool calls, writes_outside; /* it may write variables that are not its function's own */
     const fl_spv_flow *flow;    /* with `loop`: lets loop counters have ranges */
     fl_spv_loop *loop;
-    bool in_step; /* the group runs that loop together, so its iterations may be slow */
     unsigned depth;
     fl_id ok;
     FL_ARRAY(fl_spv_address) demands;
@@ -84,9 +83,6 @@ const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst 
 const fl_spv_range *fl_spv_iterations(fl_spv_scope *scope, fl_spv_loop *loop);
 /* Whether the scope's loop compares a counter with something, fixed or not, in every iteration. */
 bool fl_spv_loop_is_counted(fl_spv_scope *scope);
-
-/* in_step.c: whether the group runs the scope's loop together, and leaves it by one exit. */
-bool fl_spv_loop_is_in_step(fl_spv_scope *scope);
 
 /* group_size.c: how many values a component of an invocation's position in its group can have. 0
  * for any other value. */

@@ -11,13 +11,14 @@
 
 /* Desktop drivers reset after about two seconds, and a loop must be on record before that. */
 enum { LONG_LOOP_NS = 500000000 };
+enum { LAST_TICK = (1 << FL_CHANNEL_AGE_BITS) - 1 };
 
 /* A site that has failed at least once. */
 typedef struct failing_site {
     struct failing_site *next;
     volatile fl_channel_slot *slot;
     fl_spv_check check;
-    uint32_t counted;
+    uint32_t counted, level;
     uint32_t first_record[2];
     fl_tally_event *tally;
 } failing_site;
@@ -32,6 +33,7 @@ typedef struct fl_vk_collector {
     uint8_t done[FL_CHANNEL_LOG_SAMPLES]; /* from the cursor on */
     fl_map sites;
     failing_site *failing;
+    uint64_t late_until_ns; /* until then, the slots of loops may have news */
     pid_t process;
     pthread_t thread;
     pthread_cond_t wake;
@@ -62,7 +64,7 @@ static bool read_sample(const collector *c, uint32_t ticket, fl_channel_sample *
 }
 
 /* The finding describes the first command that failed at the site. Later ones only count,
- * except in a loop, where a later one may run for longer. */
+ * except in a loop, where a later one may reach a higher level. */
 static void take_sample(collector *c, const fl_channel_sample *sample) {
     const fl_vk_shader *shader = fl_vk_shader_numbered(c->device, sample->shader);
     if (!shader || sample->site >= shader->info.sites.count)
@@ -82,9 +84,12 @@ static void take_sample(collector *c, const fl_channel_sample *sample) {
         memcpy(site->first_record, sample->record, sizeof sample->record);
         LL_PREPEND(c->failing, site);
     }
-    if (site->check == FL_SPV_CHECK_LOOP ||
-        !memcmp(site->first_record, sample->record, sizeof sample->record))
-        c->has_errors |= fl_vk_record_sample(c->device, shader, sample, key);
+    if (site->check == FL_SPV_CHECK_LOOP
+            ? sample->values[0] <= site->level
+            : memcmp(site->first_record, sample->record, sizeof sample->record) != 0)
+        return;
+    site->level = sample->values[0];
+    c->has_errors |= fl_vk_record_sample(c->device, shader, sample, key);
 }
 
 static void read_log(collector *c) {
@@ -104,12 +109,50 @@ static void read_log(collector *c) {
         c->done[c->cursor++ % FL_CHANNEL_LOG_SAMPLES] = false;
 }
 
+static void read_loops(collector *c, const fl_vk_shader *shader) {
+    const fl_channel_slots *slots = shader->slots.host;
+    for (uint32_t i = 0; i < shader->info.sites.count; i++) {
+        const fl_spv_site *site = &shader->info.sites.items[i];
+        const volatile fl_channel_loop_slot *slot = &slots->slots[i].loop;
+        uint32_t oldest = site->check == FL_SPV_CHECK_LOOP && !site->proved ? slot->oldest : 0;
+        if (!oldest)
+            continue;
+        fl_channel_sample sample = {
+            shader->number,
+            i,
+            {oldest >> FL_CHANNEL_AGE_BITS, oldest & LAST_TICK},
+            {slot->record_low, slot->record_high},
+            {slot->invocation[0], slot->invocation[1], slot->invocation[2]}};
+        /* The record may be yet to come, and a lost device may leave anything in the slot. */
+        if (fl_vk_chunk_at(c->device, (uint64_t)sample.record[1] << 32 | sample.record[0]))
+            take_sample(c, &sample);
+    }
+}
+
+/* A shader's writes arrive in no fixed order, so the slots are read for a while after the flag. */
+static void read_late_loops(collector *c) {
+    volatile fl_channel_log *log = c->log.host;
+    uint64_t now = fl_now_ns();
+    if (log->late) {
+        log->late = 0;
+        c->late_until_ns = now + 4 * FL_VK_TICK_NS;
+    }
+    if (!c->late_until_ns)
+        return;
+    if (now >= c->late_until_ns)
+        c->late_until_ns = 0;
+    const fl_vk_shader *shader;
+    for (uint32_t number = 1; (shader = fl_vk_shader_numbered(c->device, number)); number++)
+        read_loops(c, shader);
+}
+
 /* A slot's count has 32 bits, and may wrap between any two looks. */
 static void update_tally(failing_site *site) {
-    uint32_t count = site->slot->count;
+    uint32_t count =
+        site->check == FL_SPV_CHECK_LOOP ? site->slot->loop.count : site->slot->access.count;
     if (!site->tally || count == site->counted)
         return;
-    uint32_t farthest = site->slot->farthest;
+    uint32_t farthest = site->slot->access.farthest;
     site->tally->count += count - site->counted;
     site->tally->farthest =
         site->check == FL_SPV_CHECK_DESCRIPTOR && farthest < FL_CHANNEL_FAR ? farthest : 0;
@@ -118,6 +161,7 @@ static void update_tally(failing_site *site) {
 
 static void collect_locked(collector *c) {
     read_log(c);
+    read_late_loops(c);
     for (failing_site *site = c->failing; site; site = site->next)
         update_tally(site);
 }
@@ -130,7 +174,7 @@ void fl_vk_collect(fl_vk_device *device) {
     /* A command that timed out has finished by now, or will time out again. */
     for (const failing_site *site = c ? c->failing : NULL; site; site = site->next)
         if (site->check == FL_SPV_CHECK_LOOP)
-            site->slot->doomed = 0;
+            site->slot->loop.doomed = 0;
     bool failed = c && c->has_errors;
     pthread_mutex_unlock(&device->lock);
     if (failed)
@@ -144,7 +188,7 @@ static void *watch(void *argument) {
     while (c->running) {
         uint64_t now = fl_now_ns();
         ((volatile fl_channel_log *)c->log.host)->now =
-            (uint32_t)FL_MIN(1 + (now - start_ns) / FL_VK_TICK_NS, (1 << 30) - 1);
+            (uint32_t)FL_MIN(1 + (now - start_ns) / FL_VK_TICK_NS, LAST_TICK);
         struct timespec until = fl_timespec_of(now + FL_VK_TICK_NS);
         pthread_cond_clockwait(&c->wake, &c->device->lock, CLOCK_MONOTONIC, &until);
         collect_locked(c);
@@ -178,6 +222,7 @@ static void set_clock(fl_channel_log *log) {
     const fl_settings *settings = fl_settings_get();
     uint64_t ages[] = {LONG_LOOP_NS, settings->hang_after_ns, settings->timeout_ns};
     log->now = 1;
+    log->late = 0;
     for (size_t i = 0; i < FL_COUNT(ages); i++)
         log->ages[i] =
             ages[i] ? (uint32_t)FL_MIN(ages[i] / FL_VK_TICK_NS + 1, UINT32_MAX) : UINT32_MAX;

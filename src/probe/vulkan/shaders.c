@@ -177,12 +177,12 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
                              slots,
                              ranges};
     shader->info.words = NULL;
+    memset(slots.host, 0, size);
+    *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
     if (!fl_map_put(&all->by_number, shader->number, shader))
         return NULL;
     result->arena = (fl_arena){0};
     fl_map_put(&all->by_content, key, shader);
-    memset(slots.host, 0, size);
-    *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
     return shader;
 }
 
