@@ -178,6 +178,7 @@ fl_spv_inst *fl_spv_emit_copy(fl_spv_builder *b, const fl_spv_inst *inst) {
     copy->site = inst->site;
     copy->texel_site = inst->texel_site;
     copy->silent = inst->silent;
+    copy->is_short = inst->is_short;
     copy->proved = inst->proved;
     copy->repeats = inst->repeats;
     if (result)

@@ -2,14 +2,17 @@
  *
  * A driver neither unrolls a loop nor overlaps its loads if it holds an atomic, even on a path that
  * is never taken. So a check that stays in such a loop only counts its failures and remembers the
- * first, and they are reported as the invocation ends. Other loops report at once: a blocked load
- * may be the very reason that one never ends. */
+ * first, and they are reported as the invocation ends. Where there are too many for that, a loop
+ * that constants bound reports after its end: unrolled, it would hold a report for each iteration,
+ * and a driver that gives up on it moves its arrays to memory. Other loops report at once: a
+ * blocked load may be the very reason that one never ends. */
 #include "spirv/branch.h"
 #include "spirv/channel_code.h"
+#include "spirv/flow.h"
 #include "spirv/passes.h"
 
 /* Each deferred site holds registers, and each exit gets a copy of all their reports. */
-enum { MOST_SITES = 8, MOST_EXITS = 6 };
+enum { MOST_SITES = 8, MOST_EXITS = 6, MOST_IN_A_NEST = 16 };
 
 typedef struct fl_spv_deferred {
     fl_spv_address address;
@@ -23,6 +26,8 @@ typedef struct {
 } candidates;
 
 static bool can_defer(fl_spv_module *m, const fl_spv_inst *access) {
+    if (!access->site || access->op == SpvOpLoopMerge || access->deferred)
+        return false;
     fl_spv_address address = fl_spv_address_of(m, access);
     return fl_spv_size_is_always_safe(m, &address);
 }
@@ -31,17 +36,18 @@ static void find_candidates(fl_spv_module *m, fl_spv_inst *inst, void *context) 
     candidates *c = context;
     if (inst->block->function->exact)
         return;
-    if (inst->site && inst->op != SpvOpLoopMerge && inst->repeats && !inst->block->exact &&
-        can_defer(m, inst))
+    if (inst->repeats && !inst->block->exact && can_defer(m, inst))
         FL_PUSH(m->arena, c->accesses[inst->repeats], inst);
     if (fl_spv_ends_invocation(inst) ||
         (inst->op == SpvOpReturn && inst->block->function == m->entry))
         FL_PUSH(m->arena, c->exits, inst);
 }
 
-static fl_id new_variable(fl_spv_module *m) {
-    fl_id variable = fl_spv_variable(m, SpvStorageClassPrivate, fl_spv_uint(m));
-    fl_spv_builder b = fl_spv_at_start(m, m->entry);
+/* It is 0 as a nest is entered, or without one as the shader starts. */
+static fl_id new_variable(fl_spv_module *m, fl_spv_inst *enter) {
+    fl_id variable = enter ? fl_spv_local_variable(m, enter->block->function)
+                           : fl_spv_variable(m, SpvStorageClassPrivate, fl_spv_uint(m));
+    fl_spv_builder b = enter ? fl_spv_before_branch(m, enter) : fl_spv_at_start(m, m->entry);
     fl_spv_store(&b, variable, fl_spv_number(m, 0));
     return variable;
 }
@@ -63,20 +69,20 @@ static bool is_variable(fl_spv_module *m, fl_id id) {
 }
 
 /* What is a constant, or already in a variable for good, takes no further register. */
-static fl_id keeper_of(fl_spv_module *m, fl_id value) {
+static fl_id keeper_of(fl_spv_module *m, fl_id value, fl_spv_inst *enter) {
     const fl_spv_inst *def = value ? fl_spv_origin(m, value) : NULL;
     if (!def || def->op == SpvOpConstant)
         return def ? def->result : 0;
     return def->op == SpvOpLoad && fl_spv_info(m, def->args[0])->fixed ? def->args[0]
-                                                                       : new_variable(m);
+                                                                       : new_variable(m, enter);
 }
 
-static void defer(fl_spv_module *m, fl_spv_inst *access) {
+static void defer(fl_spv_module *m, fl_spv_inst *access, fl_spv_inst *enter) {
     deferred *d = access->deferred = FL_NEW(m->arena, deferred, 1);
     d->address = fl_spv_address_of(m, access);
-    d->count = new_variable(m);
+    d->count = new_variable(m, enter);
     for (const fl_id *value; (value = value_of(&d->address, d->kept.count));) {
-        fl_id keeper = keeper_of(m, *value);
+        fl_id keeper = keeper_of(m, *value, enter);
         FL_PUSH(m->arena, d->kept, keeper);
     }
 }
@@ -111,7 +117,7 @@ static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access) {
     fl_spv_emit_failure(&failed, &failure);
 }
 
-void fl_spv_defer(fl_spv_module *m) {
+static void defer_to_exits(fl_spv_module *m) {
     candidates c = {0};
     fl_spv_visit(m, find_candidates, &c);
     uint32_t taken = 0;
@@ -120,11 +126,71 @@ void fl_spv_defer(fl_spv_module *m) {
         if (taken > MOST_SITES)
             return;
         FL_EACH (access, c.accesses[depth]) {
-            defer(m, *access);
+            defer(m, *access, NULL);
             FL_EACH (exit, c.exits) {
                 fl_spv_builder b = fl_spv_before(m, *exit);
                 emit_flush(&b, *access);
             }
         }
     }
+}
+
+typedef struct {
+    fl_spv_inst *enter, *after;
+    fl_spv_insts accesses;
+} nest;
+typedef FL_ARRAY(nest) nests;
+
+static bool may_leave(fl_spv_module *m, const fl_spv_inst *inst) {
+    return fl_spv_ends_invocation(inst) || inst->op == SpvOpReturn ||
+           inst->op == SpvOpReturnValue ||
+           (inst->op == SpvOpFunctionCall && !fl_spv_function_of(m, inst->args[0])->own);
+}
+
+/* False unless it is sure to reach its merge block soon. */
+static bool read_nest(fl_spv_module *m, const fl_spv_loop *loop, nest *n) {
+    FL_EACH (block, loop->blocks) {
+        FL_SPV_EACH_INST (inst, *block) {
+            fl_spv_spend(m, 1);
+            if ((inst->op == SpvOpLoopMerge && !inst->is_short) || may_leave(m, inst))
+                return false;
+            if (can_defer(m, inst))
+                FL_PUSH(m->arena, n->accesses, inst);
+        }
+    }
+    n->enter = loop->entry->last;
+    for (n->after = loop->merge->first; n->after->op == SpvOpPhi;)
+        n->after = n->after->next;
+    return n->accesses.count <= MOST_IN_A_NEST;
+}
+
+static void find_nests(fl_spv_module *m, const fl_spv_flow *flow, const fl_spv_loop *loop,
+                       nests *found) {
+    nest n = {0};
+    if (loop->latch && loop->merge->loop == loop->parent &&
+        fl_spv_dominates(flow, loop->header, loop->merge) && read_nest(m, loop, &n))
+        FL_PUSH(m->arena, *found, n);
+    else
+        FL_EACH (child, loop->children)
+            find_nests(m, flow, *child, found);
+}
+
+static void defer_to_ends_of_nests(fl_spv_module *m) {
+    nests found = {0};
+    for (fl_spv_function *function = m->functions; function; function = function->next) {
+        const fl_spv_flow *flow = fl_spv_analyse_flow(m, function);
+        find_nests(m, flow, &flow->root, &found);
+    }
+    FL_EACH (n, found) {
+        FL_EACH (access, n->accesses) {
+            defer(m, *access, n->enter);
+            fl_spv_builder b = fl_spv_before(m, n->after);
+            emit_flush(&b, *access);
+        }
+    }
+}
+
+void fl_spv_defer(fl_spv_module *m) {
+    defer_to_exits(m);
+    defer_to_ends_of_nests(m);
 }

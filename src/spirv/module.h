@@ -43,6 +43,7 @@ typedef struct fl_spv_inst {
     uint32_t site;       /* 1 + its site, while it still needs a check */
     uint32_t texel_site; /* the same, for the coordinates of an image store */
     bool proved, grouped;
+    bool is_short;   /* it heads a loop that constants bound */
     bool silent;     /* the shader does not ask for this load, so its failure is not reported */
     uint8_t repeats; /* how many counted loops it is in */
     struct fl_spv_deferred *deferred;

@@ -13,6 +13,7 @@ static void try_site(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     if (fl_spv_cover(scope, inst) && scope->ok == fl_spv_truth(m, true)) {
         site->proved = true;
         inst->site = 0;
+        inst->is_short = inst->op == SpvOpLoopMerge;
     }
 }
 

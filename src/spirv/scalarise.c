@@ -28,7 +28,8 @@ static fl_id component(fl_spv_builder *b, fl_id vector, uint32_t lane, unsigned 
     const fl_spv_inst *def = fl_spv_def(m, vector);
     const fl_spv_inst *type = fl_spv_type_of(m, vector);
     fl_spv_spend(m, 1);
-    bool of_scalars = def->op == SpvOpCompositeConstruct || def->op == SpvOpConstantComposite;
+    bool of_scalars = def->op == SpvOpCompositeConstruct || def->op == SpvOpConstantComposite ||
+                      def->op == SpvOpSpecConstantComposite;
     if (of_scalars && def->count == type->args[1] && lane < def->count)
         return def->args[lane];
     if (def->op == SpvOpVectorShuffle && depth < DEEPEST &&
