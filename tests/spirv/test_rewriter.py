@@ -87,6 +87,16 @@ class Rewriter(Case):
         (open_ended,) = self.loops("search.comp")
         self.assertEqual(open_ended.count("OpFunctionCall"), 2)
 
+    def test_a_loop_with_constant_bounds_holds_no_report(self):
+        source = self.scratch / "nest.comp"
+        source.write_text(
+            "#version 450\nlayout(binding = 0) buffer B { uint v[]; };\n"
+            "void main() { for (int i = 0; i < 4; i++) {" + "v[v[i]]++;" * 5 + "} }"
+        )
+        fast, checked = self.loops(source)
+        self.assertNotIn("OpFunctionCall", fast + checked)
+        self.assertIn("DontUnroll", self.listing(source))
+
     def test_neighbouring_loads_share_a_test(self):
         blocks = self.listing(BENCH / "stencil.comp").split("OpLabel")
         self.assertEqual(max(block.count("OpLoad %float") for block in blocks), 5)

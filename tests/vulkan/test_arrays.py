@@ -115,6 +115,43 @@ class Arrays(Case):
             }"""
         self.guilty(body, "oob-local", 63, "stack", 1000000, 4)
 
+    @wild
+    def test_guilty_sites_of_short_loops_are_all_counted(self):
+        sites = range(12)
+        body = "\n".join(
+            [
+                "void main() { uint base = results[ID], small[4] = uint[](1, 1, 1, 1), sum = 0;",
+                "for (uint round = 0; round < results[2] + ID % 2; round++) for (uint i = 0; i < 3; i++) {",
+                *(f"sum += small[base == {n} ? 3 + i : 0]; // {n}." for n in sites),
+                "} barrier(); results[ID] = sum; }",
+            ]
+        )
+        result = self.play(self.scene(HEADER + body, [{"size": 256, "step": 1}]))
+        self.assertEqual(
+            {
+                f["shader"]["line"]: (f["count"], f["resource"]["index"])
+                for f in result.report["findings"]
+            },
+            {self.line(f"// {n}."): (2 * (2 + n % 2), 4) for n in sites},
+        )
+        self.assertEqual(result.buffers[0]["words"][11:13], [3 * (36 - 2), 2 * 36])
+
+    @wild
+    def test_guilty_only_where_a_constant_lets_it_run(self):
+        body = """layout(constant_id = 0) const uint KIND = 0;
+            shared uint tile[8];
+            void main() {
+                switch (KIND) {
+                case 1: break;
+                case 2: if (!(KIND < 2)) tile[ID] = 1; break; // bug
+                default: tile[ID + 100] = 1;
+                }
+                results[1] = tile[0] & results[0];
+            }"""
+        self.guilty(body, "oob-shared", 56, "tile", 8, 8, constant=2)
+        clean = self.assert_unchanged(self.scene(HEADER + body, [256], constant=1))
+        self.assert_has(clean.report["summary"], checked=0)
+
     def test_correct_indices_are_proved(self):
         body = """shared uint tile[8][8];
             void main() {

@@ -99,6 +99,34 @@ class Descriptors(Case):
         scene = self.scene(shader, [12], [bound(0), {"inline": 32}])
         self.assert_overrun(self.play(scene, features=["inlineUniformBlock"]), 32, 32, 1)
 
+    def test_sets_keep_their_own_sizes_however_many_push_constants_are_left(self):
+        limit, sets = self.play(mode=None).device["push_limit"] // 4, range(4)
+        buffers = [{"size": 256 - 4 * n, "name": f"in set {n}"} for n in sets]
+        for words in limit - 2, limit - 4, limit - 6, limit - 8, 2:
+            shader = "\n".join(
+                [
+                    "layout(local_size_x = 64) in;",
+                    f"layout(push_constant) uniform Push {{ uint rest[{words - 1}], last; }};",
+                    *(
+                        f"layout(set = {n}, binding = {n}) buffer B{n} {{ uint v{n}[]; }};"
+                        for n in sets
+                    ),
+                    "void main() {",
+                    *(f"v{n}[gl_LocalInvocationID.x] = last;" for n in sets),
+                    "}",
+                ]
+            )
+            bindings = [bound(n, set=n) for n in sets]
+            with self.subTest(words):
+                result = self.play(
+                    self.scene(shader, buffers, bindings, sets=4, push=list(range(words)))
+                )
+                self.assertEqual(
+                    {f["resource"]["name"]: f["count"] for f in result.report["findings"]},
+                    {f"in set {n}": n for n in sets if n},
+                )
+                self.assertEqual({b["words"][0] for b in result.buffers}, {words - 1})
+
     def test_every_set_and_every_push_constant_in_use(self):
         device = self.play(mode=None).device
         words, sets = device["push_limit"] // 4, min(device["set_limit"], 16)

@@ -135,6 +135,25 @@ class Descriptors(Case):
                     self.assertEqual(result.buffers[0]["words"][8:11], [3, 0, 3])
 
     @wild
+    def test_guilty_element_in_a_short_loop(self):
+        for first, kind in (0, "null-resource"), (2, "use-after-free"), (3, "oob-global"):
+            shader = (
+                HEADER
+                + f"""layout(binding = 1) buffer In {{ uint data[]; }} inputs[];
+                void main() {{
+                    for (int i = {first}; i < {first + 2}; i++)
+                        results[ID] += inputs[i].data[1]; // bug
+                }}"""
+            )
+            with self.subTest(kind):
+                scene = self.buffers("0")
+                scene["shaders"] = {"comp": self.compile("comp", shader)}
+                features = [*BINDLESS, "shaderStorageBufferArrayDynamicIndexing"]
+                result = self.play(scene, features=features)
+                self.assert_found(result, kind, 64)
+                self.assertEqual(result.buffers[0]["words"], [3] * 64)
+
+    @wild
     @newer_lavapipe
     def test_guilty_texture_in_a_fragment_shader(self):
         fragment = """layout(binding = 0) uniform usampler2D picture;

@@ -45,6 +45,8 @@ class Loops(Case):
         self.assertIn(finding["count"], range(1 if "barrier" in body else count, count + 1))
         self.assertEqual((finding["shader"]["line"], result.returncode), (self.line(), 1))
         self.assertIn("was ended", finding["message"])
+        self.assertIn(finding["invocation"][0], range(count))
+        self.assertIn("host_stack", finding)
         self.assertEqual(result.buffers[0]["words"][:count], [1] * count)
 
     def test_guilty_step_of_zero(self):

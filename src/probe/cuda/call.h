@@ -82,4 +82,8 @@ static inline CUstream fl_cuda_stream(const fl_cuda_call *call, CUstream stream)
     return call->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
+static inline bool fl_cuda_is_default_stream(CUstream stream) {
+    return (uintptr_t)stream <= (uintptr_t)CU_STREAM_PER_THREAD;
+}
+
 #endif

@@ -20,8 +20,9 @@ static FL_HOT _Atomic(CUfunction) *place_of_function(fl_cuda_kernel *kernel,
     if (!kernel || !kernel->in_library || !item->lane || fl_cuda_checking)
         return NULL;
     const fl_cuda_context *context = item->lane->context;
-    CUcontext current = NULL;
-    FL_CU(cuCtxGetCurrent, &current);
+    CUcontext current = context->handle;
+    if (!fl_cuda_is_default_stream(item->stream)) /* whose lane was chosen by the current context */
+        FL_CU(cuCtxGetCurrent, &current);
     return current == context->handle && context->number < FL_CUDA_RESOLVED_CONTEXTS
                ? &kernel->functions[context->number]
                : NULL;

@@ -81,11 +81,11 @@ static void let_go(CUstream stream) {
     pthread_mutex_unlock(&fl_cuda_lifetimes);
 }
 
-#define DESTROY_HOOK(layer, name)                                 \
-    FL_CUDA_HOOK(layer, name) {                                   \
-        if ((uintptr_t)hStream > (uintptr_t)CU_STREAM_PER_THREAD) \
-            let_go(hStream);                                      \
-        return FL_CUDA_PASS(layer, name);                         \
+#define DESTROY_HOOK(layer, name)                \
+    FL_CUDA_HOOK(layer, name) {                  \
+        if (!fl_cuda_is_default_stream(hStream)) \
+            let_go(hStream);                     \
+        return FL_CUDA_PASS(layer, name);        \
     }
 DESTROY_HOOK(stream, cuStreamDestroy)
 DESTROY_HOOK(stream, cuStreamDestroy_v2)

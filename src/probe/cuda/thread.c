@@ -65,8 +65,7 @@ FL_HOT fl_cuda_lane *fl_cuda_find_lane(fl_cuda_thread *thread, CUstream stream) 
     if (!thread)
         return NULL;
     CUcontext current = NULL; /* Only the default streams depend on it. */
-    if ((stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) &&
-        (FL_CU(cuCtxGetCurrent, &current) || !current))
+    if (fl_cuda_is_default_stream(stream) && (FL_CU(cuCtxGetCurrent, &current) || !current))
         return NULL;
     fl_cuda_lane **last = bucket(thread, stream);
     if (serves(*last, thread, stream, current))
