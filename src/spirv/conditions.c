@@ -3,7 +3,8 @@
  *   if (id >= step) sums[id - step]     the difference does not wrap */
 #include "spirv/scope.h"
 
-enum { FARTHEST = 24, DEEPEST_MATCH = 4 };
+/* Blocks that are looked at, operations that are compared, and limits of limits. */
+enum { FARTHEST = 24, DEEPEST_MATCH = 4, DEEPEST_LIMIT = 2 };
 
 bool fl_spv_read_comparison(fl_spv_module *m, fl_id condition, bool holds, fl_spv_comparison *c) {
     const fl_spv_inst *test = fl_spv_origin(m, condition);
@@ -101,11 +102,14 @@ static void intersect(fl_spv_interval *known, fl_spv_interval other) {
 const fl_spv_range *fl_spv_narrow(fl_spv_scope *scope, const fl_spv_range *range, fl_id id,
                                   const fl_spv_block *at) {
     fl_spv_module *m = scope->b.m;
+    uint32_t ignored;
+    if (scope->narrowing == DEEPEST_LIMIT || fl_spv_constant(m, id, &ignored))
+        return range;
     fl_spv_interval known[] = {fl_spv_interval_of(m, range, false),
                                fl_spv_interval_of(m, range, true)};
     facts f;
     gather(scope, at, &f);
-    scope->depth += FL_SPV_DEEPEST / DEEPEST_MATCH;
+    scope->narrowing++;
     for (int i = 0; i < f.count; i++) {
         const fl_spv_comparison *c = &f.items[i];
         bool below = same_value(m, id, c->smaller, DEEPEST_MATCH);
@@ -117,7 +121,7 @@ const fl_spv_range *fl_spv_narrow(fl_spv_scope *scope, const fl_spv_range *range
                   below ? (fl_spv_interval){INT32_MIN, limit.high - !c->or_equal}
                         : (fl_spv_interval){limit.low + !c->or_equal, UINT32_MAX});
     }
-    scope->depth -= FL_SPV_DEEPEST / DEEPEST_MATCH;
+    scope->narrowing--;
     if (known[1].low >= 0 || known[0].high <= INT32_MAX)
         intersect(&known[0], known[1]);
     bool by_sign = known[1].high - known[1].low < known[0].high - known[0].low;

@@ -199,9 +199,6 @@ static range of_value(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
 }
 
 range fl_spv_range_of(fl_spv_scope *scope, fl_id id, const fl_spv_block *at) {
-    uint32_t ignored;
     range whole = of_value(scope, id, at);
-    bool may_narrow = fl_spv_is_constant_scope(scope) && scope->depth < FL_SPV_DEEPEST &&
-                      !fl_spv_constant(scope->b.m, id, &ignored);
-    return may_narrow ? fl_spv_narrow(scope, whole, id, at) : whole;
+    return fl_spv_is_constant_scope(scope) ? fl_spv_narrow(scope, whole, id, at) : whole;
 }

@@ -13,7 +13,7 @@ typedef struct {
     bool calls, writes_outside; /* it may write variables that are not its function's own */
     const fl_spv_flow *flow;    /* with `loop`: lets loop counters have ranges */
     fl_spv_loop *loop;
-    unsigned depth;
+    unsigned depth, narrowing;
     fl_id ok;
     FL_ARRAY(fl_spv_address) demands;
 } fl_spv_scope;
