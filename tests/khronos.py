@@ -72,10 +72,13 @@ def validation(environment):
 
 def gpu_av(environment):
     """`environment`, with that layer's GPU-assisted validation on and its other checks off."""
+    layer = validation(environment)
     off = ("VALIDATE_CORE", "THREAD_SAFETY", "OBJECT_LIFETIME", "STATELESS_PARAM")
-    return {
-        **validation(environment),
-        **{f"VK_LAYER_{setting}": "0" for setting in off},
-        "VK_LAYER_GPUAV_ENABLE": "1",
+    newer = {"VK_LAYER_GPUAV_ENABLE": "1", **{f"VK_LAYER_{setting}": "0" for setting in off}}
+    # A newer layer that is given the older settings ignores its own.
+    off = ("CORE_CHECKS", "THREAD_SAFETY", "OBJECT_LIFETIMES", "API_PARAMETERS")
+    older = {
         "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT",
+        "VK_LAYER_DISABLES": ":".join(f"VK_VALIDATION_FEATURE_DISABLE_{name}_EXT" for name in off),
     }
+    return {**layer, **(newer if layer.get("VK_LAYER_PATH") == str(NEWER_LAYERS) else older)}

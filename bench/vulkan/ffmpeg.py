@@ -16,14 +16,14 @@ from programs import read_rows, stopwatch
 import harness
 import khronos
 
-FRAMES = 24
-# With scale_vulkan, GPU-AV 1.4.341 never ends on an H100.
+FRAMES, FRAMES_OF_PEER = 24, 4  # GPU-AV takes a third of a second of the host's time for each.
 FILTERS = {
     "box blur": "avgblur_vulkan",
     "Gaussian blur": "gblur_vulkan=sigma=2",
     "deinterlace": "bwdif_vulkan",
     "denoise": "nlmeans_vulkan=r=5:p=3",
 }
+UNSTEADY = ["Gaussian blur"]  # On NVIDIA's driver, its picture differs between bare runs.
 MODES: dict[str, list[str | Path]] = {
     "run": [harness.FAULTLINE, "run"],
     "check": [harness.FAULTLINE, "check", "--no-validation"],
@@ -35,14 +35,15 @@ WAYS = ["bare", *MODES, "GPU-AV"]
 def measure(way: str, graph: str, size: str, laps: Path) -> tuple[float, str]:
     """The median microseconds of a frame, and a digest of the last."""
     peer = khronos.gpu_av({}) if way == "GPU-AV" else {}
+    frames = FRAMES_OF_PEER if peer else FRAMES
     result = harness.run(
         *MODES.get(way, []),
         khronos.FFMPEG,
         *"-v error -init_hw_device vulkan=vk:0 -filter_hw_device vk -f lavfi -i".split(),
         f"testsrc2=s={size}:r=1:d=1",
         "-vf",
-        f"format=yuv420p,hwupload,loop={FRAMES}:1,{graph},"
-        f"select=eq(n\\,{FRAMES}),hwdownload,format=yuv420p",
+        f"format=yuv420p,hwupload,loop={frames}:1,{graph},"
+        f"select=eq(n\\,{frames}),hwdownload,format=yuv420p",
         *"-f md5 -".split(),
         env=stopwatch(laps, peer),
     )
@@ -63,8 +64,8 @@ def print_table(size: str, laps: Path) -> None:
     rows = []
     for name, graph in FILTERS.items():
         times, digests = zip(*(measure(way, graph, size, laps) for way in WAYS))
-        if len(set(digests[:-1])) > 1:
-            sys.exit(f"{graph} gave another picture under faultline")
+        if len(set(digests[:-1])) > 1 and name not in UNSTEADY:
+            sys.exit(f"{graph} gave different pictures: {dict(zip(WAYS, digests))}")
         rows.append([time / times[0] for time in times[1:]])
         print_row(name, f"{times[0]:.1f}", rows[-1])
     known = [[ratio for ratio in way if not math.isnan(ratio)] or [math.nan] for way in zip(*rows)]

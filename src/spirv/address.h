@@ -50,6 +50,7 @@ typedef struct {
     fl_id element; /* its index in an array of descriptors, or 0 */
     bool uniform;
     bool anywhere; /* the descriptor must be usable, and nothing more */
+    bool late;     /* its size is needed only after a loop, and outside it */
     uint32_t base, width;
     FL_ARRAY(fl_spv_term) terms;
     fl_id bounds[FL_SPV_BOUND_SHIFT + 1]; /* of a physical pointer */

@@ -70,6 +70,9 @@ typedef struct {
     uint32_t seal; /* makes the XOR of all words the complement of the ticket */
 } fl_channel_sample;
 
+/* A packed invocation has y + z times this as its y. */
+enum { FL_CHANNEL_SHORT_GRID = 1 << 16 };
+
 typedef enum {
     FL_CHANNEL_YOUNG,
     FL_CHANNEL_LONG,

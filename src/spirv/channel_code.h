@@ -24,6 +24,7 @@ typedef struct {
     bool used;
     fl_id size;  /* a private variable; for an array of descriptors it holds their count */
     fl_id table; /* the same, with the address of its set's table */
+    bool pushed; /* that address is a push constant */
     fl_id alias, alias_block; /* without a table: the buffer again, as an array of grains */
     fl_id grain;              /* the narrowest scalar that is accessed in it, or 0 for 32 bits */
     uint32_t grain_size;
@@ -36,9 +37,9 @@ typedef struct fl_spv_channel {
     fl_id moved_variable; /* the program's own push constants, if they are in the way */
     fl_id views[FL_SPV_VIEW_COUNT];
     fl_id report, lookup, look_at_clock; /* functions, made when they are first called */
-    fl_id vote;
-    FL_ARRAY(fl_spv_bound) bindings; /* as in the result */
-    fl_ids tables;                   /* for the result's sets */
+    fl_id vote, row;                     /* variables */
+    FL_ARRAY(fl_spv_bound) bindings;     /* as in the result */
+    fl_ids tables;                       /* for the result's sets */
 } fl_spv_channel;
 
 /* channel_code.c. Addresses are vectors of two words. */

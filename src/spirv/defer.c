@@ -80,6 +80,7 @@ static fl_id keeper_of(fl_spv_module *m, fl_id value, fl_spv_inst *enter) {
 static void defer(fl_spv_module *m, fl_spv_inst *access, fl_spv_inst *enter) {
     deferred *d = access->deferred = FL_NEW(m->arena, deferred, 1);
     d->address = fl_spv_address_of(m, access);
+    d->address.late = true;
     d->count = new_variable(m, enter);
     for (const fl_id *value; (value = value_of(&d->address, d->kept.count));) {
         fl_id keeper = keeper_of(m, *value, enter);

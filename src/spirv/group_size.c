@@ -1,8 +1,7 @@
 /* group_size.c: the range of an invocation's position in its group. */
 #include "spirv/scope.h"
 
-/* 0 if it is not known. */
-static uint32_t group_size(fl_spv_module *m, uint32_t axis) {
+uint32_t fl_spv_group_size(fl_spv_module *m, uint32_t axis) {
     uint32_t size = 0;
     fl_spv_spend(m, 1);
     if (m->group_size_constant) {
@@ -31,6 +30,6 @@ uint32_t fl_spv_positions_in_group(fl_spv_module *m, const fl_spv_inst *value) {
     if (!built_in || (path.indices.count && !fl_spv_constant(m, path.indices.items[0], &axis)))
         return 0;
     if (*built_in == SpvBuiltInLocalInvocationIndex)
-        return group_size(m, 0) * group_size(m, 1) * group_size(m, 2);
-    return *built_in == SpvBuiltInLocalInvocationId && axis < 3 ? group_size(m, axis) : 0;
+        return fl_spv_group_size(m, 0) * fl_spv_group_size(m, 1) * fl_spv_group_size(m, 2);
+    return *built_in == SpvBuiltInLocalInvocationId && axis < 3 ? fl_spv_group_size(m, axis) : 0;
 }

@@ -68,6 +68,7 @@ static fl_spv_inst *guard_address(fl_spv_module *m, fl_spv_inst *access, const f
                                   uint32_t place) {
     fl_spv_builder b = fl_spv_before(m, access);
     fl_spv_address address = fl_spv_address_of(m, access);
+    address.late = access->late;
     FL_EACH (term, address.terms)
         term->index = fl_spv_as_uint(&b, term->index);
     fl_id ok = fl_spv_emit_fits(&b, &address, fl_spv_emit_size(&b, &address));

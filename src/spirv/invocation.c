@@ -1,5 +1,6 @@
 /* invocation.c: reads the built-ins that say which invocation is reporting. */
 #include "spirv/channel_code.h"
+#include "spirv/scope.h"
 
 /* The shader's own variable for a built-in, or a new one. 0 if it is a member of a block. */
 static fl_id built_in(fl_spv_module *m, SpvBuiltIn which, fl_id type) {
@@ -40,6 +41,28 @@ static void read_built_in(fl_spv_builder *b, SpvBuiltIn which, uint32_t count, f
     }
 }
 
+/* A driver keeps each word in a register from the top of the shader, for all its reports. So a
+ * group that is one row puts its y and z in one. */
+static void read_position(fl_spv_builder *b, fl_id *words) {
+    fl_spv_module *m = b->m;
+    read_built_in(b, SpvBuiltInGlobalInvocationId, 3, words);
+    if (!m->options->short_grids || fl_spv_group_size(m, 1) != 1 || fl_spv_group_size(m, 2) != 1)
+        return;
+    if (!m->channel->row) {
+        fl_spv_builder top = fl_spv_at_start(m, m->entry);
+        fl_id first[3] = {0};
+        read_built_in(&top, SpvBuiltInGlobalInvocationId, 3, first);
+        if (!first[0])
+            return;
+        m->channel->row = fl_spv_fixed_variable(m, fl_spv_uint(m));
+        fl_id layer = fl_spv_math_n(&top, SpvOpIMul, first[2], FL_CHANNEL_SHORT_GRID);
+        fl_spv_store(&top, m->channel->row, fl_spv_math(&top, SpvOpIAdd, first[1], layer));
+    }
+    words[1] = fl_spv_load(b, m->channel->row);
+    words[2] = fl_spv_number(m, 0);
+    m->result->packs_invocation = true;
+}
+
 void fl_spv_emit_invocation(fl_spv_builder *b, fl_id *words) {
     words[0] = words[1] = words[2] = fl_spv_number(b->m, 0);
     b->m->result->names_invocation = true;
@@ -59,6 +82,6 @@ void fl_spv_emit_invocation(fl_spv_builder *b, fl_id *words) {
         read_built_in(b, SpvBuiltInFragCoord, 2, words);
         break;
     default:
-        read_built_in(b, SpvBuiltInGlobalInvocationId, 3, words);
+        read_position(b, words);
     }
 }

@@ -44,6 +44,7 @@ typedef struct fl_spv_inst {
     uint32_t texel_site; /* the same, for the coordinates of an image store */
     bool proved, grouped;
     bool is_short;   /* it heads a loop that constants bound */
+    bool late;       /* it comes after a loop, and is in none */
     bool silent;     /* the shader does not ask for this load, so its failure is not reported */
     uint8_t repeats; /* how many counted loops it is in */
     struct fl_spv_deferred *deferred;

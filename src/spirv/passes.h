@@ -20,7 +20,7 @@ void fl_spv_prove_constant(fl_spv_module *m);
 void fl_spv_keep_early_tests(fl_spv_module *m);
 void fl_spv_bound_pointers(fl_spv_module *m);
 void fl_spv_prove(fl_spv_module *m);
-void fl_spv_mark_counted_loops(fl_spv_module *m);
+void fl_spv_mark_loops(fl_spv_module *m);
 void fl_spv_hoist(fl_spv_module *m);
 void fl_spv_roll_loops(fl_spv_module *m);
 void fl_spv_defer(fl_spv_module *m);

@@ -22,7 +22,7 @@ static void add_checks(fl_spv_module *m) {
     fl_spv_keep_early_tests(m);
     fl_spv_bound_pointers(m);
     fl_spv_prove(m);
-    fl_spv_mark_counted_loops(m);
+    fl_spv_mark_loops(m);
     fl_spv_hoist(m);
     fl_spv_roll_loops(m);
     fl_spv_defer(m);

@@ -85,7 +85,7 @@ typedef struct {
     uint32_t gaps[FL_SPV_GAP_COUNT]; /* accesses that are not sites */
     bool unwanted, has_checks;
     bool moved_push_constants;
-    bool names_invocation;
+    bool names_invocation, packs_invocation;
     uint32_t ranges_row; /* of the record; 0 if it follows no pointer */
     uint32_t first_set_row;
     FL_ARRAY(uint32_t) sets; /* whose tables it reads */
@@ -102,6 +102,7 @@ typedef struct {
     bool robust_storage, robust_uniform, robust_images;
     bool end_loops;         /* that time out */
     uint32_t shared_limit;  /* the bytes of shared memory that a group may have */
+    bool short_grids;       /* no dispatch has over FL_CHANNEL_SHORT_GRID groups in y or z */
     bool eager_loads;       /* the driver may run a load that no invocation reaches */
     bool batch_reports;     /* quicker to compile, but it takes registers and adds loops */
     bool allow_early_tests; /* no pipeline state makes late depth tests differ from early ones */

@@ -84,7 +84,9 @@ const fl_spv_range *fl_spv_iterations(fl_spv_scope *scope, fl_spv_loop *loop);
 /* Whether the scope's loop compares a counter with something, fixed or not, in every iteration. */
 bool fl_spv_loop_is_counted(fl_spv_scope *scope);
 
-/* group_size.c: how many values a component of an invocation's position in its group can have. 0
+/* group_size.c. 0 if it is not known. */
+uint32_t fl_spv_group_size(fl_spv_module *m, uint32_t axis);
+/* How many values a component of an invocation's position in its group can have. 0
  * for any other value. */
 uint32_t fl_spv_positions_in_group(fl_spv_module *m, const fl_spv_inst *value);
 

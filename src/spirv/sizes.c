@@ -34,14 +34,18 @@ static void declare_alias(fl_spv_module *m, fl_spv_bound *bound, const fl_spv_bi
     fl_spv_decorate(m, bound->alias, SpvDecorationBinding, binding->number);
 }
 
-static fl_id declare_table(fl_spv_module *m, uint32_t set) {
+static void declare_table(fl_spv_module *m, fl_spv_bound *bound, uint32_t set) {
     fl_spv_result *result = m->result;
-    for (uint32_t i = 0; i < result->sets.count; i++)
-        if (result->sets.items[i] == set)
-            return m->channel->tables.items[i];
-    FL_PUSH(&result->arena, result->sets, set);
-    fl_id table = fl_spv_fixed_variable(m, fl_spv_uints(m, 2));
-    return *FL_PUSH(m->arena, m->channel->tables, table);
+    uint32_t index = 0;
+    while (index < result->sets.count && result->sets.items[index] != set)
+        index++;
+    if (index == result->sets.count) {
+        FL_PUSH(&result->arena, result->sets, set);
+        fl_id table = fl_spv_fixed_variable(m, fl_spv_uints(m, 2));
+        FL_PUSH(m->arena, m->channel->tables, table);
+    }
+    bound->table = m->channel->tables.items[index];
+    bound->pushed = index < m->channel->spare_cells;
 }
 
 void fl_spv_declare_sizes(fl_spv_module *m) {
@@ -52,7 +56,7 @@ void fl_spv_declare_sizes(fl_spv_module *m) {
         if (!bound->used)
             continue;
         if (binding->tracked)
-            bound->table = declare_table(m, binding->set);
+            declare_table(m, bound, binding->set);
         else
             declare_alias(m, bound, binding);
         if (binding->tracked || !binding->arrayed)
@@ -94,6 +98,9 @@ fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address) {
     uint32_t index = index_of(b->m, address);
     const fl_spv_binding *binding = &b->m->result->bindings.items[index];
     const fl_spv_bound *bound = &b->m->channel->bindings.items[index];
+    /* To read it again spares a register all through the loop. */
+    if (!address->element && address->late && bound->pushed)
+        return read_table(b, bound, fl_spv_number(b->m, binding->word + 1));
     if (!address->element)
         return fl_spv_load(b, bound->size);
     if (!binding->tracked)

@@ -23,6 +23,7 @@ static inline fl_spv_options options_for(const uint32_t *words, size_t count, bo
                               .spare_cells = unusual ? 0 : 1,
                               .end_loops = unusual,
                               .shared_limit = 1 << 15,
+                              .short_grids = !unusual,
                               .eager_loads = unusual,
                               .batch_reports = unusual,
                               .allow_early_tests = true,

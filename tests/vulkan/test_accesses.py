@@ -224,6 +224,20 @@ class Accesses(Case):
         self.assertEqual(finding["count"], 64 * 16384)
         self.assertEqual(finding["resource"]["offset"], 4 * finding["invocation"][0])
 
+    def test_the_invocation_in_each_dimension(self):
+        for group, groups, place in [
+            ("local_size_x = 4", [2, 300, 3], [5, 299, 2]),
+            ("local_size_x = 4, local_size_y = 2", [2, 40000, 2], [5, 70001, 1]),
+        ]:
+            shader = f"""layout({group}) in;
+                layout(binding = 0) buffer Values {{ uint values[]; }};
+                void main() {{
+                    if (gl_GlobalInvocationID == uvec3{tuple(place)}) values[9] = 1;
+                }}"""
+            with self.subTest(group):
+                result = self.play(self.scene(shader, [4], groups=groups))
+                self.assertEqual(self.only_finding(result)["invocation"], place)
+
     def test_a_pointer_as_a_parameter(self):
         source = khronos.ROOT / "tests" / "spirv" / "inputs" / "pointer_parameter.spvasm"
         shader = str(khronos.assemble(source, self.scratch / "pointer.spv"))

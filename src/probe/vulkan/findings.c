@@ -230,6 +230,10 @@ bool fl_vk_record_sample(fl_vk_device *device, const fl_vk_shader *shader,
                   [FL_ACCESS_FILE] = fl_text_part(site->place.file),
                   [FL_ACCESS_SHADER_NAME] = fl_text_part(shader->name)}};
     memcpy(f.event.invocation, sample->invocation, sizeof f.event.invocation);
+    if (shader->info.packs_invocation) {
+        f.event.invocation[1] = sample->invocation[1] % FL_CHANNEL_SHORT_GRID;
+        f.event.invocation[2] = sample->invocation[1] / FL_CHANNEL_SHORT_GRID;
+    }
     if (site->binding)
         add_binding(&f, &shader->info.bindings.items[site->binding - 1]);
     if (f.command)

@@ -142,6 +142,7 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .robust_images = stage->robust_images,
         .end_loops = fl_settings_get()->timeout_ns,
         .shared_limit = kind == FL_STAGE_COMPUTE ? device->shared_limit : 0,
+        .short_grids = kind == FL_STAGE_COMPUTE && device->short_grids,
         .eager_loads = device->is_cpu,
         .batch_reports = device->batch_reports,
         .wanted = is_wanted,

@@ -1,5 +1,6 @@
-/* counted_loops.c: notes in each instruction how many counted loops it is in, those of its callers
- * included, for defer.c. In a loop that is not counted, that is none. It changes no code. */
+/* mark_loops.c: notes where each instruction stands among the loops, and changes no code. For
+ * defer.c, how many counted loops it is in, those of its callers included: in a loop that is not
+ * counted, none. For sizes.c, whether it comes after one. */
 #include "spirv/passes.h"
 #include "spirv/scope.h"
 
@@ -17,6 +18,15 @@ static void mark_loop(fl_spv_module *m, const fl_spv_flow *flow, fl_spv_loop *lo
             mark_loop(m, flow, *child, repeats);
 }
 
+static void mark_late(const fl_spv_flow *flow) {
+    bool passed_loop = false;
+    FL_EACH (block, flow->blocks) {
+        passed_loop |= (*block)->loop != &flow->root;
+        FL_SPV_EACH_INST (inst, *block)
+            inst->late = passed_loop && (*block)->loop == &flow->root;
+    }
+}
+
 static void mark_callee(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     (void)context;
     fl_spv_function *callee =
@@ -25,7 +35,7 @@ static void mark_callee(fl_spv_module *m, fl_spv_inst *inst, void *context) {
         callee->repeats = FL_MAX(callee->repeats, inst->repeats);
 }
 
-void fl_spv_mark_counted_loops(fl_spv_module *m) {
+void fl_spv_mark_loops(fl_spv_module *m) {
     FL_ARRAY(fl_spv_function *) functions = {0};
     for (fl_spv_function *function = m->functions; function; function = function->next)
         if (!function->exact && !function->own)
@@ -34,6 +44,8 @@ void fl_spv_mark_counted_loops(fl_spv_module *m) {
     for (uint32_t i = functions.count; i--;) {
         fl_spv_flow *flow = fl_spv_analyse_flow(m, functions.items[i]);
         mark_loop(m, flow, &flow->root, functions.items[i]->repeats);
+        if (functions.items[i] == m->entry)
+            mark_late(flow);
         fl_spv_visit_function(m, functions.items[i], mark_callee, NULL);
     }
 }
