@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,16 @@ def run(*command, env=None, timeout=300, **options):
         timeout=timeout,
         **options,
     )
+
+
+def install(prefix, *options):
+    """Installs the build and moves it to `prefix`. $FL_PREFIX names an installation to copy."""
+    if "FL_PREFIX" in os.environ:
+        return shutil.copytree(os.environ["FL_PREFIX"], prefix, symlinks=True)
+    first = prefix.with_name("first")
+    result = run("cmake", "--install", BUILD, "--prefix", first, *options)
+    assert result.returncode == 0, result.stderr
+    return first.rename(prefix)
 
 
 class Case(unittest.TestCase):

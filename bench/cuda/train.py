@@ -1,4 +1,4 @@
-"""train.py small|large MODEL...: trains each in turn for the benchmark. It prints a line when one is
+"""train.py small|large MODEL...: trains each in turn. It prints a line when one is
 warm. Then, for each line with a number of steps, it prints their median nanoseconds, until a 0."""
 
 import gc

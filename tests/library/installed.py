@@ -1,28 +1,16 @@
-"""An installed faultline, moved to another directory, and programs built on it.
-
-FL_PREFIX names an installation to use instead.
-"""
+"""An installed faultline, moved to another directory, and programs built on it."""
 
 import os
 import shlex
-import shutil
 import tempfile
 from pathlib import Path
 
 import khronos
-from harness import BUILD, ROOT, SANITIZER, Case
+from harness import ROOT, SANITIZER, Case, install
 
 SOURCES = ROOT / "tests" / "library"
 CUDA_INCLUDE = os.environ.get("FL_CUDA_INCLUDE")
 VULKAN_INCLUDE = khronos.CONDA / "include"
-
-
-def install(prefix, *options):
-    if "FL_PREFIX" in os.environ:
-        return shutil.copytree(os.environ["FL_PREFIX"], prefix, symlinks=True)
-    first = prefix.with_name("first")
-    khronos.must("cmake", "--install", BUILD, "--prefix", first, *options)
-    return first.rename(prefix)
 
 
 class InstalledCase(Case):

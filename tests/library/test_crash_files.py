@@ -13,8 +13,8 @@ import unittest
 
 import cuda_driver
 import khronos
-from harness import FAULTLINE, ROOT, line_of, main, run
-from installed import CUDA_INCLUDE, SOURCES, InstalledCase, install
+from harness import FAULTLINE, ROOT, install, line_of, main, run
+from installed import CUDA_INCLUDE, SOURCES, InstalledCase
 
 sys.path.append(str(ROOT / "tests" / "vulkan"))
 import acts  # noqa: E402

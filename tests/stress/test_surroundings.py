@@ -9,9 +9,8 @@ import subprocess
 import time
 import unittest
 
-import khronos
 from cuda_driver import CHECKED
-from harness import BUILD, DEMO, FAULTLINE, main, run
+from harness import DEMO, FAULTLINE, install, main, run
 from loads import ATTACHED, CUDA, LAVAPIPE, MODES, STAND_IN, VULKAN
 from loads import LoadCase, failures, needs_cuda, shell
 
@@ -107,8 +106,7 @@ class OddPaths(LoadCase):
     def setUp(self):
         super().setUp()
         self.odd = self.scratch / "a b 'ü\" 日本語 100% [x]*$HOME"
-        khronos.must("cmake", "--install", BUILD, "--prefix", self.scratch / "installed")
-        (self.scratch / "installed").rename(self.odd)
+        install(self.odd)
 
     def kinds(self, program, *words, env):
         places = dict.fromkeys(["TMPDIR", "HOME", "FAULTLINE_CACHE"], str(self.odd))

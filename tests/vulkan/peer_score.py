@@ -3,7 +3,7 @@
 usage: peer_score.py [DRIVER.json]   (a driver for GPU-AV, if the default one does not suit it)
 
 A scene is guilty if its test holds faultline to an error finding. GPU-AV scores for any error that it
-prints, whatever the kind and line. Core validation is off for both.
+prints, whatever the kind and line. Its core validation is on, as users have it.
 """
 
 import collections
@@ -35,7 +35,7 @@ SUITE = {
 
 
 def peer_verdict(case):
-    environment = khronos.gpu_av(khronos.driver())
+    environment = {**khronos.gpu_av(khronos.driver()), "VK_LAYER_VALIDATE_CORE": "1"}
     environment.update({"VK_DRIVER_FILES": sys.argv[1]} if sys.argv[1:] else {})
     try:
         result = harness.run(
