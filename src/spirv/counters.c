@@ -223,13 +223,14 @@ const fl_spv_range *fl_spv_counter_range(fl_spv_scope *scope, const fl_spv_inst 
                                          const fl_spv_block *at) {
     if (!scope->loop || !fl_spv_loop_holds(scope->loop, at))
         return NULL;
-    for (fl_spv_loop *loop = at->loop; loop != scope->loop->parent; loop = loop->parent) {
+    const fl_spv_loop *outside = scope->loop->parent;
+    for (fl_spv_loop *loop = at->loop; loop != outside; loop = loop->parent) {
         counter c = {0};
         if (!read_counter(scope, loop, value, &c))
             continue;
         if (!fl_spv_iterations(scope, loop) || !fl_spv_dominates(scope->flow, loop->after_test, at))
             return NULL;
-        if (!c.step)
+        if (c.factor)
             return range_of_powers(scope, &c, loop->iterations);
         const fl_spv_range *moved = fl_spv_range_scale(scope, loop->iterations, c.step);
         if (c.down)
