@@ -129,8 +129,7 @@ fl_vk_set *fl_vk_resolve_set(fl_vk_device *device, const fl_vk_bound_set *bound)
 /* Call it before a reset, holding the device's lock. */
 void fl_vk_forget_pushes(fl_vk_commands *commands);
 
-/* What a command adds to the push constants: the addresses of tables, and last that of its record.
- */
+/* What a command adds to the push constants: the addresses of tables, then of its record. */
 typedef struct {
     VkDeviceAddress cells[FL_CHANNEL_MOST_PUSHED_TABLES + 1];
     uint32_t count;
