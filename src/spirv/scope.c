@@ -78,10 +78,21 @@ bool fl_spv_is_exact_operation(fl_spv_module *m, const fl_spv_inst *inst) {
     return (inst->traits & FL_SPV_COMPUTES) && inst->op != SpvOpUndef;
 }
 
+/* Such an instruction only names an image or a sampler, and reads none. */
+static bool names_descriptor(fl_spv_module *m, const fl_spv_inst *inst) {
+    return inst->op == SpvOpLoad
+               ? fl_spv_storage_of(m, inst->args[0]) == SpvStorageClassUniformConstant
+               : inst->op == SpvOpImage || inst->op == SpvOpSampledImage;
+}
+
 static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
     fl_spv_module *m = scope->b.m;
-    if (fl_spv_is_chain(inst) || inst->op == SpvOpPtrAccessChain)
+    if (fl_spv_is_chain(inst) || inst->op == SpvOpPtrAccessChain || names_descriptor(m, inst))
         return true;
+    /* A buffer in an array of descriptors may be outside it, where the loop never asks. */
+    if (inst->op == SpvOpArrayLength)
+        return m->options->merge_more && !scope->everything &&
+               fl_spv_origin(m, inst->args[0])->op == SpvOpVariable;
     return inst->op == SpvOpLoad ? is_exact(m, inst) && load_can_move(scope, inst)
                                  : fl_spv_is_exact_operation(m, inst);
 }

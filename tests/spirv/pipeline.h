@@ -26,6 +26,7 @@ static inline fl_spv_options options_for(const uint32_t *words, size_t count, bo
                               .short_grids = !unusual,
                               .eager_loads = unusual,
                               .batch_reports = unusual,
+                              .merge_more = !unusual,
                               .allow_early_tests = true,
                               .locate = unusual ? NULL : locate_binding};
     for (size_t at = 5; at + 3 < count && words[at] >> 16; at += words[at] >> 16) {

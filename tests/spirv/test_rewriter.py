@@ -12,6 +12,11 @@ INPUTS = ROOT / "tests" / "spirv" / "inputs"
 BENCH = ROOT / "bench" / "vulkan" / "shaders"
 GLSL = sorted(BENCH.iterdir()) + [INPUTS / "awkward.frag"]
 ASSEMBLY = sorted(INPUTS.glob("*.spvasm"))
+PREAMBLE = """#version 450
+    layout(binding = 0) buffer B { uint v[]; };
+    layout(binding = 1, r32ui) uniform uimage2D plain[4];
+    layout(binding = 2, r32ui) uniform volatile uimage2D changing[4];
+"""
 
 
 class Rewriter(Case):
@@ -38,6 +43,11 @@ class Rewriter(Case):
             text[m.end() : text.index(f"{m[1]} = OpLabel")]
             for m in re.finditer(r"OpLoopMerge (%\d+)", text)
         ]
+
+    def shader(self, body):
+        source = self.scratch / "own.comp"
+        source.write_text(f"{PREAMBLE}void main() {{ {body} }}")
+        return source
 
     def test_valid_input_stays_valid(self):
         modules = [self.build(source) for source in ASSEMBLY]
@@ -87,12 +97,13 @@ class Rewriter(Case):
         (open_ended,) = self.loops("search.comp")
         self.assertEqual(open_ended.count("OpFunctionCall"), 2)
 
+    def test_one_copy_of_a_loop_over_a_length_has_no_check(self):
+        fast, checked = self.loops(self.shader("for (int i = 0; i < v.length(); i++) v[i]++;"))
+        self.assertNotIn("OpSelectionMerge", fast)
+        self.assertIn("OpFunctionCall", checked)
+
     def test_a_loop_with_constant_bounds_holds_no_report(self):
-        source = self.scratch / "nest.comp"
-        source.write_text(
-            "#version 450\nlayout(binding = 0) buffer B { uint v[]; };\n"
-            "void main() { for (int i = 0; i < 4; i++) {" + "v[v[i]]++;" * 5 + "} }"
-        )
+        source = self.shader("for (int i = 0; i < 4; i++) {" + "v[v[i]]++;" * 5 + "}")
         fast, checked = self.loops(source)
         self.assertNotIn("OpFunctionCall", fast + checked)
         self.assertIn("DontUnroll", self.listing(source))
@@ -100,6 +111,12 @@ class Rewriter(Case):
     def test_neighbouring_loads_share_a_test(self):
         blocks = self.listing(BENCH / "stencil.comp").split("OpLabel")
         self.assertEqual(max(block.count("OpLoad %float") for block in blocks), 5)
+
+    def test_neighbouring_image_reads_share_a_test_unless_they_are_volatile(self):
+        for images, together in ("plain", 3), ("changing", 1):
+            reads = [f"imageLoad({images}[gl_WorkGroupID.z], ivec2({x}, 0)).x" for x in range(3)]
+            blocks = self.listing(self.shader(f"v[0] = {' + '.join(reads)};")).split("OpLabel")
+            self.assertEqual(max(block.count("OpImageRead") for block in blocks), together)
 
     def test_the_depth_test_stays_early_unless_the_shader_could_tell(self):
         self.assertIn("EarlyFragmentTests", self.listing(BENCH / "lights.frag"))

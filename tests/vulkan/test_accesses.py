@@ -72,6 +72,26 @@ class Accesses(Case):
         self.assertEqual(result.buffers[0]["words"], [0] * 3 + [1] * 61)
         self.assertEqual(result.report["summary"]["proved"], 2)
 
+    def test_a_loop_over_the_length_of_a_buffer(self):
+        for test, size, first, count in (
+            ("i <= data.length()", 240, 240, 64),
+            ("i < results.length()", 240, 240, 4 * 64),
+            ("i < data.length() + ID / 63", 248, 248, 1),
+        ):
+            with self.subTest(test):
+                result = self.reading(
+                    f"""layout(binding = 1) buffer In {{ uint data[]; }};
+                    void main() {{
+                        uint sum = 0;
+                        for (uint i = 0; {test}; i++)
+                            sum += data[i]; // bug
+                        results[ID] = sum;
+                    }}""",
+                    size,
+                )
+                self.assert_overrun(result, size, first, count)
+                self.assertEqual(result.buffers[0]["words"], [sum(range(size // 4 + 1))] * 64)
+
     def test_a_masked_index_into_a_short_buffer(self):
         result = self.reading(
             """layout(binding = 1) buffer In { uint data[]; };

@@ -135,6 +135,39 @@ class Descriptors(Case):
                     self.assertEqual(result.buffers[0]["words"][8:11], [3, 0, 3])
 
     @wild
+    def test_guilty_read_among_its_neighbours(self):
+        reads = [
+            "texelFetch(pictures[nonuniformEXT({})], ivec2(ID % 2, 0), 0).x",
+            "textureLod(pictures[nonuniformEXT({})], vec2(0.5), 0).x",
+            "textureGather(pictures[nonuniformEXT({})], vec2(0.5)).w",
+            "textureQueryLevels(pictures[nonuniformEXT({})]) * 3",
+        ]
+        for guilty, (element, kind) in enumerate(
+            [(1, "null-resource"), (2, "use-after-free"), (4, "oob-global"), (1, "null-resource")]
+        ):
+            lines = [
+                f"sum += {read.format('stray' if n == guilty else 'good')} << {4 * n};"
+                + " // bug" * (n == guilty)
+                for n, read in enumerate(reads)
+            ]
+            shader = "\n".join(
+                [
+                    HEADER + "layout(binding = 1) uniform usampler2D pictures[];",
+                    f"void main() {{ uint sum = 0, good = ID % 2 * 3, stray = ID == 9 ? {element} : 0;",
+                    *lines,
+                    "results[ID] = sum; }",
+                ]
+            )
+            with self.subTest(reads[guilty]):
+                scene = self.images("0")
+                scene["shaders"] = {"comp": self.compile("comp", shader)}
+                result = self.play(scene, features=BINDLESS)
+                self.assert_has(self.assert_found(result, kind, 1)["resource"], element=element)
+                self.assertEqual(
+                    result.buffers[0]["words"][8:11], [0x3333, 0x3333 - (3 << 4 * guilty), 0x3333]
+                )
+
+    @wild
     def test_guilty_element_in_a_short_loop(self):
         for first, kind in (0, "null-resource"), (2, "use-after-free"), (3, "oob-global"):
             shader = (

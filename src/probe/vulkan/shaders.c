@@ -145,6 +145,7 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .short_grids = kind == FL_STAGE_COMPUTE && device->short_grids,
         .eager_loads = device->is_cpu,
         .batch_reports = device->batch_reports,
+        .merge_more = device->is_cpu,
         .wanted = is_wanted,
         .locate = locate,
         .specialise = specialise,

@@ -25,6 +25,9 @@ int find(int from) {
 void main() {
     Node node = nodes[which];
     colour = texture(sampler2D(pictures[nonuniformEXT(which)], smooth_sampler), nodes[which + 1].at[which & 1]);
+    colour += textureLod(sampler2D(pictures[nonuniformEXT(which)], smooth_sampler), node.at[0], 1) *
+              textureGather(sampler2D(pictures[nonuniformEXT(which + 1)], smooth_sampler), node.at[0]) *
+              texelFetch(sampler2D(pictures[nonuniformEXT(which + 2)], smooth_sampler), ivec2(which), 0);
     int i = 0;
     do {
         switch (steps[i].z) {
