@@ -1,6 +1,7 @@
 """GPU time of ffmpeg's shaders on a small and a large frame, in each mode and under Khronos GPU-AV.
 
-Nothing in faultline is tuned to these. The frame stays on the GPU, and stopwatch.c times it.
+Only the checks for lavapipe are tuned to these. The frame stays on the GPU, and stopwatch.c
+times it.
 """
 
 import argparse
