@@ -7,8 +7,8 @@
 #include "analysis/access_words.h"
 #include "analysis/cuda_stack.h"
 #include "analysis/device_place.h"
-#include "analysis/host_stack.h"
 #include "analysis/kernel_source.h"
+#include "analysis/python_stack.h"
 #include "base/hash.h"
 #include "report/finding.h"
 #include "report/place.h"
@@ -83,7 +83,7 @@ static json_t *stack_of(fl_process *process, const sample *s, int part) {
     if (s->access.api == FL_API_CUDA)
         return fl_cuda_stack(process, s->event, part,
                              launch ? s->event->parts[FL_ACCESS_FUNCTION] : "");
-    return fl_process_stack(process, s->event, part);
+    return fl_program_stack(process, s->event, part);
 }
 
 static void add_resource(fl_process *process, json_t *finding, const sample *s) {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/host_stack.h"
+#include "analysis/python_stack.h"
 #include "analysis/region.h"
 #include "report/finding.h"
 #include "report/value.h"
@@ -55,7 +55,7 @@ static const fl_event *choose_region(fl_process *process, const fl_fault_address
         if (region.failure == at->id && event != best)
             fl_finding_note(
                 finding, best ? "also there" : "there", name_region(event, &region),
-                fl_process_stack(process, event, region.freed ? FL_REGION_FREED : FL_REGION_MADE));
+                fl_program_stack(process, event, region.freed ? FL_REGION_FREED : FL_REGION_MADE));
     }
     return best;
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/device_place.h"
 #include "analysis/failure.h"
-#include "analysis/host_stack.h"
+#include "analysis/python_stack.h"
 #include "analysis/work_words.h"
 #include "base/hash.h"
 #include "logs/log.h"
@@ -230,7 +230,7 @@ static void add_finding(report *r, json_t *findings) {
         add_shader(r);
     add_buffer(r);
     fl_process_set_host_stack(r->process, r->finding,
-                              fl_process_stack(r->process, r->event, FL_METAL_STACK));
+                              fl_program_stack(r->process, r->event, FL_METAL_STACK));
     fl_process_add_finding(r->process, findings, r->finding, identity(r), r->event->time_ns);
 }
 

@@ -2,12 +2,14 @@
 
 #include <fnmatch.h>
 
+#include "analysis/host_stack.h"
 #include "report/value.h"
 
 bool fl_is_framework_source(const char *path) {
     static const char *const globs[] = {
         "*/@(site|dist)-packages/@(torch|functorch|triton|jax|jaxlib)/*",
         "*/@(site|dist)-packages/@(cupy|cupyx|cupy_backends|numba|numba_cuda|cuda)/*",
+        "*/@(site|dist)-packages/@(wgpu|pygfx|rendercanvas|vulkan|slangpy|taichi|mlx|cffi)/*",
         "*/lib/python3.+([0-9])/@(contextlib.py|functools.py|ctypes/*)",
         "<@(frozen |eval_with_key>|faultline>)*",
         /* torch.compile names a file by its hash, in a folder named by the start of that. */
@@ -36,8 +38,8 @@ static json_t *find_line(const fl_process *process, uint64_t id) {
 }
 
 static bool is_interpreter(const json_t *frame) {
-    return !fnmatch("*/@(?(lib)python[0-9]|libffi|_ctypes.)*([!/])", fl_get_text(frame, "module"),
-                    FNM_EXTMATCH) ||
+    return !fnmatch("*/@(?(lib)python[0-9]|libffi|_ctypes.|_cffi_backend.)*([!/])",
+                    fl_get_text(frame, "module"), FNM_EXTMATCH) ||
            !fnmatch("?(_)Py[A-Z]*_[A-Z]*", fl_get_text(frame, "function"), FNM_EXTMATCH);
 }
 
@@ -64,4 +66,10 @@ void fl_add_python_frames(const fl_process *process, const fl_event *event, int 
     for (size_t first = own < count ? own : 0; count-- > first;)
         json_array_insert(frames, 0, json_array_get(lines, count));
     json_decref(lines);
+}
+
+json_t *fl_program_stack(fl_process *process, const fl_event *event, int part) {
+    json_t *frames = fl_process_stack(process, event, part);
+    fl_add_python_frames(process, event, part, frames);
+    return frames;
 }

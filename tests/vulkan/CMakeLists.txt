@@ -24,6 +24,16 @@ foreach(program frames calls timed)
   target_compile_options(${program} PRIVATE -g -O0)
 endforeach()
 
+# For programs/hosted.py, which calls their main functions.
+add_library(hosted_player MODULE ${player_sources})
+add_library(hosted_frames MODULE programs/frames.c)
+add_library(hosted_calls MODULE programs/calls.c)
+foreach(program player frames calls)
+  target_link_libraries(hosted_${program} PRIVATE stage PkgConfig::jansson)
+  target_compile_options(hosted_${program} PRIVATE -g -O0)
+  set_target_properties(hosted_${program} PROPERTIES C_VISIBILITY_PRESET default LINK_FLAGS -Wl,-Bsymbolic)
+endforeach()
+
 function(small_layer name description)
   add_library(VkLayer_${name} MODULE small_layer/small_layer.c ${ARGN})
   target_include_directories(VkLayer_${name} PRIVATE small_layer)

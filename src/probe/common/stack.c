@@ -45,7 +45,7 @@ const fl_stack *fl_stack_keep(const fl_stack *found) {
     return stack;
 }
 
-const fl_stack *fl_stack_here(void) {
+const fl_stack *fl_stack_native(void) {
     void *frames[FL_STACK_DEPTH];
     int depth = unwind(frames, FL_STACK_DEPTH);
     fl_stack found;
@@ -53,6 +53,10 @@ const fl_stack *fl_stack_here(void) {
     for (int i = 0; i < depth; i++)
         found.frames[i] = (uintptr_t)frames[i];
     return fl_stack_keep(&found);
+}
+
+const fl_stack *fl_stack_here(void) {
+    return fl_stack_with_python(fl_stack_native());
 }
 
 static bool is_plumbing(const char *path) {

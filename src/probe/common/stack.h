@@ -22,11 +22,18 @@ typedef struct {
  * the program and the probe: reports leave their frames out. */
 void fl_stack_setup(const char *const *plumbing);
 
-/* The calling thread's stack. Equal stacks share one copy, which is never freed, so only a stack
- * that is new allocates. NULL if memory ran out. */
+/* The calling thread's stack, with Python's frames last. Equal stacks share one copy, which is
+ * never freed, so only a stack that is new allocates. NULL if memory ran out. */
 const fl_stack *fl_stack_here(void);
+/* The same without Python's. */
+const fl_stack *fl_stack_native(void);
 /* The shared copy of a stack that was found in another way. */
 const fl_stack *fl_stack_keep(const fl_stack *found);
+
+/* Accepts NULL. */
+static inline bool fl_stack_has_script(const fl_stack *stack) {
+    return stack && stack->depth && (stack->frames[stack->depth - 1] & FL_SCRIPT_FRAME);
+}
 
 /* The file name of the program or library that made the call, or "". Accepts NULL. */
 const char *fl_stack_caller(const fl_stack *stack);

@@ -76,7 +76,7 @@ static __attribute__((cold, noinline)) const fl_stack *blaze(fl_stack_cache *cac
     if (!cache->trails)
         cache->trails = calloc(MOST_TRAILS + 1, sizeof(trail));
     if (!unwinder.backtrace || !cache->trails)
-        return fl_stack_here();
+        return fl_stack_native();
     if (!*place)
         *place = ++cache->count;
     trail *t = &cache->trails[*place];
@@ -119,7 +119,7 @@ static FL_HOT __attribute__((noinline)) const fl_stack *find_native(fl_stack_cac
     if (way == FL_STACK_CACHE_WAYS) {
         /* A full set seldom takes a new trail, which costs ten times a plain unwinding. */
         if (++cache->misses % 64)
-            return fl_stack_here();
+            return fl_stack_native();
         way = (int)(cache->misses / 64 % FL_STACK_CACHE_WAYS);
     }
     const fl_stack *stack = blaze(cache, &set[way], key, base);
@@ -132,7 +132,7 @@ static FL_HOT __attribute__((noinline)) const fl_stack *find_native(fl_stack_cac
 
 static const fl_stack *find_native(fl_stack_cache *cache, uint64_t hint) {
     (void)cache, (void)hint;
-    return fl_stack_here();
+    return fl_stack_native();
 }
 
 #endif

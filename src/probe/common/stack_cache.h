@@ -14,8 +14,7 @@ typedef struct {
     uint16_t sets[FL_STACK_CACHE_SETS][FL_STACK_CACHE_WAYS];
 } fl_stack_cache;
 
-/* Like fl_stack_here, with Python's frames. `hint` is anything that tends to differ between call
- * sites. */
+/* Like fl_stack_here. `hint` is anything that tends to differ between call sites. */
 const fl_stack *fl_stack_cached(fl_stack_cache *cache, uint64_t hint);
 
 #endif

@@ -94,7 +94,7 @@ static void note_commit(fl_mtl_buffer *buffer) {
     take_place(buffer);
     add_own_handler(buffer);
     buffer->queue = FL_SEND(id, fl_retain(buffer->object), "commandQueue");
-    buffer->stack = fl_mtl_stack();
+    buffer->stack = fl_stack_here();
     buffer->commit_ns = fl_now_ns();
     buffer->number = fl_record_work(1);
     pthread_mutex_lock(&lock);

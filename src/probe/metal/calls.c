@@ -98,7 +98,7 @@ static void note_result(const method *m, const fl_stack *stack, id made, id erro
     if (made)
         fl_mtl_keep_source(made, source);
     else
-        record_failure(m, stack ? stack : fl_mtl_stack(), error);
+        record_failure(m, stack ? stack : fl_stack_here(), error);
     objc_autoreleasePoolPop(pool);
 }
 
@@ -145,7 +145,7 @@ static id make(id self, SEL selector, void *a, void *b, void *c, void *d) {
     id own_error = nil;
     handler own_handler;
     if (block && *block) {
-        own_handler = (handler){FL_BLOCK(handler, handle), m, fl_mtl_stack(), _Block_copy(*block),
+        own_handler = (handler){FL_BLOCK(handler, handle), m, fl_stack_here(), _Block_copy(*block),
                                 FL_SEND(id, source, "copy")};
         *block = &own_handler;
     }

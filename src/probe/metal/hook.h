@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #include "base/map.h"
-#include "probe/common/stack_python.h"
+#include "probe/common/stack.h"
 #include "probe/metal/objc.h"
 
 typedef struct {
@@ -44,10 +44,5 @@ typedef struct fl_hooked_call {
 
 void fl_hook_enter(fl_hooked_call *call, fl_hook *hook, id self);
 void fl_hook_leave(const fl_hooked_call *call);
-
-/* The stack of a hooked call. */
-static inline const fl_stack *fl_mtl_stack(void) {
-    return fl_stack_with_python(fl_stack_here());
-}
 
 #endif

@@ -126,7 +126,7 @@ static void record_report(uint64_t site, fl_failure_event body, const fl_mtl_buf
     event->finding = true;
     event->body = &body;
     event->body_size = sizeof body;
-    event->parts[FL_METAL_STACK] = fl_stack_part(buffer ? buffer->stack : fl_mtl_stack());
+    event->parts[FL_METAL_STACK] = fl_stack_part(buffer ? buffer->stack : fl_stack_here());
     if (buffer) {
         event->parts[FL_METAL_BUFFER] = fl_text_part(fl_label_of(buffer->object));
         event->parts[FL_METAL_QUEUE] = fl_text_part(fl_label_of(buffer->queue));

@@ -29,7 +29,7 @@ bool fl_vk_choose_validation(fl_vk_instance *instance, const VkLayerInstanceLink
         is_below |= fl_vk_is_in_khronos((uintptr_t)below->pfnNextGetInstanceProcAddr);
     if (settings->mode != FL_MODE_CHECK || settings->no_validation)
         return is_below;
-    const fl_stack *stack = fl_stack_here();
+    const fl_stack *stack = fl_stack_native();
     for (uint64_t i = 0; stack && i < stack->depth; i++)
         is_above |= fl_vk_is_in_khronos(stack->frames[i]);
     const fl_vk_khronos *layer = is_above || is_below ? NULL : fl_vk_load_khronos();

@@ -74,11 +74,14 @@ static item *gather(fl_arena *arena, const fl_vk_entry *entries, fl_event_type t
     return head.next;
 }
 
-/* No one line stands for a pass in flight whose commands came from several, but its submission. */
+/* No one line stands for a pass in flight whose commands came from several, but its submission.
+ * That also serves in Python, where the bare site of a command lies in the bindings. */
 static const fl_stack *origin(const item *it, fl_event_type type) {
     const fl_vk_step *step = it->first->step;
-    if (type == FL_EVENT_BATCH || (it->state == FL_STATE_AFFECTED && !it->one_site))
-        return it->first->run->stack;
+    const fl_stack *submitted = it->first->run->stack;
+    if (type == FL_EVENT_BATCH || (it->state == FL_STATE_AFFECTED && !it->one_site) ||
+        (!step->stack && fl_stack_has_script(submitted)))
+        return submitted;
     return step->stack || !step->site ? step->stack
                                       : fl_stack_keep(&(fl_stack){1, {(uintptr_t)step->site}});
 }

@@ -136,7 +136,7 @@ static void scan_arguments(survey *s, const fl_cuda_launch *launch,
 
 static bool is_from_library(void) {
     return !fnmatch("@(lib@(torch|cublas|cudnn|cufft|curand|cusolver|cusparse|cutensor)|xla_)*",
-                    fl_stack_caller(fl_stack_here()), FNM_EXTMATCH);
+                    fl_stack_caller(fl_stack_native()), FNM_EXTMATCH);
 }
 
 /* It waits for other ranks, and a kernel queued behind it can hold up other streams that they need.
