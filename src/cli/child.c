@@ -67,7 +67,8 @@ bool fl_child_wait(fl_child *child, long milliseconds) {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == child->pid) {
-            child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+            child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
             return false;
         }
     }

@@ -10,6 +10,7 @@ typedef struct {
     pid_t pid;
     sigset_t watched;
     int status; /* as a shell gives it, once the child has ended or failed to start */
+    int signal; /* the one that ended it, or 0 */
 } fl_child;
 
 /* `errors` becomes its standard error, unless it is -1. */

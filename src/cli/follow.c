@@ -1,5 +1,7 @@
 #include "cli/follow.h"
 
+#include <string.h>
+
 #include "report/job.h"
 #include "report/report.h"
 #include "report/suppress.h"
@@ -71,7 +73,13 @@ void fl_follow_flush(fl_follower *follower) {
     json_decref(report);
 }
 
-json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status, json_t *overheard) {
+static json_t *name_signal(int number) {
+    const char *name = sigabbrev_np(number);
+    return name ? fl_textf("SIG%s", name) : fl_textf("signal %d", number);
+}
+
+json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status, int signal,
+                         json_t *overheard) {
     json_t *report = fl_report_new();
     fl_set_text(report, "mode", fl_mode_name(mode));
     gather_all(follower, report);
@@ -82,6 +90,8 @@ json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status, json_t
             report, "this faultline was built without a CUDA toolkit, so it cannot follow CUDA");
     if (status)
         fl_report_program_failed(report);
+    if (signal)
+        fl_set(report, "program_signal", name_signal(signal));
     fl_job_end_launch(report, follower->run->rank, status);
     print_news(follower, report, true);
     size_t i;

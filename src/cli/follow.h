@@ -25,9 +25,11 @@ bool fl_follow_start(fl_follower *follower, fl_run *run, fl_error *err);
 void fl_follow_poll(fl_follower *follower);
 /* Prints every finding so far, also one whose evidence may still be arriving. */
 void fl_follow_flush(fl_follower *follower);
-/* Prints the rest and the summary, and returns the whole report. `status` is the program's.
- * `overheard` is a report to merge in, which is consumed, or NULL. */
-json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status, json_t *overheard);
+/* Prints the rest and the summary, and returns the whole report. `status` is the program's, and
+ * `signal` is known to have ended it, or 0. `overheard` is a report to merge in, which is consumed,
+ * or NULL. */
+json_t *fl_follow_finish(fl_follower *follower, fl_mode mode, int status, int signal,
+                         json_t *overheard);
 /* Accepts a follower that is zero. */
 void fl_follow_release(fl_follower *follower);
 

@@ -50,10 +50,10 @@ static bool keep_report(const fl_run *run, const json_t *report, fl_error *err) 
 }
 
 /* `program_status` is -1 if it is not known: the program did not exit, so it was killed. */
-static int finish(launch *l, int program_status) {
+static int finish(launch *l, int program_status, int signal) {
     fl_error err;
     json_t *report = fl_follow_finish(&l->follower, l->options.settings.mode, program_status,
-                                      fl_overhear_finish(&l->overhearer));
+                                      signal, fl_overhear_finish(&l->overhearer));
     int status = fl_report_errors(report) > 0;
     if (l->leaves_crash_file && fl_crash_file_is_due(report, program_status) &&
         !fl_crash_file_write(&l->run, program_status, &err)) {
@@ -93,7 +93,7 @@ static int supervise(launch *l, bool named_mode) {
     fl_sweep_leftovers(&l->run, NULL);
     while (fl_child_wait(&child, FL_FOLLOW_INTERVAL_MS))
         fl_follow_poll(&l->follower);
-    return finish(l, child.status);
+    return finish(l, child.status, child.signal);
 }
 
 static int release(launch *l, int status) {
@@ -127,5 +127,5 @@ int fl_command_attached(char **words) {
     fl_sweep_leftovers(&l.run, l.leaves_crash_file ? fl_crash_file_rescue : NULL);
     while (fl_attached_wait(pid, FL_FOLLOW_INTERVAL_MS, &status))
         fl_follow_poll(&l.follower);
-    return release(&l, finish(&l, status));
+    return release(&l, finish(&l, status, 0));
 }

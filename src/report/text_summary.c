@@ -86,6 +86,18 @@ static void print_totals(const fl_printer *p, const json_t *report) {
     fl_newline(p);
 }
 
+/* A shell would have said so, but sees only faultline's status. Like a shell, this keeps quiet
+ * about an interruption and a closed pipe. The ranks of a job are killed when one of them fails. */
+static void print_signal(const fl_printer *p, const json_t *report) {
+    const char *name = fl_get_text(report, "program_signal");
+    if (!*name || !strcmp(name, "SIGINT") || !strcmp(name, "SIGPIPE") ||
+        json_array_size(json_object_get(report, "launchers")) > 1)
+        return;
+    print_lead(p, FL_RED, "killed");
+    fl_print(p, FL_PLAIN, "the program was ended by %s", name);
+    fl_newline(p);
+}
+
 void fl_text_closing(const fl_printer *p, const json_t *report) {
     size_t i;
     json_t *gap;
@@ -108,6 +120,7 @@ void fl_text_closing(const fl_printer *p, const json_t *report) {
                        "cleared its environment, or is set-user-ID");
         fl_newline(p);
     }
+    print_signal(p, report);
     fl_text_baseline(p, json_object_get(report, "baseline"));
     print_totals(p, report);
 }

@@ -21,7 +21,7 @@ function showHeader() {
     live.length > errors ? pill("warning", counted(live.length - errors, "warning")) : "",
     suppressed ? pill("quiet", `${suppressed} suppressed`) : "",
     slower ? pill("error", `${slower} slower`) : "",
-    /^(incomplete|no GPU work was seen):/m.test(report.closing)
+    /^(incomplete|killed|no GPU work was seen):/m.test(report.closing)
       ? pill("warning", "incomplete: see the summary")
       : "",
   );
