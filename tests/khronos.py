@@ -9,6 +9,7 @@ from harness import BUILD, ROOT, run
 DEPS = Path(os.environ.get("FL_DEPS", ROOT / ".deps"))
 CONDA = DEPS / "vulkan"
 NEWER_LAYERS = CONDA / "share" / "vulkan" / "explicit_layer.d"
+SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 REWRITE_TOOL = BUILD / "tests" / "vulkan" / "rewrite_tool"
 FFMPEG = DEPS / "ffmpeg" / "bin" / "ffmpeg"
 PLAYER = BUILD / "tests" / "vulkan" / "player"
@@ -46,15 +47,17 @@ def invalid(path):
 
 
 def driver(which=None):
-    """The environment for a driver: "system" or "conda" lavapipe, or "gpu" for the machine's own.
+    """The environment for a driver: "system" or "conda" lavapipe, "swiftshader", or "gpu".
 
-    The default is $FL_DRIVER, or else the newest lavapipe.
+    That is the machine's own. The default is $FL_DRIVER, or else the newest lavapipe.
     """
     newer = list(CONDA.glob("share/vulkan/icd.d/lvp_icd*.json"))
     which = which or os.environ.get("FL_DRIVER") or ("conda" if newer else "system")
     if which == "gpu":
         # Such a machine may have no validation layer of its own.
         return {"VK_ADD_LAYER_PATH": str(NEWER_LAYERS)} if NEWER_LAYERS.exists() else {}
+    if which == "swiftshader":
+        return {"VK_DRIVER_FILES": str(SWIFTSHADER), "LD_LIBRARY_PATH": str(CONDA / "lib")}
     system = Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json")
     files = newer if which == "conda" else system
     # The newer driver and layer need the C++ library that came with them.

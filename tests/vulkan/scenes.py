@@ -18,6 +18,10 @@ system_driver = unittest.skipUnless(
     khronos.driver("system")["VK_DRIVER_FILES"], "the system has no lavapipe"
 )
 
+swiftshader = unittest.skipUnless(
+    khronos.SWIFTSHADER.exists() and khronos.CONDA.exists(), "Chromium's SwiftShader is not here"
+)
+
 OLD_TOOLS = not khronos.CONDA.exists()
 newer_lavapipe = unittest.skipIf(
     "/usr/share" in khronos.driver().get("VK_DRIVER_FILES", ""),

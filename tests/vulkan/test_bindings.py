@@ -1,7 +1,7 @@
 """The bound range is the limit, however descriptors, shaders and commands reach the driver."""
 
 from harness import main
-from scenes import FILL, NEEDS, OLD_TOOLS, TRIANGLE, WHITE, Case, bound, system_driver
+from scenes import FILL, NEEDS, OLD_TOOLS, TRIANGLE, WHITE, Case, bound, swiftshader, system_driver
 
 BOTH = """
     layout(local_size_x = 64) in;
@@ -289,6 +289,13 @@ class OldestDriver(Descriptors):
     """Debian's own lavapipe, loader and validation layer."""
 
     driver = "system"
+
+
+@swiftshader
+class CoreAddressesOnly(Descriptors):
+    """This driver has device addresses, but does not list their extension."""
+
+    driver = "swiftshader"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,4 @@
 /* evidence.c: asks a device for what tells where a loss happened, and for what `time` uses. */
-#include <string.h>
-
 #include "probe/vulkan/extensions.h"
 #include "probe/vulkan/feature_structs.h"
 #include "probe/vulkan/features.h"
@@ -12,39 +10,25 @@ typedef struct {
     const fl_vk_instance *instance;
     VkPhysicalDevice physical;
     VkDeviceCreateInfo *info;
-    VkExtensionProperties *offered;
-    uint32_t offered_count;
+    fl_vk_offers offers;
 } request;
 
-static bool list_extensions(request *r) {
-    PFN_vkEnumerateDeviceExtensionProperties list =
-        r->instance->next.EnumerateDeviceExtensionProperties;
-    list(r->physical, NULL, &r->offered_count, NULL);
-    r->offered = FL_NEW(r->arena, VkExtensionProperties, r->offered_count);
-    return r->offered && list(r->physical, NULL, &r->offered_count, r->offered) >= 0;
-}
-
-static bool offers(const request *r, const char *extension) {
-    for (uint32_t i = 0; i < r->offered_count; i++)
-        if (!strcmp(r->offered[i].extensionName, extension))
-            return true;
-    return false;
-}
-
 static bool enable(const request *r, const char *extension) {
-    return offers(r, extension) && FL_VK_ADD_EXTENSION(r->arena, r->info, extension);
+    return fl_vk_is_offered(r->offers, extension) &&
+           FL_VK_ADD_EXTENSION(r->arena, r->info, extension);
 }
 
 /* Enables an extension and the first feature of its struct, if the device has both. */
 static bool enable_feature(const request *r, const char *extension, VkStructureType type,
                            size_t in_1_2) {
-    return offers(r, extension) && fl_vk_offers_feature(r->instance, r->physical, type) &&
+    return fl_vk_is_offered(r->offers, extension) &&
+           fl_vk_offers_feature(r->instance, r->physical, type) &&
            fl_vk_set_feature(r->arena, r->info, type, in_1_2) && enable(r, extension);
 }
 
 /* Whether the device can read its own clock and the host's at once. */
 static bool enable_calibration(const request *r) {
-    bool older = offers(r, "VK_EXT_calibrated_timestamps");
+    bool older = fl_vk_is_offered(r->offers, "VK_EXT_calibrated_timestamps");
     const char *extension = older ? "VK_EXT_calibrated_timestamps" : "VK_KHR_calibrated_timestamps";
     /* Not from the table: the loader has both names, and ends the program if the driver lacks the
      * one that is called. */
@@ -54,7 +38,7 @@ static bool enable_calibration(const request *r) {
                                        : "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR");
     VkTimeDomainEXT domains[16];
     uint32_t count = FL_COUNT(domains);
-    if (!list || !offers(r, extension) || list(r->physical, &count, domains) < 0)
+    if (!list || !fl_vk_is_offered(r->offers, extension) || list(r->physical, &count, domains) < 0)
         return false;
     int wanted = 0;
     while (count--)
@@ -66,9 +50,7 @@ static bool enable_calibration(const request *r) {
 void fl_vk_enable_evidence(fl_arena *arena, VkPhysicalDevice physical, VkDeviceCreateInfo *info,
                            fl_vk_device *device) {
     const fl_vk_instance *instance = device->instance;
-    request r = {arena, instance, physical, info};
-    if (!list_extensions(&r))
-        return;
+    request r = {arena, instance, physical, info, fl_vk_list_offers(arena, instance, physical)};
     device->buffer_markers = enable(&r, VK_AMD_BUFFER_MARKER_EXTENSION_NAME);
     /* A queue keeps only its last checkpoints, so they are left to a program that uses them. */
     const char *checkpoints = VK_NV_DEVICE_DIAGNOSTIC_CHECKPOINTS_EXTENSION_NAME;

@@ -22,10 +22,10 @@ VkResult fl_vk_open_instance(fl_vk_instance *instance, const VkInstanceCreateInf
     fl_arena arena = {0};
     VkInstanceCreateInfo changed = *info;
     VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO};
-    /* Device addresses build on Vulkan 1.1, which runs every 1.0 program. */
+    /* Some drivers have device addresses only in Vulkan 1.2, which runs every older program. */
     if (fl_settings_get()->mode == FL_MODE_CHECK) {
         application = info->pApplicationInfo ? *info->pApplicationInfo : application;
-        application.apiVersion = FL_MAX(application.apiVersion, VK_API_VERSION_1_1);
+        application.apiVersion = FL_MAX(application.apiVersion, VK_API_VERSION_1_2);
         changed.pApplicationInfo = &application;
     }
     /* The loader provides both, whatever the driver has. */

@@ -101,10 +101,19 @@ static const struct feature *named(const char *name) {
     unsupported(name);
 }
 
+static bool has_extension(const gpu *g, const char *name) {
+    static VkExtensionProperties all[1024];
+    uint32_t count = sizeof all / sizeof *all;
+    vkEnumerateDeviceExtensionProperties(g->physical, NULL, &count, all);
+    while (count && strcmp(all[count - 1].extensionName, name) != 0)
+        count--;
+    return count;
+}
+
 static bool offered(const gpu *g, const struct feature *feature) {
     static VkBaseOutStructure room[64];
     if (!feature->owner)
-        return true;
+        return has_extension(g, feature->extensions[0]);
     VkPhysicalDeviceFeatures2 asked = {core.sType, feature->owner == &core ? NULL : room};
     memset(room, 0, sizeof room);
     room->sType = ((VkBaseOutStructure *)feature->owner)->sType;
