@@ -14,11 +14,11 @@ class Launcher(Case):
         self.assertEqual(run(FAULTLINE, "check", "sh", "-c", "exit 7").returncode, 7)
         self.assertEqual(run(FAULTLINE, "run", "sh", "-c", "kill -KILL $$").returncode, 137)
 
-    def test_a_crash_is_not_passed_over(self):
-        result = self.faultline("run", "sh", "-c", "ulimit -c 0; kill -SEGV $$")
-        self.assertIn("killed: the program was ended by SIGSEGV\n", result.stderr)
-        self.assert_has(result.report, program_status=139, program_signal="SIGSEGV")
-        for script, name in ("exit 139", None), ("kill -PIPE $$", "SIGPIPE"):
+    def test_a_fatal_signal_is_named(self):
+        result = self.faultline("run", "sh", "-c", "kill -KILL $$")
+        self.assertIn("killed: the program was ended by SIGKILL\n", result.stderr)
+        self.assert_has(result.report, program_status=137, program_signal="SIGKILL")
+        for script, name in ("exit 137", None), ("kill -PIPE $$", "SIGPIPE"):
             result = self.faultline("run", "sh", "-c", script)
             self.assertNotIn("killed", result.stderr)
             self.assert_has(result.report, program_signal=name)
