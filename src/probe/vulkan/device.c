@@ -93,16 +93,17 @@ static VkResult create(fl_vk_device *device, VkPhysicalDevice physical,
         device->instance->handle, "vkCreateDevice");
     for (bool evidence = true;;) {
         fl_arena arena = {0};
+        fl_vk_offers offers = fl_vk_list_offers(&arena, device->instance, physical);
         VkDeviceCreateInfo changed = *info;
         link->u.pLayerInfo = below->pNext;
-        if (!*obstacle &&
-            (*obstacle = fl_vk_enable_checks(&arena, device->instance, physical, &changed, device)))
+        if (!*obstacle && (*obstacle = fl_vk_enable_checks(&arena, device->instance, physical,
+                                                           offers, &changed, device)))
             changed = *info;
         device->buffer_markers = device->checkpoints = false;
         device->fault_info = device->binding_reports = false;
         device->calibrated_clock = device->host_reset = false;
         if (evidence)
-            fl_vk_enable_evidence(&arena, physical, &changed, device);
+            fl_vk_enable_evidence(&arena, physical, offers, &changed, device);
         VkResult result = create_below(physical, &changed, allocator, out);
         fl_arena_release(&arena);
         if (result == VK_SUCCESS) {

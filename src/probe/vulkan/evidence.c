@@ -47,10 +47,10 @@ static bool enable_calibration(const request *r) {
     return wanted == 2 && enable(r, extension);
 }
 
-void fl_vk_enable_evidence(fl_arena *arena, VkPhysicalDevice physical, VkDeviceCreateInfo *info,
-                           fl_vk_device *device) {
+void fl_vk_enable_evidence(fl_arena *arena, VkPhysicalDevice physical, fl_vk_offers offers,
+                           VkDeviceCreateInfo *info, fl_vk_device *device) {
     const fl_vk_instance *instance = device->instance;
-    request r = {arena, instance, physical, info, fl_vk_list_offers(arena, instance, physical)};
+    request r = {arena, instance, physical, info, offers};
     device->buffer_markers = enable(&r, VK_AMD_BUFFER_MARKER_EXTENSION_NAME);
     /* A queue keeps only its last checkpoints, so they are left to a program that uses them. */
     const char *checkpoints = VK_NV_DEVICE_DIAGNOSTIC_CHECKPOINTS_EXTENSION_NAME;

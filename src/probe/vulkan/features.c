@@ -67,8 +67,8 @@ static void note_unknown_extensions(const VkDeviceCreateInfo *info) {
 }
 
 const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
-                                VkPhysicalDevice physical, VkDeviceCreateInfo *info,
-                                fl_vk_device *device) {
+                                VkPhysicalDevice physical, fl_vk_offers offers,
+                                VkDeviceCreateInfo *info, fl_vk_device *device) {
     const char *obstacle = find_obstacle(info);
     if (obstacle)
         return obstacle;
@@ -83,8 +83,7 @@ const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
     VkPhysicalDeviceFeatures *core = NULL;
     /* A driver of Vulkan 1.2 need not list the extension, and SwiftShader does not. */
     const char *extension = VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME;
-    bool listed = fl_vk_is_offered(fl_vk_list_offers(arena, instance, physical), extension);
-    if ((listed && !FL_VK_ADD_EXTENSION(arena, info, extension)) ||
+    if ((fl_vk_is_offered(offers, extension) && !FL_VK_ADD_EXTENSION(arena, info, extension)) ||
         !fl_vk_set_feature(arena, info, addresses.sType, FL_VK_IN_1_2(bufferDeviceAddress)) ||
         !(core = fl_vk_edit_core_features(arena, info)))
         return "the program's list of features has a struct, " NEWER;
