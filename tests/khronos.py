@@ -47,9 +47,9 @@ def invalid(path):
 
 
 def driver(which=None):
-    """The environment for a driver: "system" or "conda" lavapipe, "swiftshader", or "gpu".
+    """The environment for "system" or "conda" lavapipe, "swiftshader", or the machine's own "gpu".
 
-    That is the machine's own. The default is $FL_DRIVER, or else the newest lavapipe.
+    The default is $FL_DRIVER, or else the newest lavapipe.
     """
     newer = list(CONDA.glob("share/vulkan/icd.d/lvp_icd*.json"))
     which = which or os.environ.get("FL_DRIVER") or ("conda" if newer else "system")

@@ -111,6 +111,12 @@ class Jobs(JobCase):
         self.launch(srun(3, 4), RANK, "killed")
         self.assertEqual(story(self.merged()), [("page-fault", [1]), ("victim", [3])])
 
+    def test_only_a_ranks_own_report_names_its_signal(self):
+        self.launch(srun(0, 2), RANK, "fault")
+        self.assertIn("ended by SIGKILL", self.launch(srun(1, 2), RANK, "killed").stderr)
+        self.assertEqual(story(self.merged()), [("page-fault", [0]), ("victim", [1])])
+        self.assertNotIn("ended by SIGKILL", self.text)
+
     def test_a_rank_that_gave_up_on_its_own_error_is_no_victim(self):
         self.launch(srun(0, 2), RANK, "fault")
         self.launch(srun(1, 2), RANK, "bad-call")

@@ -1,6 +1,7 @@
 """The bound range is the limit, however descriptors, shaders and commands reach the driver."""
 
-from harness import main
+import khronos
+from harness import FAULTLINE, main, run
 from scenes import FILL, NEEDS, OLD_TOOLS, TRIANGLE, WHITE, Case, bound, swiftshader, system_driver
 
 BOTH = """
@@ -296,6 +297,12 @@ class CoreAddressesOnly(Descriptors):
     """This driver has device addresses, but does not list their extension."""
 
     driver = "swiftshader"
+
+    def test_a_program_of_vulkan_1_0_gets_them_legally(self):
+        environment = khronos.validation(khronos.driver(self.driver))
+        result = run(FAULTLINE, "demo", "vulkan", env=environment)
+        self.assertIn("error[FL0101]", result.stderr)
+        self.assertNotIn("VUID", result.stdout + result.stderr)
 
 
 if __name__ == "__main__":
