@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     const fl_spv_inst *variable;
     bool used;
-    fl_id size;  /* a private variable; for an array of descriptors it holds their count */
+    fl_id size;  /* a private variable; for an array of descriptors, their count if it varies */
     fl_id table; /* the same, with the address of its set's table */
     bool pushed; /* that address is a push constant */
     fl_id alias, alias_block; /* without a table: the buffer again, as an array of grains */

@@ -59,7 +59,7 @@ static bool reads_image(const fl_spv_inst *inst) {
 
 static bool is_candidate(fl_spv_module *m, const fl_spv_inst *inst) {
     return inst->site && !inst->deferred && !inst->silent &&
-           (inst->op == SpvOpLoad || (m->options->merge_more && reads_image(inst))) &&
+           (inst->op == SpvOpLoad || reads_image(inst)) &&
            fl_spv_site_of(m, inst)->check != FL_SPV_CHECK_ARRAY &&
            !fl_spv_shape_of(m, inst->type).storage_only;
 }

@@ -21,8 +21,9 @@ typedef struct {
     const char *name;
     uint32_t set, number;
     bool arrayed;
-    bool tracked;  /* it is in its set's table */
-    uint32_t word; /* at which it starts there */
+    bool tracked;   /* it is in its set's table */
+    uint32_t word;  /* at which it starts there */
+    uint32_t count; /* of its descriptors there; 0 if each set chooses */
 } fl_spv_binding;
 
 typedef enum {
@@ -105,13 +106,12 @@ typedef struct {
     bool short_grids;       /* no dispatch has over FL_CHANNEL_SHORT_GRID groups in y or z */
     bool eager_loads;       /* the driver may run a load that no invocation reaches */
     bool batch_reports;     /* quicker to compile, but it takes registers and adds loops */
-    bool merge_more;        /* for image reads, and loops up to a length(); timed on no GPU */
     bool allow_early_tests; /* no pipeline state makes late depth tests differ from early ones */
     /* Called once the sources and functions are known. A shader that is not wanted gets no
      * checks, but still has its push constants moved if they are in the channel's way. */
     bool (*wanted)(const fl_spv_result *result, void *context);
-    /* Gives the word at which a binding starts in its set's table. False if there is no table. */
-    bool (*locate)(uint32_t set, uint32_t binding, uint32_t *word, void *context);
+    /* Fills in a binding's word and count. False if it is in no table. */
+    bool (*locate)(fl_spv_binding *binding, void *context);
     /* Replaces the value of a specialisation constant, if the pipeline sets it. */
     void (*specialise)(uint32_t id, uint32_t *value, void *context);
     void *context; /* for all three, each of which may be NULL */

@@ -91,8 +91,7 @@ static bool can_move(const fl_spv_scope *scope, const fl_spv_inst *inst) {
         return true;
     /* A buffer in an array of descriptors may be outside it, where the loop never asks. */
     if (inst->op == SpvOpArrayLength)
-        return m->options->merge_more && !scope->everything &&
-               fl_spv_origin(m, inst->args[0])->op == SpvOpVariable;
+        return !scope->everything && fl_spv_origin(m, inst->args[0])->op == SpvOpVariable;
     return inst->op == SpvOpLoad ? is_exact(m, inst) && load_can_move(scope, inst)
                                  : fl_spv_is_exact_operation(m, inst);
 }

@@ -31,8 +31,7 @@ static uint32_t binding_of(fl_spv_module *m, const fl_spv_address *address) {
         if (!set || !number)
             fl_spv_fail(m, "a resource has no descriptor set or binding");
         fl_spv_binding binding = {name_of(m, address), *set, *number, address->element != 0};
-        binding.tracked = m->options->locate &&
-                          m->options->locate(*set, *number, &binding.word, m->options->context);
+        binding.tracked = m->options->locate && m->options->locate(&binding, m->options->context);
         FL_PUSH(&result->arena, result->bindings, binding);
         FL_PUSH(m->arena, m->channel->bindings,
                 (fl_spv_bound){address->path.root, .grain_size = 4});

@@ -59,7 +59,7 @@ void fl_spv_declare_sizes(fl_spv_module *m) {
             declare_table(m, bound, binding->set);
         else
             declare_alias(m, bound, binding);
-        if (binding->tracked || !binding->arrayed)
+        if (!binding->arrayed || (binding->tracked && !binding->count))
             bound->size = fl_spv_fixed_variable(m, fl_spv_uint(m));
     }
     result->pushed_tables = FL_MIN(result->sets.count, m->channel->spare_cells);
@@ -105,7 +105,7 @@ fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address) {
         return fl_spv_load(b, bound->size);
     if (!binding->tracked)
         return ask_driver(b, bound, address->element, address->path.non_uniform);
-    fl_id count = fl_spv_load(b, bound->size);
+    fl_id count = bound->size ? fl_spv_load(b, bound->size) : fl_spv_number(b->m, binding->count);
     fl_id element = fl_spv_min(b, fl_spv_as_uint(b, address->element), count);
     return read_table(b, bound, fl_spv_math_n(b, SpvOpIAdd, element, binding->word + 1));
 }

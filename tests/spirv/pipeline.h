@@ -6,9 +6,10 @@
 
 #include "spirv/rewrite.h"
 
-static inline bool locate_binding(uint32_t set, uint32_t binding, uint32_t *word, void *context) {
-    (void)set, (void)context;
-    *word = 3 * binding;
+static inline bool locate_binding(fl_spv_binding *binding, void *context) {
+    (void)context;
+    binding->word = 3 * binding->number;
+    binding->count = binding->number % 2;
     return true;
 }
 
@@ -26,7 +27,6 @@ static inline fl_spv_options options_for(const uint32_t *words, size_t count, bo
                               .short_grids = !unusual,
                               .eager_loads = unusual,
                               .batch_reports = unusual,
-                              .merge_more = !unusual,
                               .allow_early_tests = true,
                               .locate = unusual ? NULL : locate_binding};
     for (size_t at = 5; at + 3 < count && words[at] >> 16; at += words[at] >> 16) {

@@ -135,6 +135,15 @@ class Descriptors(Case):
                     self.assertEqual(result.buffers[0]["words"][8:11], [3, 0, 3])
 
     @wild
+    def test_guilty_elements_past_a_variable_count(self):
+        """The layout has room for them, and a second set's table lies where theirs would."""
+        scene = self.buffers("ID < 2 ? ID * 3 : ID + 2", spare=100, sets=2)
+        scene["bindings"] += [{**binding, "set": 1} for binding in scene["bindings"]]
+        result = self.play(scene, features=[*BINDLESS, "descriptorBindingVariableDescriptorCount"])
+        self.assert_found(result, "oob-global", 62)
+        self.assertEqual(result.buffers[0]["words"], [3, 3] + [0] * 62)
+
+    @wild
     def test_guilty_read_among_its_neighbours(self):
         reads = [
             "texelFetch(pictures[nonuniformEXT({})], ivec2(ID % 2, 0), 0).x",

@@ -79,13 +79,17 @@ static bool is_wanted(const fl_spv_result *result, void *context) {
     return wanted;
 }
 
-static bool locate(uint32_t set, uint32_t number, uint32_t *word, void *context) {
+static bool locate(fl_spv_binding *asked, void *context) {
     const fl_vk_layout *layout = ((const fl_vk_stage *)context)->layout;
-    const fl_vk_set_layout *holder = layout && set < FL_VK_MOST_SETS ? layout->sets[set] : NULL;
+    const fl_vk_set_layout *holder =
+        layout && asked->set < FL_VK_MOST_SETS ? layout->sets[asked->set] : NULL;
     const fl_vk_binding *binding =
-        holder && !holder->untracked ? fl_vk_find_binding(holder, number) : NULL;
-    *word = binding ? binding->word : 0;
-    return binding && (binding->count || binding->inline_size);
+        holder && !holder->untracked ? fl_vk_find_binding(holder, asked->number) : NULL;
+    if (!binding)
+        return false;
+    asked->word = binding->word;
+    asked->count = binding->variable ? 0 : binding->count;
+    return binding->count || binding->inline_size;
 }
 
 static void specialise(uint32_t id, uint32_t *value, void *context) {
@@ -145,7 +149,6 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .short_grids = kind == FL_STAGE_COMPUTE && device->short_grids,
         .eager_loads = device->is_cpu,
         .batch_reports = device->batch_reports,
-        .merge_more = device->is_cpu,
         .wanted = is_wanted,
         .locate = locate,
         .specialise = specialise,

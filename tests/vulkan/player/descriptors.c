@@ -2,7 +2,8 @@
  *
  * "update": write, template, copy, push, push_template, buffer for a descriptor buffer, or late for
  * after the commands are recorded     "partial": the bindings are partially bound
- * "sets": how many      "push": [words] */
+ * "sets": how many      "push": [words]
+ * "spare": the last binding has a variable count, and its layout allows this many more */
 #include "player.h"
 
 enum { MOST_PUSHED = 1024 };
@@ -20,6 +21,10 @@ static void create_layouts(scene *s) {
                    (flag(s->json, "partial") ? VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT : 0);
     for (uint32_t set = 0; set < s->set_count; set++) {
         read_set(s, set, &c);
+        if (number(s->json, "spare", 0)) {
+            c.bindings[c.count - 1].descriptorCount += (uint32_t)number(s->json, "spare", 0);
+            flags[c.count - 1] |= VK_DESCRIPTOR_BINDING_VARIABLE_DESCRIPTOR_COUNT_BIT;
+        }
         VkDescriptorSetLayoutBindingFlagsCreateInfo each = {
             VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO, NULL, c.count,
             flags};
@@ -68,8 +73,14 @@ static void create_pool(scene *s) {
 
 static VkDescriptorSet allocate(const scene *s, uint32_t set) {
     VkDescriptorSet handle;
-    VkDescriptorSetAllocateInfo info = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL,
-                                        s->pool, 1, &s->set_layouts[set]};
+    contents c;
+    read_set(s, set, &c);
+    VkDescriptorSetVariableDescriptorCountAllocateInfo chosen = {
+        VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO, NULL, 1,
+        c.count ? &c.bindings[c.count - 1].descriptorCount : NULL};
+    VkDescriptorSetAllocateInfo info = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                        number(s->json, "spare", 0) ? &chosen : NULL, s->pool, 1,
+                                        &s->set_layouts[set]};
     MUST(vkAllocateDescriptorSets(s->g->device, &info, &handle));
     return handle;
 }

@@ -62,6 +62,7 @@ static const struct feature {
     IN(v12, shaderStorageBufferArrayNonUniformIndexing),
     IN(v12, runtimeDescriptorArray),
     IN(v12, descriptorBindingPartiallyBound),
+    IN(v12, descriptorBindingVariableDescriptorCount),
     IN(v12, shaderSampledImageArrayNonUniformIndexing),
     IN(v12, timelineSemaphore),
     IN(v13, robustImageAccess),
