@@ -2,16 +2,21 @@
  *
  * It stands below faultline, so the times include all that faultline adds. Each batch gives a line
  * in $STOPWATCH_FILE: when it was submitted and how long it ran, in nanoseconds. Queues that only
- * transfer are left out: they cannot reset a query. */
+ * transfer are left out: they cannot reset a query.
+ *
+ * With $STOPWATCH_DISPATCHES, a batch's time is the sum of its dispatches', which leaves out what
+ * is added to a command buffer. That is for a program that submits each recording once, as it ends.
+ */
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "small_layer.h"
 
-enum { LAPS = 256, MOST_FAMILIES = 32, MOST_QUEUES = 64 };
+enum { LAPS = 256, MOST_FAMILIES = 32, MOST_QUEUES = 64, MOST_DISPATCHES = 1 << 14 };
 
 typedef struct {
     VkQueue queue;
@@ -20,6 +25,9 @@ typedef struct {
     VkQueryPool queries;
     VkCommandBuffer laps[LAPS][2];
     uint64_t submitted_ns[LAPS];
+    struct {
+        uint32_t first, end;
+    } dispatches[LAPS];
     uint64_t begun, read;
 } watch;
 
@@ -29,6 +37,10 @@ static VkQueueFamilyProperties families[MOST_FAMILIES];
 static VkPhysicalDeviceProperties properties;
 static FILE *out;
 static struct {
+    VkQueryPool queries; /* two for each */
+    uint32_t recorded, submitted;
+} dispatches;
+static struct {
     PFN_vkGetPhysicalDeviceProperties GetPhysicalDeviceProperties;
     PFN_vkGetPhysicalDeviceQueueFamilyProperties GetPhysicalDeviceQueueFamilyProperties;
     PFN_vkGetQueryPoolResults GetQueryPoolResults;
@@ -36,13 +48,45 @@ static struct {
     PFN_vkQueueSubmit2 QueueSubmit2;
 } next;
 
-static void read_lap(watch *w) {
+static double read_pair(const watch *w, VkQueryPool queries, uint32_t pair) {
     uint64_t ticks[2];
     uint64_t mask = UINT64_MAX >> (64 - families[w->family].timestampValidBits);
-    next.GetQueryPoolResults(device, w->queries, w->read % LAPS * 2, 2, sizeof ticks, ticks,
-                             sizeof *ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
-    fprintf(out, "%" PRIu64 " %.0f\n", w->submitted_ns[w->read++ % LAPS],
-            (double)((ticks[1] - ticks[0]) & mask) * properties.limits.timestampPeriod);
+    next.GetQueryPoolResults(device, queries, pair * 2, 2, sizeof ticks, ticks, sizeof *ticks,
+                             VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    return (double)((ticks[1] - ticks[0]) & mask) * properties.limits.timestampPeriod;
+}
+
+static void read_lap(watch *w) {
+    uint32_t lap = w->read++ % LAPS;
+    double whole = read_pair(w, w->queries, lap);
+    double parts = 0;
+    for (uint32_t i = w->dispatches[lap].first; i < w->dispatches[lap].end; i++)
+        parts += read_pair(w, dispatches.queries, i);
+    fprintf(out, "%" PRIu64 " %.0f\n", w->submitted_ns[lap], dispatches.queries ? parts : whole);
+}
+
+static VkQueryPool make_pairs(uint32_t count) {
+    VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 2 * count};
+    VkQueryPool queries = VK_NULL_HANDLE;
+    NEXT(CreateQueryPool)(device, &info, NULL, &queries);
+    return queries;
+}
+
+static void stamp(VkCommandBuffer commands, VkQueryPool queries, uint32_t pair, bool end) {
+    if (!end)
+        NEXT(CmdResetQueryPool)(commands, queries, 2 * pair, 2);
+    NEXT(CmdWriteTimestamp)(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries,
+                            2 * pair + end);
+}
+
+static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    uint32_t pair = dispatches.recorded++;
+    if (pair == MOST_DISPATCHES)
+        abort();
+    stamp(commands, dispatches.queries, pair, false);
+    NEXT(CmdDispatch)(commands, x, y, z);
+    stamp(commands, dispatches.queries, pair, true);
 }
 
 static void read_all(void) {
@@ -62,10 +106,7 @@ static void record_lap(watch *w, uint32_t lap) {
         VkCommandBuffer commands = w->laps[lap][end];
         *(void **)commands = *(void **)device; /* as the loader does for the program's */
         NEXT(BeginCommandBuffer)(commands, &begin);
-        if (!end)
-            NEXT(CmdResetQueryPool)(commands, w->queries, 2 * lap, 2);
-        NEXT(CmdWriteTimestamp)
-        (commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, w->queries, 2 * lap + end);
+        stamp(commands, w->queries, lap, end);
         NEXT(EndCommandBuffer)(commands);
     }
 }
@@ -85,17 +126,16 @@ static const VkCommandBuffer *begin_lap(VkQueue queue) {
     if (!w->begun) {
         VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                         .queueFamilyIndex = w->family};
-        VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                         .queryCount = 2 * LAPS};
         NEXT(CreateCommandPool)(device, &pool, NULL, &w->pool);
-        NEXT(CreateQueryPool)(device, &queries, NULL, &w->queries);
+        w->queries = make_pairs(LAPS);
         for (uint32_t lap = 0; lap < LAPS; lap++)
             record_lap(w, lap);
     }
     if (w->begun - w->read == LAPS)
         read_lap(w);
     w->submitted_ns[w->begun % LAPS] = now_ns();
+    w->dispatches[w->begun % LAPS].first = dispatches.submitted;
+    w->dispatches[w->begun % LAPS].end = dispatches.submitted = dispatches.recorded;
     return w->laps[w->begun++ % LAPS];
 }
 
@@ -175,7 +215,9 @@ static void DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocato
         NEXT(DestroyCommandPool)(handle, w->pool, NULL);
         NEXT(DestroyQueryPool)(handle, w->queries, NULL);
     }
+    NEXT(DestroyQueryPool)(handle, dispatches.queries, NULL);
     memset(watches, 0, sizeof watches);
+    memset(&dispatches, 0, sizeof dispatches);
     NEXT(DestroyDevice)(handle, allocator);
 }
 
@@ -198,6 +240,8 @@ VkResult make_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
     next.GetQueryPoolResults = NEXT(GetQueryPoolResults);
     next.QueueSubmit = NEXT(QueueSubmit);
     next.QueueSubmit2 = NEXT(QueueSubmit2) ? NEXT(QueueSubmit2) : NEXT(QueueSubmit2KHR);
+    if (getenv("STOPWATCH_DISPATCHES"))
+        dispatches.queries = make_pairs(MOST_DISPATCHES);
     atexit(read_all);
     return result;
 }
@@ -214,6 +258,8 @@ PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
                                  {"vkQueueSubmit2KHR", (PFN_vkVoidFunction)QueueSubmit2},
                                  HOOK(DestroyDevice, NULL),
                                  {0}};
+    if (dispatches.queries && !strcmp(name, "vkCmdDispatch"))
+        return (PFN_vkVoidFunction)CmdDispatch;
     PFN_vkVoidFunction below = next_device_proc(handle, name);
     PFN_vkVoidFunction own = below ? find_hook(hooks, name)->function : NULL;
     return own ? own : below;
