@@ -14,7 +14,17 @@ from pathlib import Path
 from turns import NoAnswer, Process, ask, finish, listen, start, take_turns
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
-NAMES = ["eager", "compiled", "replayed", "graph", "cupy", "small-image", "large-image", "jax"]
+NAMES = [
+    "eager",
+    "compiled",
+    "replayed",
+    "graph",
+    "cupy",
+    "image",
+    "small-means",
+    "large-means",
+    "jax",
+]
 WARM_STEPS, STEPS_A_TURN, SECONDS = 30, 20, 1.5
 
 

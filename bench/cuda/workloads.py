@@ -67,8 +67,24 @@ def cupy_heat(size: int = 1024) -> Step:
     return step
 
 
-def cupy_filters(size: int) -> Step:
-    """Nothing in faultline is tuned to these kernels, all of which CuPy compiles from source."""
+def cupy_means(count: int, clusters: int = 16) -> Step:
+    """Nothing in faultline is tuned to these kernels."""
+    import cupy
+
+    points = cupy.random.RandomState(0).rand(count, 8, dtype=cupy.float32)
+    centres = points[:clusters].copy()
+
+    def step() -> float:
+        distances = ((points[:, None] - centres) ** 2).sum(axis=2)
+        members = distances.argmin(axis=1) == cupy.arange(clusters)[:, None]
+        sizes = cupy.maximum(members.sum(axis=1, keepdims=True), 1)
+        centres[:] = (members[:, :, None] * points).sum(axis=1) / sizes
+        return float(distances.min(axis=1).mean())
+
+    return step
+
+
+def cupy_filters(size: int = 4096) -> Step:
     import cupy
     from cupyx.scipy import ndimage  # type: ignore
 
@@ -111,8 +127,9 @@ def main() -> None:
     name = sys.argv[1]
     makers: dict[str, Callable[[], Step]] = {
         "cupy": cupy_heat,
-        "small-image": lambda: cupy_filters(256),
-        "large-image": lambda: cupy_filters(4096),
+        "image": cupy_filters,
+        "small-means": lambda: cupy_means(1 << 10),
+        "large-means": lambda: cupy_means(1 << 18),
         "jax": jax_network,
     }
     step = makers[name]() if name in makers else transformer(name)

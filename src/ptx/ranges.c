@@ -240,6 +240,35 @@ static const fl_form *merge_bits(const step *s) {
     return fl_any_of(s->p, s->at.block, &all);
 }
 
+/* x ^ (x >> 31) is x or -x - 1, whichever is not negative. Image filters reflect an index so. */
+static const fl_form *fold_sign(const step *s, uint32_t x, uint32_t sign) {
+    const fl_value *value = fl_operand_value(&s->inst->operands[x]);
+    const fl_inst *shift = fl_ptx_definition(fl_operand_value(&s->inst->operands[sign]));
+    fl_type type = {s->inst->type.bits, 's'};
+    if (!value || !shift || shift->op != FL_OP_SHR || shift->operand_count != 3 ||
+        shift->type.kind != 's' || shift->type.bits != type.bits ||
+        fl_operand_value(&shift->operands[1]) != value || !fl_is_number(&shift->operands[2]) ||
+        shift->operands[2].offset != type.bits - 1)
+        return NULL;
+    const fl_form *a = fl_number_of(s->p, &s->inst->operands[x], type, s->at);
+    fl_interval r = range(s, a);
+    return r.low >= 0 ? a : within(s, 0, FL_MAX(r.high, -r.low - 1));
+}
+
+static const fl_form *exclusive_or(const step *s) {
+    const fl_form *folded = fold_sign(s, 1, 2);
+    folded = folded ? folded : fold_sign(s, 2, 1);
+    return folded ? folded : merge_bits(s);
+}
+
+static const fl_form *count_bits(const step *s) {
+    const fl_form *a = bits(s, 1);
+    uint64_t all = UINT64_MAX >> (64 - s->inst->type.bits);
+    return a->count || s->inst->op == FL_OP_CLZ
+               ? within(s, 0, s->inst->type.bits)
+               : constant(s->p, __builtin_popcountll((uint64_t)a->constant & all));
+}
+
 static const fl_form *extreme(const step *s) {
     int64_t sign = s->inst->op == FL_OP_MIN ? 1 : -1;
     fl_arena *arena = s->p->arena;
@@ -253,6 +282,10 @@ static const fl_form *extreme(const step *s) {
         return lead.low >= 0 ? a : b;
     fl_interval r = sign > 0 ? (fl_interval){FL_MIN(x.low, y.low), FL_MIN(x.high, y.high)}
                              : (fl_interval){FL_MAX(x.low, y.low), FL_MAX(x.high, y.high)};
+    /* The lesser of two is at most their mean, which bounds min(i, 2 * n - 1 - i). */
+    if (sign > 0)
+        r.high =
+            FL_MIN(r.high, fl_floor_divide(range(s, fl_form_sum(arena, 1, a, 1, b, 0)).high, 2));
     r.low = s->inst->type.kind == 's' ? r.low : FL_MAX(r.low, 0);
     if (!is_small(r) || r.low > r.high)
         return NULL;
@@ -359,8 +392,9 @@ static const fl_form *compute(const step *s) {
     case FL_OP_AND:
         return mask(s);
     case FL_OP_OR:
-    case FL_OP_XOR:
         return merge_bits(s);
+    case FL_OP_XOR:
+        return exclusive_or(s);
     case FL_OP_MIN:
     case FL_OP_MAX:
         return extreme(s);
@@ -370,7 +404,7 @@ static const fl_form *compute(const step *s) {
         return field(s);
     case FL_OP_POPC:
     case FL_OP_CLZ:
-        return within(s, 0, inst->type.bits);
+        return count_bits(s);
     case FL_OP_CVT:
         return convert(s);
     case FL_OP_CVTA:

@@ -85,11 +85,25 @@ static void wide_arithmetic(author *a) {
     SAY("cvt.u32.u64 %%r%u, %%d%u;\n", target(a), y);
 }
 
+/* As an image filter treats an index beyond an edge, or nearly so. */
+static void reflection(author *a) {
+    uint32_t from = source(a);
+    uint32_t signed_by = below(a, 4) ? from : source(a);
+    const char *shift = PICK("shr.s32", "shr.s32", "shr.u32");
+    SAY("%s %%t, %%r%u, %u;\n", shift, signed_by, below(a, 4) ? 31 : 1 + below(a, 30));
+    uint32_t to = target(a);
+    SAY("xor.b32 %%r%u, %%t, %%r%u;\n", to, from);
+    if (below(a, 2))
+        return;
+    SAY("sub.s32 %%t, %d, %%r%u;\n", (int32_t)random_scalar(a->seed), to);
+    SAY("min.%s %%r%u, %%r%u, %%t;\n", PICK("s32", "u32"), to, to);
+}
+
 static void arithmetic(author *a) {
     uint32_t from = source(a);
-    uint32_t kind = below(a, 16);
-    if (kind == 0) {
-        wide_arithmetic(a);
+    uint32_t kind = below(a, 17);
+    if (kind == 0 || kind == 16) {
+        (kind ? reflection : wide_arithmetic)(a);
         return;
     }
     if (kind == 1)

@@ -79,6 +79,24 @@ class Emitted(ToolCase):
             text = self.rewrite(HERE / "kernels.ptx", "fill", 1, 32, 0, size, 0)
             self.assertEqual(sites(text), [f"write of 4 from argument 0: {need}"])
 
+    def test_reflected_and_shifted_indices_are_proved_exactly(self):
+        """Each reaches from 0 to n - 1, for an n of 8."""
+        reflected = """sub.s32 %i, %i, 20; shr.s32 %j, %i, 31; xor.b32 %i, %j, %i;
+            shl.b32 %n, %n, 1; rem.s32 %i, %i, %n;
+            not.b32 %j, %i; add.s32 %j, %j, %n; min.s32 %i, %i, %j;"""
+        shifted = "sub.s32 %n, %n, 1; popc.b32 %n, %n; shr.u32 %i, %i, %n;"
+        for index in reflected, shifted:
+            kernel = self.save(
+                HEADER
+                + f""".entry k(.param .u64 p, .param .u32 n) {{
+                .reg .b64 %d, %e; .reg .b32 %i, %j, %n;
+                ld.param.u64 %d, [p]; ld.param.u32 %n, [n]; mov.u32 %i, %tid.x; {index}
+                cvt.s64.s32 %e, %i; add.s64 %d, %d, %e; st.global.u8 [%d], 0; }}"""
+            )
+            for size, need in ("@8", "proved"), ("@7", "bounds"):
+                text = self.rewrite(kernel, "k", 1, 64, 0, size, 8)
+                self.assertEqual(sites(text), [f"write of 1 from argument 0: {need}"], index)
+
     def test_unknown_instructions_pass_through_and_are_counted(self):
         copy = "cp.async.bulk.global.shared::cta.bulk_group [%d], [%r], 16;"
         body = f".reg .b64 %d; .reg .b32 %r; {copy} future.op.b32 %r, [%d];"
