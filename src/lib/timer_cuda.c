@@ -28,7 +28,7 @@ static bool read_interval(fl_timer *timer, fl_timer_slot *slot) {
     unsigned result = fl_cuda_stamps_read(&((cuda_timer *)timer)->stamps, i->from, i->to, &ns);
     slot->finished = !result;
     slot->ms = (double)ns / 1e6;
-    return result == FL_CUDA_NOT_READY || (result == FL_CU_INVALID_HANDLE && i->captured) ||
+    return result == FL_CU_NOT_READY || (result == FL_CU_INVALID_HANDLE && i->captured) ||
            OK(result);
 }
 

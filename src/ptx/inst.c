@@ -100,11 +100,10 @@ void fl_ptx_decode(fl_arena *arena, fl_inst *inst) {
 }
 
 bool fl_hides_a_call(const fl_inst *inst) {
-    bool rounded = fl_ptx_has(inst, "rn rz rm rp ");
-    if (inst->op == FL_OP_DIV || inst->op == FL_OP_REM)
-        return rounded || inst->type.bits == 64;
-    return fl_span_in(inst->name, "sqrt rcp rsqrt ") &&
-           (rounded || (inst->type.bits == 64 && !fl_ptx_has(inst, "ftz ")));
+    bool divides = inst->op == FL_OP_DIV || inst->op == FL_OP_REM;
+    return (divides || fl_span_in(inst->name, "sqrt rcp rsqrt ")) &&
+           (fl_ptx_has(inst, "rn rz rm rp ") ||
+            (inst->type.bits == 64 && (divides || !fl_ptx_has(inst, "ftz "))));
 }
 
 static bool reads_clock(const fl_inst *inst) {

@@ -9,10 +9,7 @@
 struct CUstream_st;
 typedef struct CUevent_st *fl_cuda_stamp;
 
-/* Results are CUresults. */
-enum { FL_CUDA_NOT_READY = 600 };
-
-/* The driver's functions fit these without a cast. */
+/* Results are CUresults, so the driver's functions fit these without a cast. */
 typedef struct {
     unsigned (*EventCreate)(fl_cuda_stamp *event, unsigned flags);
     unsigned (*EventDestroy)(fl_cuda_stamp event);
@@ -31,7 +28,7 @@ typedef struct {
 /* Queues a stamp, with the stream's context current. It allocates only if there is no spare. */
 unsigned fl_cuda_stamps_write(fl_cuda_stamps *stamps, struct CUstream_st *stream,
                               fl_cuda_stamp *stamp);
-/* Nanoseconds from one stamp to another, or FL_CUDA_NOT_READY; it never waits. The
+/* Nanoseconds from one stamp to another, or CUDA_ERROR_NOT_READY; it never waits. The
  * driver gives 24 bits, so measure from a stamp that is near: a second away, the step is 60 ns. */
 unsigned fl_cuda_stamps_read(const fl_cuda_stamps *stamps, fl_cuda_stamp from, fl_cuda_stamp to,
                              int64_t *ns);

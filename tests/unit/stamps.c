@@ -1,4 +1,5 @@
 /* The timestamp pools and the clock, on stand-ins for the drivers. */
+#include "codes/cuda_numbers.h"
 #include "timer/cuda_stamps.h"
 #include "timer/vulkan_stamps.h"
 #include "unit.h"
@@ -119,7 +120,7 @@ static unsigned record_event(fl_cuda_stamp event, struct CUstream_st *stream) {
 }
 
 static unsigned query_event(fl_cuda_stamp event) {
-    return event->at > now ? FL_CUDA_NOT_READY : 0;
+    return event->at > now ? FL_CU_NOT_READY : 0;
 }
 
 static unsigned elapsed(float *milliseconds, fl_cuda_stamp from, fl_cuda_stamp to) {
@@ -136,7 +137,7 @@ TEST(events_are_read_late_and_reused) {
         int64_t ns;
         assert_false(fl_cuda_stamps_write(&stamps, NULL, &from));
         assert_false(fl_cuda_stamps_write(&stamps, (void *)1234, &to));
-        assert_int_equal(fl_cuda_stamps_read(&stamps, from, to, &ns), FL_CUDA_NOT_READY);
+        assert_int_equal(fl_cuda_stamps_read(&stamps, from, to, &ns), FL_CU_NOT_READY);
         now += 1234;
         assert_false(fl_cuda_stamps_read(&stamps, from, to, &ns));
         assert_int_equal(ns, 1234);

@@ -29,7 +29,7 @@ static bool is_build_id(const char *uuid, const fl_binary *binary) {
 static json_t *find_architecture(const fl_binary *binary) {
     /* The system's own libraries are in its shared cache, and have no files. */
     if (*binary->path != '/' || access(binary->path, R_OK))
-        return NULL;
+        return fl_text("");
     char *output =
         fl_tool_output((const char *[]){"xcrun", "dwarfdump", "--uuid", binary->path, NULL});
     json_t *found = NULL;
@@ -41,7 +41,7 @@ static json_t *find_architecture(const fl_binary *binary) {
             found = fl_text(architecture);
     }
     free(output);
-    return found;
+    return found ? found : fl_text("");
 }
 
 /* `FUNCTION (in MODULE) (FILE:LINE)`, or `FUNCTION (in MODULE) + OFFSET` without a line. An address
@@ -86,12 +86,10 @@ static json_t *ask_atos(const char *path, const char *architecture, const char *
 /* Empty if the file is gone or was rebuilt. */
 static const char *architecture_of(fl_symbols *symbols, const fl_binary *binary) {
     uint64_t key = fl_binary_key(binary);
-    json_t *file = fl_map_get(&symbols->files, key);
-    if (!file && (file = json_object())) {
-        fl_set(file, "architecture", find_architecture(binary));
-        fl_map_put(&symbols->files, key, file);
-    }
-    return fl_get_text(file, "architecture");
+    json_t *architecture = fl_map_get(&symbols->files, key);
+    if (!architecture && (architecture = find_architecture(binary)))
+        fl_map_put(&symbols->files, key, architecture);
+    return architecture ? json_string_value(architecture) : "";
 }
 
 json_t *fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t address) {
