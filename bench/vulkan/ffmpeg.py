@@ -30,7 +30,6 @@ TUNED = {
 UNTUNED = {
     "overlay": f"{TWICE}overlay_vulkan=x=16:y=16",
     "blend": f"{TWICE}blend_vulkan=all_mode=multiply",
-    "reproject": "v360_vulkan=input=e:output=flat",
     "scene change": "scdet_vulkan",
 }
 FILTERS = {**TUNED, **UNTUNED}
