@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measure import BUILD, FAULTLINE, ROOT, Words
+from measure import BUILD, FAULTLINE, ON_A_MAC, ROOT, Words
 
 # This is on the path once `measure` is imported.
 import khronos
@@ -39,6 +39,7 @@ BENCHMARKS: dict[str, Words] = {
     "vulkan-dispatches": script("vulkan/cost.py"),
     "vulkan-run": script("vulkan/programs.py", "--mode", "run", *FFMPEG_IN_TURNS),
     "vulkan-time": script("vulkan/programs.py", "--mode", "time", *FFMPEG_IN_TURNS),
+    "metal": script("metal/cost.py", FAULTLINE),
     "library": [BUILD / "tests" / "library" / "library_cost"],
     "reports": script("reports.py"),
     "explain": script("explain.py"),
@@ -48,6 +49,10 @@ USING_FFMPEG = ("vulkan-ffmpeg", "vulkan-run", "vulkan-time")
 
 
 def lack(name: str) -> str:
+    if name == "metal" and not ON_A_MAC:
+        return "a Mac"
+    if name not in ("startup", "metal") and ON_A_MAC:
+        return "Linux"
     if name.startswith("cuda") and not HAS_NVIDIA:
         return "an NVIDIA GPU"
     if name.startswith("vulkan") and not HAS_GPU and not khronos.CONDA.exists():
@@ -65,7 +70,9 @@ def run(name: str, options: list[str]) -> int:
     driver = {} if HAS_GPU or not name.startswith("vulkan") else khronos.driver()
     if name in USING_FFMPEG:
         driver.pop("LD_LIBRARY_PATH", None)  # ffmpeg brings its own libraries
-    return subprocess.run([*BENCHMARKS[name], *options], env={**os.environ, **driver}).returncode
+    path = filter(None, [str(ROOT / "bench"), os.environ.get("PYTHONPATH")])
+    environment = {**os.environ, **driver, "PYTHONPATH": os.pathsep.join(path)}
+    return subprocess.run([*BENCHMARKS[name], *options], env=environment).returncode
 
 
 def main(words: list[str]) -> int:

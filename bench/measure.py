@@ -18,6 +18,9 @@ ROOT: Path = harness.ROOT
 BUILD: Path = harness.BUILD
 FAULTLINE: Path = harness.FAULTLINE
 NOWHERE = Path(os.devnull)
+ON_A_MAC = sys.platform == "darwin"
+GNU_TIME = "gtime" if ON_A_MAC else "time"
+METAL_VALIDATION = ["env", "MTL_DEBUG_LAYER=1", "MTL_SHADER_VALIDATION=1"]
 
 Words = list[str | Path]
 
@@ -32,7 +35,7 @@ def measure_once(command: Words, output: Path, blocks: Iterable[bytes] = ()) -> 
     """`blocks` are its input. GNU time gives the memory, since the peak of a child of this process
     would start from Python's own."""
     with output.open("wb") as out, tempfile.NamedTemporaryFile() as peak:
-        words: Words = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
+        words: Words = [GNU_TIME, "--quiet", "--format=%M", f"--output={peak.name}", *command]
         start = time.perf_counter()
         child = subprocess.Popen(
             words, stdin=subprocess.PIPE, stdout=out, stderr=subprocess.DEVNULL

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from measure import BUILD, FAULTLINE, Words, measure
+from measure import BUILD, FAULTLINE, METAL_VALIDATION, Words, measure
 
 # This is on the path once `measure` is imported.
 import khronos
@@ -21,6 +21,7 @@ PROGRAMS: dict[str, tuple[Path, dict[str, Words]]] = {
         {"compute-sanitizer": ["compute-sanitizer", "--error-exitcode=1"]},
     ),
     "Vulkan": (DEMOS / "demo", {"GPU-AV": ["env", *GPU_AV]}),
+    "Metal": (DEMOS / "demo-metal", {"its validation": [*METAL_VALIDATION]}),
 }
 
 

@@ -22,3 +22,6 @@ endif()
 add_executable(metal_cases cases.m)
 target_compile_options(metal_cases PRIVATE -g -O0)
 target_link_libraries(metal_cases PRIVATE ${FL_METAL_PROGRAM_LIBRARIES} libfaultline)
+
+add_executable(metal_frames ${PROJECT_SOURCE_DIR}/bench/metal/frames.m)
+target_link_libraries(metal_frames PRIVATE ${FL_METAL_PROGRAM_LIBRARIES} fl_record)
