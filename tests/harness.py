@@ -14,6 +14,7 @@ BUILD = Path(os.environ.get("FL_BUILD", ROOT / "build")).resolve()
 FAULTLINE = BUILD / "bin" / "faultline"
 DEMO = BUILD / "libexec" / "faultline" / "demo"
 SPANS = BUILD / "tests" / "spans"  # stands in for a probe under `time`
+HOSTED = ROOT / "tests" / "hosted.py"
 SANITIZER = os.environ.get("FL_SANITIZER")  # ASan's library, if the build has it
 
 unsanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this looks at")
@@ -73,6 +74,13 @@ class Case(unittest.TestCase):
 
     def assert_has(self, actual, **expected):
         self.assertEqual({key: actual.get(key) for key in expected}, expected)
+
+    def assert_scripted(self, stack):
+        """It starts with the lines of HOSTED, and goes on with those of its library."""
+        for frame, marker in zip(stack, ("# into the library", "# the script")):
+            line = line_of(HOSTED, marker)
+            self.assert_has(frame, file=str(HOSTED), line=line, language="python")
+        self.assertEqual(stack[-1]["function"], "main")
 
 
 def states(finding, key="work"):

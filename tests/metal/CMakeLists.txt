@@ -20,8 +20,12 @@ if(NOT APPLE)
 endif()
 
 add_executable(metal_cases cases.m)
-target_compile_options(metal_cases PRIVATE -g -O0)
-target_link_libraries(metal_cases PRIVATE ${FL_METAL_PROGRAM_LIBRARIES} libfaultline)
+# For ../hosted.py, which calls its main function.
+add_library(hosted_cases MODULE cases.m)
+foreach(program metal_cases hosted_cases)
+  target_compile_options(${program} PRIVATE -g -O0)
+  target_link_libraries(${program} PRIVATE ${FL_METAL_PROGRAM_LIBRARIES} libfaultline)
+endforeach()
 
 add_executable(metal_frames ${PROJECT_SOURCE_DIR}/bench/metal/frames.m)
 target_link_libraries(metal_frames PRIVATE ${FL_METAL_PROGRAM_LIBRARIES} fl_record)

@@ -24,7 +24,7 @@ foreach(program frames calls timed)
   target_compile_options(${program} PRIVATE -g -O0)
 endforeach()
 
-# For programs/hosted.py, which calls their main functions.
+# For ../hosted.py, which calls their main functions.
 add_library(hosted_player MODULE ${player_sources})
 add_library(hosted_frames MODULE programs/frames.c)
 add_library(hosted_calls MODULE programs/calls.c)

@@ -8,20 +8,12 @@ import harness
 import khronos
 import scenes
 
-SCRIPT = acts.SOURCES / "hosted.py"
-
 
 class Hosted(acts.Case):
     def host(self, mode, program, argument, env):
         library = acts.BUILT / f"libhosted_{program}.so"
-        result = self.faultline(mode, sys.executable, SCRIPT, library, argument, env=env)
+        result = self.faultline(mode, sys.executable, harness.HOSTED, library, argument, env=env)
         return self.only_finding(result)
-
-    def assert_scripted(self, stack):
-        for frame, marker in zip(stack, ("# into Vulkan", "# the script")):
-            line = harness.line_of(SCRIPT, marker)
-            self.assert_has(frame, file=str(SCRIPT), line=line, language="python")
-        self.assertEqual(stack[-1]["function"], "main")
 
 
 class Calls(Hosted):

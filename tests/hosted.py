@@ -7,7 +7,7 @@ import sys
 
 def play(words):
     argv = (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words), None)
-    return ctypes.CDLL(words[0]).main(len(words), argv)  # into Vulkan
+    return ctypes.CDLL(words[0]).main(len(words), argv)  # into the library
 
 
 sys.exit(play(sys.argv[1:]))  # the script
