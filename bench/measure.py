@@ -17,8 +17,8 @@ import harness  # noqa: E402
 ROOT: Path = harness.ROOT
 BUILD: Path = harness.BUILD
 FAULTLINE: Path = harness.FAULTLINE
+ON_A_MAC: bool = harness.ON_A_MAC
 NOWHERE = Path(os.devnull)
-ON_A_MAC = sys.platform == "darwin"
 GNU_TIME = "gtime" if ON_A_MAC else "time"
 METAL_VALIDATION = ["env", "MTL_DEBUG_LAYER=1", "MTL_SHADER_VALIDATION=1"]
 

@@ -15,6 +15,7 @@ FAULTLINE = BUILD / "bin" / "faultline"
 DEMO = BUILD / "libexec" / "faultline" / "demo"
 SPANS = BUILD / "tests" / "spans"  # stands in for a probe under `time`
 HOSTED = ROOT / "tests" / "hosted.py"
+ON_A_MAC = sys.platform == "darwin"
 SANITIZER = os.environ.get("FL_SANITIZER")  # ASan's library, if the build has it
 
 unsanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this looks at")

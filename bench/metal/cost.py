@@ -11,7 +11,7 @@ from turns import Ways, compare
 FRAMES = BUILD / "tests" / "metal" / "metal_frames"
 SOURCE = Path(__file__).with_name("kernels.metal").read_text()
 KERNELS = re.findall(r"kernel void (\w+)", SOURCE)
-# Threads in a pass, and frames in a turn. The host sets the pace of one, and the GPU of the other.
+# Threads in a pass, and frames in a turn.
 SIZES = {"small": (1 << 12, 16), "large": (1 << 22, 2)}
 
 

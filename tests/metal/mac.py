@@ -1,14 +1,12 @@
 """Runs the cases under a Mac's faultline: there against Metal, elsewhere against the stand-in."""
 
 import os
-import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, Case, line_of
+from harness import BUILD, ON_A_MAC, Case, line_of
 
 HERE = Path(__file__).resolve().parent
-ON_A_MAC = sys.platform == "darwin"
 PREFIX = Path(
     os.environ.get("FL_METAL_PREFIX", BUILD if ON_A_MAC else BUILD / "tests/metal/mac")
 ).resolve()

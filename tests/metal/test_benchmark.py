@@ -23,7 +23,7 @@ class Benchmark(MacCase):
         command = [sys.executable, "-B", BENCH / "metal/cost.py", self.program, *kernels, *options]
         return run(*command, env={"PYTHONPATH": str(BENCH)})
 
-    def test_its_kernels_are_correct(self):
+    def test_each_kernel_runs_under_check_with_no_finding(self):
         self.assertEqual(len(self.frames("check", "").stdout.split()), len(KERNELS))
 
     def test_a_request_runs_that_many_frames_of_the_current_kernel(self):

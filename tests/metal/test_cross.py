@@ -9,10 +9,9 @@ import re
 import shlex
 import shutil
 import struct
-import sys
 from pathlib import Path
 
-from harness import BUILD, ROOT, Case, main, run
+from harness import BUILD, ON_A_MAC, ROOT, Case, main, run
 from khronos import DEPS
 
 ZIG = shutil.which("zig", path=f"{DEPS}/zig/bin:{os.environ['PATH']}")
@@ -114,7 +113,7 @@ class Cross(Case):
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
 
     def test_everything_compiles_and_links_for_a_mac(self):
-        if sys.platform == "darwin":
+        if ON_A_MAC:
             self.skipTest("this is a Mac")
         if not ZIG:
             self.skipTest("zig is not installed; ./dev test takes it from conda-forge")

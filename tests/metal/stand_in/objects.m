@@ -61,11 +61,15 @@ SAMPLE_INDEX(setEndOfFragmentSampleIndex, 3)
 }
 /* A library keeps its source as its description, and so does a function. */
 - (id)newFunctionWithName:(NSString *)wanted {
-    if (!strstr([description UTF8String], [formatted("void %s(", [wanted UTF8String]) UTF8String]))
-        return nil;
-    Facts *made = [self copy];
-    made->name = wanted;
-    return made;
+    for (NSUInteger i = 0; i < [functionNames count]; i++) {
+        NSString *known = [functionNames objectAtIndexedSubscript:i];
+        if (!strcmp([known UTF8String], [wanted UTF8String])) {
+            Facts *made = [self copy];
+            made->name = wanted;
+            return made;
+        }
+    }
+    return nil;
 }
 @end
 
