@@ -33,7 +33,7 @@ BENCHMARKS: dict[str, Words] = {
     "startup": script("startup.py"),
     "cuda-run-and-time": script("cuda/cost.py", FAULTLINE),
     "cuda-check": script("cuda/check.py", FAULTLINE),
-    "cuda-frameworks": script("cuda/frameworks.py", FAULTLINE, "--sanitizer"),
+    "cuda-frameworks": script("cuda/frameworks.py", FAULTLINE),
     "vulkan-check": script("vulkan/run.py"),
     "vulkan-ffmpeg": script("vulkan/ffmpeg.py"),
     "vulkan-dispatches": script("vulkan/cost.py"),

@@ -50,10 +50,14 @@ def stop(process: Process) -> None:
         process.wait()
 
 
-def finish(process: Process) -> None:
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.communicate(timeout=PATIENCE_SECONDS)
-    stop(process)
+def finish(processes: list[Process]) -> None:
+    def finish_one(process: Process) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=PATIENCE_SECONDS)
+        stop(process)
+
+    with ThreadPoolExecutor(len(processes)) as pool:
+        list(pool.map(finish_one, processes))
 
 
 def ask(process: Process, request: int) -> None:
@@ -93,13 +97,17 @@ def take_turns(processes: list[Process], request: int, seconds: float) -> dict[P
     }
 
 
+def error_of(values: list[float]) -> float:
+    """The standard error of their mean."""
+    return statistics.stdev(values) / math.sqrt(len(values)) if values[1:] else math.nan
+
+
 def show(title: str, times: dict[str, list[float]]) -> None:
     """The first way is the base. After ± comes the standard error between processes."""
     base = statistics.mean(next(iter(times.values())))
     print(title)
     for way, values in times.items():
-        mean = statistics.mean(values)
-        error = statistics.stdev(values) / math.sqrt(len(values)) if values[1:] else math.nan
+        mean, error = statistics.mean(values), error_of(values)
         print(
             f"  {way:12} {mean / 1e3:10.3f} µs ±{error / 1e3:.3f}  {(mean - base) / 1e3:+9.3f}"
             f"  {mean / base:.4f}x ±{error / base:.4f}",
@@ -119,5 +127,4 @@ def compare(titles: list[str], ways: Ways, copies: int, request: int, seconds: f
             listen(process)
         typical = take_turns(processes, request, seconds)
         show(title, {way: [typical[process] for process in group] for way, group in groups.items()})
-    with ThreadPoolExecutor(len(processes)) as pool:
-        list(pool.map(finish, processes))
+    finish(processes)

@@ -1,90 +1,112 @@
-"""What `faultline check` costs the programs of workloads.py, beside compute-sanitizer.
+"""What `faultline check` costs the programs of workloads.py, beside compute-sanitizer."""
 
-usage: frameworks.py FAULTLINE [--sanitizer] [NAME]...
-"""
-
-import itertools
+import argparse
 import json
+import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-from turns import NoAnswer, Process, ask, finish, listen, start, take_turns
+from turns import NoAnswer, Process, ask, error_of, finish, listen, start, take_turns
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
-NAMES = [
-    "eager",
-    "compiled",
-    "replayed",
-    "graph",
-    "cupy",
-    "image",
-    "small-means",
-    "large-means",
-    "jax",
-]
-WARM_STEPS, STEPS_A_TURN, SECONDS = 30, 20, 1.5
+NAMES = "eager compiled replayed graph cupy image small-means large-means jax".split()
+WARM_STEPS, WARM_STEPS_OF_PEER, STEPS_A_TURN, SECONDS = 30, 3, 10, 2.5
 
 
-def warm(command: list[str], steps: int) -> Process:
-    process = start(command)
+class Step(NamedTuple):
+    ns: float
+    result: str
+    megabytes: int
+
+
+def warm(tool: list[str], name: str, steps: int) -> Process:
+    process = start([*tool, sys.executable, "-B", str(WORKLOADS), name])
     ask(process, steps)
     return process
 
 
-def memory_of(pid: str) -> int:
+def last_steps(processes: list[Process]) -> list[Step]:
+    """One more step of each, with the memory that it then has."""
+    answers = []
+    for process in processes:
+        ask(process, 1)
+        answers.append(listen(process))
     query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
     rows = subprocess.run(query, capture_output=True, text=True, check=True).stdout.splitlines()
-    return next(int(size) for owner, size in (row.split(", ") for row in rows) if owner == pid)
+    memory = dict(row.split(", ") for row in rows)
+    return [Step(float(time), result, int(memory[pid])) for time, result, pid in answers]
 
 
-def last_step(process: Process) -> tuple[float, str, int]:
-    """The time and result of one more step, and the memory that the process then has."""
-    ask(process, 1)
-    time, result, pid = listen(process)
-    memory = memory_of(pid)
-    finish(process)
-    return float(time), result, memory
+def measure(name: str, bare: list[Process], checked: list[Process]) -> Step:
+    """Prints the cost, and returns a bare step."""
+    typical = take_turns(bare + checked, STEPS_A_TURN, SECONDS)
+    times, checked_times = ([typical[process] for process in way] for way in (bare, checked))
+    steps = last_steps(bare + checked)
+    base = steps[0]._replace(ns=statistics.mean(times))
+    error = math.hypot(error_of(times), error_of(checked_times))
+    print(
+        f"{name:11} {base.ns / 1e6:6.2f} ms {base.megabytes:5} MiB |",
+        f"check {statistics.mean(checked_times) / base.ns:.2f}x ±{error / base.ns:.2f},",
+        f"memory {steps[-1].megabytes / base.megabytes:.2f}x,",
+        "same results" if len({step.result for step in steps}) == 1 else "RESULTS DIFFER",
+        flush=True,
+    )
+    return base
 
 
-def measure_peer(command: list[str], step_ns: float, memory: int) -> str:
-    process = warm(command, 3)
-    try:
+def measure_check(faultline: str, names: list[str], copies: int, scratch: Path) -> dict[str, Step]:
+    """All are warm before any is timed."""
+    groups = {}
+    for name in names:
+        tools = [[faultline, "check", "--json", f"{scratch}/{name}{i}.json"] for i in range(copies)]
+        groups[name] = [warm(tool, name, WARM_STEPS) for tool in [[]] * copies + tools]
+    processes = [process for group in groups.values() for process in group]
+    for process in processes:
         listen(process)
-        time, _, more = last_step(process)
-    except NoAnswer as failure:
-        return f"under compute-sanitizer it {failure.args[0]}"
-    return f"compute-sanitizer {time / step_ns:.1f}x, memory {more / memory:.2f}x"
-
-
-def main(faultline: str, words: list[str], scratch: Path) -> None:
-    commands = {
-        name: [sys.executable, str(WORKLOADS), name]
-        for name in [word for word in words if word in NAMES] or NAMES
-    }
-    pairs = {}
-    for name, command in commands.items():
-        check = [faultline, "check", "--json", f"{scratch}/{name}.json"]
-        pairs[name] = warm(command, WARM_STEPS), warm(check + command, WARM_STEPS)
-    for process in itertools.chain(*pairs.values()):
-        listen(process)
-    for name, (bare, checked) in pairs.items():
-        times = take_turns([bare, checked], STEPS_A_TURN, SECONDS)
-        (_, result, memory), (_, other, more) = last_step(bare), last_step(checked)
-        line = f"{name:11} {times[bare] / 1e6:6.2f} ms {memory:5} MiB | check "
-        line += f"{times[checked] / times[bare]:.2f}x, memory {more / memory:.2f}x, "
-        line += "same results" if result == other else "RESULTS DIFFER"
-        if "--sanitizer" in words:
-            sanitizer = ["compute-sanitizer", f"--log-file={scratch}/{name}.log"]
-            line += " | " + measure_peer(sanitizer + commands[name], times[bare], memory)
-        print(line, flush=True)
+    steps = {name: measure(name, group[:copies], group[copies:]) for name, group in groups.items()}
+    finish(processes)
     findings = [json.loads(path.read_text())["findings"] for path in scratch.glob("*.json")]
-    print(f"{sum(map(len, findings))} findings in {len(findings)} reports")
+    print(f"{sum(map(len, findings))} findings in {len(findings)} reports", flush=True)
+    return steps
 
 
-# XLA would otherwise take most of the memory, and choose its kernels by timing them.
-os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", XLA_FLAGS="--xla_gpu_autotune_level=0")
-with tempfile.TemporaryDirectory() as directory:
-    main(sys.argv[1], sys.argv[2:], Path(directory))
+def measure_peer(bare: dict[str, Step], scratch: Path) -> None:
+    tool = ["compute-sanitizer", f"--log-file={scratch}/%p.log"]
+    processes = {name: warm(tool, name, WARM_STEPS_OF_PEER) for name in bare}
+    for name, process in list(processes.items()):
+        try:
+            listen(process)
+        except NoAnswer as failure:
+            print(f"{name:11} under compute-sanitizer it {failure.args[0]}")
+            del processes[name]
+    for name, step in zip(processes, last_steps(list(processes.values()))):
+        time, memory = step.ns / bare[name].ns, step.megabytes / bare[name].megabytes
+        print(f"{name:11} compute-sanitizer {time:.1f}x, memory {memory:.2f}x")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("faultline")
+    parser.add_argument("--programs", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--copies", type=int, default=3, help="processes a way")
+    parser.add_argument("--no-peer", action="store_true", help="leave out compute-sanitizer")
+    options = parser.parse_args()
+    # XLA would otherwise take most of the memory, and choose its kernels by timing them. PyTorch
+    # would start a pool of compilers for each process, and they would still be starting in the turns.
+    os.environ.update(
+        XLA_PYTHON_CLIENT_PREALLOCATE="false",
+        XLA_FLAGS="--xla_gpu_autotune_level=0",
+        TORCHINDUCTOR_COMPILE_THREADS="1",
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        bare = measure_check(options.faultline, options.programs, options.copies, Path(scratch))
+        if not options.no_peer:
+            measure_peer(bare, Path(scratch))
+
+
+main()

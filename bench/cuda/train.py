@@ -2,14 +2,13 @@
 warm. Then, for each line with a number of steps, it prints their median nanoseconds, until a 0."""
 
 import gc
-import os
 import statistics
 import sys
 import time
-from pathlib import Path
 from typing import Callable
 
 import torch  # type: ignore
+from cores import one_core
 
 Model = tuple[torch.nn.Module, torch.Tensor]
 
@@ -64,26 +63,17 @@ def make_step(model: torch.nn.Module, data: torch.Tensor) -> Callable[[], float]
     return step
 
 
-def move_to(cores: set[int]) -> None:
-    for thread in os.listdir("/proc/self/task"):
-        name = Path("/proc/self/task", thread, "comm").read_text()
-        if int(thread) == os.getpid() or name.startswith("pt_autograd"):
-            os.sched_setaffinity(int(thread), cores)
-
-
 def serve(step: Callable[[], float]) -> None:
     for _ in range(4):
         step()
     torch.cuda.empty_cache()
     step()
     gc.freeze()
-    cores = os.sched_getaffinity(0)
-    move_to({max(cores)})
-    print(0, flush=True)
-    while count := int(sys.stdin.readline() or 0):
-        step()  # Another process had the core and the GPU until now.
-        print(statistics.median(step() for _ in range(count)), flush=True)
-    move_to(cores)
+    with one_core():
+        print(0, flush=True)
+        while count := int(sys.stdin.readline() or 0):
+            step()  # Another process had the core and the GPU until now.
+            print(statistics.median(step() for _ in range(count)), flush=True)
     gc.unfreeze()
 
 

@@ -7,6 +7,8 @@ import sys
 import time
 from typing import Any, Callable
 
+from cores import one_core
+
 Step = Callable[[], Any]
 
 
@@ -123,6 +125,15 @@ def jax_network(width: int = 512, batch: int = 1024) -> Step:
     return step
 
 
+def take_steps(step: Step, count: int) -> None:
+    times = []
+    for _ in range(count):
+        start = time.perf_counter_ns()
+        result = step()
+        times.append(time.perf_counter_ns() - start)
+    print(statistics.median(times), result.hex(), os.getpid(), flush=True)
+
+
 def main() -> None:
     name = sys.argv[1]
     makers: dict[str, Callable[[], Step]] = {
@@ -133,13 +144,10 @@ def main() -> None:
         "jax": jax_network,
     }
     step = makers[name]() if name in makers else transformer(name)
-    for request in sys.stdin:
-        times = []
-        for _ in range(int(request)):
-            start = time.perf_counter_ns()
-            result = step()
-            times.append(time.perf_counter_ns() - start)
-        print(statistics.median(times), result.hex(), os.getpid(), flush=True)
+    take_steps(step, int(input()))  # These compile, on any core.
+    with one_core():
+        for request in sys.stdin:
+            take_steps(step, int(request))
 
 
 main()
