@@ -50,6 +50,19 @@ class Loss(Frames):
                         self.assertEqual(states(finding), frame(at, "affected"))
                         self.assert_has(finding, kind="device-lost", label=PASSES[at - 1])
 
+    def test_at_each_pass_on_nvidias_driver(self):
+        for layout in LAYOUTS:
+            for at in range(1, 6):
+                with self.subTest(layout=layout, at=at):
+                    finding = self.lose(layout, at, offers="markers", nvidia=580)
+                    self.assertEqual(states(finding), frame(at, "affected"))
+
+    def test_only_on_nvidias_own_driver_a_barrier_ends_dispatches(self):
+        """It is seen by what it holds back."""
+        for version, state in (580, "pending"), (26, "affected"):
+            finding = self.lose("apart", 1, offers="markers", nvidia=version)
+            self.assertEqual(states(finding)[:2], [("shadow", "affected"), ("geometry", state)])
+
     def test_under_check(self):
         finding = self.lose("one", 3, mode="check", offers="markers")
         self.assertEqual(states(finding), frame(3, "affected"))

@@ -123,14 +123,16 @@ hook_BeginCommandBuffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *
     return commands->device->checked.BeginCommandBuffer(handle, info);
 }
 
-/* A wait alone does not make a shader's reports visible to the host. No barrier may stand between
- * the parts of a suspended render pass, so the command buffer that ends the pass gets it. */
+/* A wait alone does not make a shader's reports visible to the host. On NVIDIA's driver it does,
+ * and this barrier would take 1.5 µs. No barrier may stand between the parts of a suspended render
+ * pass, so the command buffer that ends the pass gets it. */
 static VKAPI_ATTR VkResult VKAPI_CALL hook_EndCommandBuffer(VkCommandBuffer handle) {
     static const VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
                                             VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     const fl_vk_device_table *next = &commands->device->next;
-    if (commands->primary && commands->has_checks && !commands->trail.in_pass)
+    if (commands->primary && commands->has_checks && !commands->trail.in_pass &&
+        !commands->device->on_nvidia)
         next->CmdPipelineBarrier(handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                                  VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, NULL, 0, NULL);
     fl_vk_end_stamping(&commands->stamper);

@@ -18,13 +18,18 @@
 #include "probe/vulkan/watch.h"
 #include "record/settings.h"
 
+/* Mesa's driver for the same cards has Mesa's version. */
+static bool is_nvidias_driver(const VkPhysicalDeviceProperties *properties) {
+    enum { NVIDIA = 0x10de, FIRST_WITH_VULKAN = 355 };
+    return properties->vendorID == NVIDIA && properties->driverVersion >> 22 >= FIRST_WITH_VULKAN;
+}
+
 static void record_device(const VkPhysicalDeviceProperties *properties) {
-    enum { NVIDIA = 0x10de };
     fl_device_event event = {FL_API_VULKAN};
     uint32_t version = properties->driverVersion;
     char driver[32];
     /* NVIDIA packs its version in its own way. */
-    if (properties->vendorID == NVIDIA)
+    if (is_nvidias_driver(properties))
         snprintf(driver, sizeof driver, "%u.%u.%02u", version >> 22, version >> 14 & 0xff,
                  version >> 6 & 0xff);
     else
@@ -131,6 +136,7 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
     instance->next.GetPhysicalDeviceProperties(physical, &properties);
     instance->next.GetPhysicalDeviceMemoryProperties(physical, &device->memory);
     device->api_version = FL_MIN(properties.apiVersion, instance->api_version);
+    device->on_nvidia = is_nvidias_driver(&properties);
     device->is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     const uint32_t *groups = properties.limits.maxComputeWorkGroupCount;
     device->short_grids = FL_MAX(groups[1], groups[2]) <= FL_CHANNEL_SHORT_GRID;

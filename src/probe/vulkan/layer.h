@@ -43,6 +43,7 @@ typedef struct fl_vk_device {
     fl_vk_instance *instance;
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t api_version, most_allocations;
+    bool on_nvidia; /* its own driver, and not Mesa's */
 
     bool buffer_markers, checkpoints, fault_info, binding_reports;
     struct fl_vk_slab *markers;

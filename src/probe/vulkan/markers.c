@@ -82,12 +82,20 @@ void fl_vk_write_mark(const fl_vk_device *device, VkCommandBuffer commands, cons
             vk->CmdSetCheckpointNV(commands, checkpoint(slot, mark));
         return;
     }
+    /* NVIDIA's marker at the bottom of the pipe drains dispatches as a barrier does, and then takes
+     * 0.7 µs more. One at the top takes no time. */
+    bool drain = device->on_nvidia && (meanings & FL_VK_PASSED) && !(meanings & FL_VK_BY_DRAWS);
+    if (drain)
+        vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                               VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 0, NULL);
     if (meanings & FL_VK_REACHED)
         vk->CmdWriteBufferMarkerAMD(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, slot->buffer,
                                     slot->offset, value);
     if (meanings & FL_VK_PASSED)
-        vk->CmdWriteBufferMarkerAMD(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, slot->buffer,
-                                    slot->offset + sizeof value, value);
+        vk->CmdWriteBufferMarkerAMD(commands,
+                                    drain ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT
+                                          : VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                                    slot->buffer, slot->offset + sizeof value, value);
 }
 
 void fl_vk_clear_slot(fl_vk_slot *slot) {

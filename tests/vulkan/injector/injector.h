@@ -4,6 +4,7 @@
  * INJECT_LOSS_MS=MS   the device is lost that long after; without it, waits never return
  * INJECT_PACE_MS=MS   what each dispatch before it takes
  * INJECT_OFFERS       has any of: markers, checkpoints, fault, bindings
+ * INJECT_NVIDIA=N     the card is NVIDIA's, and N the driver's major version
  * INJECT_SCRAMBLE     zeros, ones or noise: what marker memory holds after the loss
  * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
  * INJECT_RESET_MS=MS  the driver runs the work after all, and a wait loses the device that late

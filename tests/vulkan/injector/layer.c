@@ -105,6 +105,10 @@ static void GetPhysicalDeviceProperties(VkPhysicalDevice physical,
     next.GetPhysicalDeviceProperties(physical, out);
     if (plays_clock())
         play_clock_properties(out);
+    if (setting("INJECT_NVIDIA") > 0) {
+        out->vendorID = 0x10de;
+        out->driverVersion = (uint32_t)setting("INJECT_NVIDIA") << 22;
+    }
 }
 
 static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,

@@ -83,14 +83,23 @@ static void stamped(stage *s) {
     vkDestroyQueryPool(s->g.device, queries, NULL);
 }
 
-static void five(stage *s) {
+static void submit_each_pass(const stage *s, bool barriers) {
     for (int pass = 0; pass < PASSES; pass++) {
         VkCommandBuffer commands = begin(s, names[pass]);
-        full_barrier(commands);
+        if (barriers)
+            full_barrier(commands);
         record_pass(s, commands, pass);
         submit(s, commands);
     }
     wait(s);
+}
+
+static void five(stage *s) {
+    submit_each_pass(s, true);
+}
+
+static void apart(stage *s) {
+    submit_each_pass(s, false);
 }
 
 /* Only the fault-injecting layer has the second queue. */
@@ -304,6 +313,7 @@ int main(int argc, char **argv) {
                                {"abandoned", abandoned},
                                {"overlapping", overlapping},
                                {"five", five},
+                               {"apart", apart},
                                {"stamped", stamped},
                                {"secondaries", secondaries},
                                {"rendered", rendered},
