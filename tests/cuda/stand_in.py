@@ -26,8 +26,8 @@ class StandInCase(Case):
     def environment(self, **more):
         return {**cuda_driver.driver(self.driver), **more}
 
-    def case(self, *words, options=(), **env):
-        return self.faultline("run", CASES, *words, options=options, env=self.environment(**env))
+    def case(self, *words, mode="run", options=(), **env):
+        return self.faultline(mode, CASES, *words, options=options, env=self.environment(**env))
 
     def assert_as_bare(self, result, *words, **env):
         """The same calls failed with the same codes, and the host saw the same."""

@@ -128,9 +128,10 @@ class NewDriver(StandInCase):
     def test_a_kernel_is_looked_up_once_in_each_context_and_again_after_either_ends(self):
         if self.driver == "old":
             self.skipTest("CUDA 11.4 has no libraries")
-        result = self.case("library_kernel")
-        self.assert_clean(result)
-        self.assertEqual(result.stdout, "3 look-ups\n" * 2)
+        for mode in "run", "check":
+            result = self.case("library_kernel", mode=mode)
+            self.assert_clean(result)
+            self.assertEqual(result.stdout, "3 look-ups\n" * 2)
 
     def test_break(self):
         result = self.case("big_block", options=["--break"])

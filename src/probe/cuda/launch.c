@@ -16,19 +16,28 @@ typedef struct {
  * With a framework's cold caches that costs over half as much as the probe, so it is looked up
  * once. A function may only be launched in the current context. */
 static FL_HOT _Atomic(CUfunction) *place_of_function(fl_cuda_kernel *kernel,
-                                                     const fl_cuda_item *item) {
-    if (!kernel || !kernel->in_library || !item->lane || fl_cuda_checking)
+                                                     const fl_cuda_lane *lane, CUstream stream) {
+    if (!kernel || !kernel->in_library || !lane)
         return NULL;
-    const fl_cuda_context *context = item->lane->context;
+    const fl_cuda_context *context = lane->context;
     CUcontext current = context->handle;
-    if (!fl_cuda_is_default_stream(item->stream)) /* whose lane was chosen by the current context */
+    if (!fl_cuda_is_default_stream(stream)) /* whose lane was chosen by the current context */
         FL_CU(cuCtxGetCurrent, &current);
     return current == context->handle && context->number < FL_CUDA_RESOLVED_CONTEXTS
                ? &kernel->functions[context->number]
                : NULL;
 }
 
-/* Returns the handle to give the driver. */
+static CUfunction function_at(_Atomic(CUfunction) *place, CUfunction otherwise) {
+    CUfunction function = place ? *place : NULL;
+    return function ? function : otherwise;
+}
+
+CUfunction fl_cuda_resolve(CUfunction handle, const fl_cuda_lane *lane, CUstream stream) {
+    return function_at(place_of_function(fl_cuda_kernel_of(handle), lane, stream), handle);
+}
+
+/* Returns the handle to pass on. The checks know a kernel by the program's. */
 static FL_HOT CUfunction begin(passage *p, const fl_cuda_call *call, const fl_cuda_launch *launch) {
     fl_cuda_kernel *kernel = fl_cuda_kernel_of(launch->function);
     fl_cuda_item *item = &p->item;
@@ -41,9 +50,8 @@ static FL_HOT CUfunction begin(passage *p, const fl_cuda_call *call, const fl_cu
     if (kernel && !fl_cuda_is_capturing(item->stream))
         item->work.nth = atomic_fetch_add_explicit(&kernel->launches, 1, memory_order_relaxed) + 1;
     fl_cuda_queue_begin(item);
-    p->resolved = place_of_function(kernel, item);
-    CUfunction function = p->resolved ? *p->resolved : NULL;
-    return function ? function : launch->function;
+    p->resolved = place_of_function(kernel, item->lane, item->stream);
+    return fl_cuda_checking ? launch->function : function_at(p->resolved, launch->function);
 }
 
 /* Only a launch that succeeded is resolved, so the driver loads code, or fails to, as it would. */

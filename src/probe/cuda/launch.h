@@ -24,4 +24,8 @@ static inline const CUlaunchConfig *fl_config_or_empty(const CUlaunchConfig *con
     return config ? config : &empty;
 }
 
+struct fl_cuda_lane;
+/* The handle for the same kernel that the driver launches soonest. `lane` may be NULL. */
+CUfunction fl_cuda_resolve(CUfunction handle, const struct fl_cuda_lane *lane, CUstream stream);
+
 #endif

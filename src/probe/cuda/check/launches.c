@@ -86,8 +86,10 @@ static CUresult ran_unchanged(swap *s, const fl_cuda_launch *launch, CUresult re
         fl_cuda_launch launch = {.function = f, __VA_ARGS__};                               \
         swap s;                                                                             \
         size_t room = begin(&s, call, &launch);                                             \
-        if (!room || !prepare(&s, &launch, alloca(room)))                                   \
+        if (!room || !prepare(&s, &launch, alloca(room))) {                                 \
+            f = fl_cuda_resolve(f, s.lane, s.stream);                                       \
             return ran_unchanged(&s, &launch, FL_CUDA_PASS(layer, name));                   \
+        }                                                                                   \
         f = s.function;                                                                     \
         kernelParams = s.arguments;                                                         \
         SET_EXTRA(NULL);                                                                    \
