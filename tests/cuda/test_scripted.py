@@ -107,13 +107,20 @@ class Tensors(Scripted):
 
 
 class Arrays(Scripted):
-    def test_the_adapter_runs_as_cupy_is_imported(self):
+    def with_cupy(self, name):
         package = self.scratch / "cupy"
         package.mkdir()
         (package / "__init__.py").write_text(SCRIPT.with_name("cupy_stand_in.py").read_text())
         build = "gcc", "-shared", "-fPIC", "-xc", "-", "-o", package / "extension.so"
         run(*build, input="void PyInit_extension(void) {}").check_returncode()
-        result = self.script("check", "cupy_overrun", PYTHONPATH=str(self.scratch))
+        return self.script("check", name, PYTHONPATH=str(self.scratch))
+
+    def test_only_real_requests_are_padded_and_bad_ones_fail_as_before(self):
+        result = self.with_cupy("cupy_requests")
+        self.assertEqual(result.stdout.split(), ["544", "0", "OverflowError", *["TypeError"] * 3])
+
+    def test_the_adapter_runs_as_cupy_is_imported(self):
+        result = self.with_cupy("cupy_overrun")
         overrun, late = sorted(result.report["findings"], key=lambda finding: finding["kind"])
         self.assert_has(overrun["resource"], type="array", size=512, offset=512)
         self.assert_at(overrun["resource"]["allocated"][0], "make array")

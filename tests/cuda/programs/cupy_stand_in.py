@@ -14,7 +14,9 @@ class PooledMemory:
 
 class MemoryPool:
     def malloc(self, size):
-        return SimpleNamespace(ptr=upload(*[0] * 1024), mem=PooledMemory())
+        if size < 0:
+            raise OverflowError("negative")
+        return SimpleNamespace(ptr=upload(*[0] * 1024), mem=PooledMemory(), asked=size)
 
 
 cuda = sys.modules["cupy.cuda"] = ModuleType("cupy.cuda")

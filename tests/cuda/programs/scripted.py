@@ -112,6 +112,17 @@ def cupy_overrun():
     print(cupy.cuda.compiler._compile_with_cache_cuda("source", ("-O1",))[1])
 
 
+def cupy_requests():
+    import cupy
+
+    print(cupy.pool.malloc(size=512).asked, cupy.pool.malloc(0).asked)
+    for arguments in (-1,), ("512",), (), (1, 2):
+        try:
+            cupy.pool.malloc(*arguments)
+        except Exception as error:
+            print(type(error).__name__)
+
+
 def guarded():
     addresses = [c_uint64() for _ in range(70)]
     for address in addresses:

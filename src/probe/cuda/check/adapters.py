@@ -55,15 +55,14 @@ class AfterImport:
 class Adapters:
     def __init__(
         self,
-        padding: int,
         guard: int,
-        declare_array: Callable[[int, int, int, int], object],
+        follow_pools: Callable[[type, Any], Any],
         keep_source: Callable[[str, str], object],
         note_gap: Callable[[str], object],
         can_guard: Callable[[int], bool],
     ) -> None:
-        self.padding, self.guard, self.can_guard = padding, guard, can_guard
-        self.declare_array, self.keep_source, self.note_gap = declare_array, keep_source, note_gap
+        self.guard, self.can_guard = guard, can_guard
+        self.follow_pools, self.keep_source, self.note_gap = follow_pools, keep_source, note_gap
         # Each is run once the named thing exists.
         self.waiting = {
             ("cupy.cuda", "using_allocator"): self.follow_cupy_pools,
@@ -85,25 +84,18 @@ class Adapters:
         if loaded("cupy", "_default_memory_pool") or not cuda.memory.PooledMemory.__dictoffset__:
             self.note_gap("CuPy's pool cannot be followed, so only whole allocations are checked")
             return
-        padding, declare, stream = self.padding, self.declare_array, cuda.get_current_stream
-        original = cuda.MemoryPool.malloc
+        followed = self.follow_pools(cuda.MemoryPool, cuda)
 
         def wants_guard(pool: Any, size: int) -> bool:
             cuda.runtime.setDevice(cuda.runtime.getDevice())  # It makes the context current.
             return pool is loaded("cupy", "_default_memory_pool") and self.can_guard(size)
 
-        @functools.wraps(original)
-        def malloc(pool: Any, size: int) -> Any:
-            if size <= 0:
-                return original(pool, size)
-            if self.guard and not stream().ptr and wants_guard(pool, size):
+        def guarded(pool: Any, size: int) -> Any:
+            if size > 0 and not cuda.get_current_stream().ptr and wants_guard(pool, size):
                 return cuda.MemoryPointer(cuda.Memory(size), 0)
-            pointer = original(pool, size + padding)
-            memory = pointer.mem
-            # The array is freed as this goes.
-            memory.faultline = declare(pointer.ptr, size, memory.size, stream().ptr)
-            return pointer
+            return followed(pool, size)
 
+        malloc = guarded if self.guard else followed
         members = {"malloc": malloc, "__module__": cuda.MemoryPool.__module__}
         cuda.MemoryPool = type("MemoryPool", (cuda.MemoryPool,), members)
 
