@@ -27,6 +27,7 @@ static fl_cuda_kernel *learn(const void *handle, const char *name, bool in_libra
     fl_cuda_kernel *kernel = fl_map_get(&by_identity, identity);
     if (!kernel && (kernel = calloc(1, sizeof *kernel + size))) {
         kernel->in_library = in_library;
+        kernel->name_hash = (uint32_t)fl_hash_string(0, name);
         memcpy(kernel->name, name, size);
         fl_map_put(&by_identity, identity, kernel);
     }

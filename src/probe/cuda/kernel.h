@@ -16,6 +16,7 @@ typedef struct {
     _Atomic uint64_t launches;
     _Atomic(fl_cuda_parameters *) parameters;
     atomic_uint generation;
+    uint32_t name_hash;
     bool in_library;                                          /* the handle is a CUkernel */
     _Atomic(CUfunction) functions[FL_CUDA_RESOLVED_CONTEXTS]; /* of that, by context, if known */
     char name[]; /* mangled; empty if the driver does not say */

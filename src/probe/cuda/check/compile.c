@@ -101,7 +101,7 @@ static bool set_up(fl_variant *variant, const fl_ptx_setup *setup, size_t size, 
     variant->function = function;
     variant->most_threads =
         fl_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    variant->attributes = fl_attribute_changes - 1;
+    variant->attributes = *variant->kernel->attribute_changes - 1;
     return true;
 }
 

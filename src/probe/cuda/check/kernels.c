@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "probe/common/guest.h"
+#include "probe/cuda/check/attributes.h"
 #include "probe/cuda/check/findings.h"
 #include "probe/cuda/check/plan.h"
 #include "probe/cuda/check/pointers.h"
@@ -12,7 +13,6 @@
 #include "probe/cuda/kernel.h"
 
 fl_check_kernel *fl_check_kernels;
-atomic_uint fl_attribute_changes;
 
 static void record_gap(const fl_check_kernel *kernel, uint32_t sites, const char *reason,
                        const char *remedy) {
@@ -157,6 +157,7 @@ static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
                                 .function = handle,
                                 .name = known->name,
                                 .identity = fl_hash_string(0, known->name),
+                                .attribute_changes = fl_attribute_changes_of(known),
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     fl_error why;
     const char *remedy = NULL;
@@ -243,6 +244,3 @@ void fl_drop_kernels(fl_check_device *device, const fl_source *source) {
     fl_step_back(aside);
     fl_regions_changed();
 }
-
-FL_CUDA_AFTER_HOOK(check_kernels, cuFuncSetAttribute, true, fl_attribute_changes++)
-FL_CUDA_AFTER_HOOK(check_kernels, cuKernelSetAttribute, true, fl_attribute_changes++)

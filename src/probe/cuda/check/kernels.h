@@ -26,7 +26,7 @@ typedef struct fl_variant {
     fl_ptx_tuning tuning;
     uint32_t most_threads;
     uint32_t spilled;    /* bytes of local memory that it takes beyond the original */
-    unsigned attributes; /* fl_attribute_changes, when they were last copied */
+    unsigned attributes; /* its kernel's count of their changes, when they were last copied */
     bool searches;       /* it needs the table */
     bool failed;         /* one of its sites did */
     fl_site_state *states;
@@ -44,6 +44,7 @@ struct fl_check_kernel {
     fl_ptx_kernel *analysis; /* NULL if it runs unchecked */
     const fl_ptx_info *info;
     uint32_t registers, most_threads;
+    const atomic_uint *attribute_changes;
     fl_kernel_event *account; /* in the recording, if there was room; never NULL */
     bool left_out;            /* by --only or --skip */
     _Atomic bool placed, from_library, collective; /* these four are for canaries.c */
@@ -59,7 +60,6 @@ struct fl_check_kernel {
 
 /* Of all devices. Needs fl_check_lock. */
 extern fl_check_kernel *fl_check_kernels;
-extern atomic_uint fl_attribute_changes;
 
 /* Analyses a kernel the first time. Without `info` it runs unchecked, which is then recorded. */
 fl_check_kernel *fl_meet_kernel(fl_check_device *device, CUfunction handle);

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "probe/common/stall.h"
 #include "probe/cuda/check/arguments.h"
+#include "probe/cuda/check/attributes.h"
 #include "probe/cuda/check/pointers.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/check/stack.h"

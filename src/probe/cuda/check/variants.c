@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "probe/cuda/check/attributes.h"
 #include "probe/cuda/check/compile.h"
 
 /* Past this many sets of checks for a kernel, the next has every check. */
@@ -141,30 +142,6 @@ fl_variant *fl_variant_for(fl_check_kernel *kernel, const uint8_t *needs,
     fl_variant *variant = choose(kernel, needs, launch);
     fl_step_back(aside);
     return variant;
-}
-
-void fl_copy_attributes(fl_variant *variant) {
-    static const CUfunction_attribute settable[] = {
-        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
-        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
-    unsigned changes = fl_attribute_changes;
-    if (variant->attributes == changes)
-        return;
-    fl_aside aside = fl_step_aside();
-    for (size_t i = 0; i < FL_COUNT(settable); i++) {
-        int theirs;
-        int ours;
-        if (!FL_CU(cuFuncGetAttribute, &theirs, settable[i], variant->kernel->function) &&
-            !FL_CU(cuFuncGetAttribute, &ours, settable[i], variant->function) && ours != theirs)
-            FL_CU(cuFuncSetAttribute, variant->function, settable[i], theirs);
-    }
-    fl_step_back(aside);
-    variant->attributes = changes;
 }
 
 void fl_free_variants(fl_check_kernel *kernel) {

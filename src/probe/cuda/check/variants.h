@@ -10,8 +10,6 @@
  */
 fl_variant *fl_variant_for(fl_check_kernel *kernel, const uint8_t *needs,
                            const fl_cuda_launch *launch);
-/* Gives it the attributes that the program has set on the original. */
-void fl_copy_attributes(fl_variant *variant);
 void fl_free_variants(fl_check_kernel *kernel);
 
 #endif
