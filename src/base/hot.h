@@ -5,4 +5,9 @@
 
 #define FL_HOT __attribute__((hot))
 
+/* For the next item of a ring, which is cold after a whole lap. */
+#define FL_PREFETCH_FOR_WRITING(item)                       \
+    for (size_t at = 0; at < sizeof *(item) + 63; at += 64) \
+    __builtin_prefetch((const char *)(item) + at, 1)
+
 #endif

@@ -1,6 +1,6 @@
 /* Watching a launch takes two more, which would slow a framework's stream of small kernels too
  * much. So the libraries' kernels are watched when their sizes or scalars are new, which is where
- * overruns start, and otherwise as often as a twentieth of the time allows. */
+ * overruns start, and otherwise as often as a fiftieth of the time allows. */
 #include "probe/cuda/check/canaries.h"
 
 #include <fnmatch.h>
@@ -18,7 +18,7 @@ enum {
     SEEN_SLOTS = 1 << 14,
     NOVELTY_COST = 32, /* in launches of the same kernel */
     MOST_NOVELTY = 32 * NOVELTY_COST,
-    SHARE_OF_TIME = 20,
+    SHARE_OF_TIME = 50,
     /* What one of the two launches is taken to cost: at least what it costs the device, and
      * not the time that it waits for room in a full queue. */
     LEAST_COST_NS = 2500,
@@ -31,6 +31,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 static fl_canary_watch *watches; /* that are being queued */
+static atomic_uint watchers;     /* those, and one that is being chosen; set with the lock */
 static unsigned frees_under_way;
 static uint64_t seen[SEEN_SLOTS];
 static uint64_t paid_until_ns;
@@ -39,6 +40,7 @@ static _Atomic uint64_t device_chunks[CHUNK_BITS / 64]; /* a filter over address
 static void reset_in_child(void) {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     watches = NULL;
+    watchers = 0;
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
@@ -135,8 +137,10 @@ static void scan_arguments(survey *s, const fl_cuda_launch *launch,
 }
 
 static bool is_from_library(void) {
-    return !fnmatch("@(lib@(torch|cublas|cudnn|cufft|curand|cusolver|cusparse|cutensor)|xla_)*",
-                    fl_stack_caller(fl_stack_native()), FNM_EXTMATCH);
+    static const char libraries[] =
+        "@(lib@(torch|cublas|cudnn|cufft|curand|cusolver|cusparse|cutensor)|xla_|"
+        "@(cub|thrust).cpython-)*"; /* CuPy's builds of those two */
+    return !fnmatch(libraries, fl_stack_caller(fl_stack_native()), FNM_EXTMATCH);
 }
 
 /* It waits for other ranks, and a kernel queued behind it can hold up other streams that they need.
@@ -179,6 +183,10 @@ static uint64_t queue(const fl_canary_watch *w, uint64_t launch, uint64_t start)
     return FL_MIN(FL_MAX(took, LEAST_COST_NS), MOST_COST_NS);
 }
 
+static void count_watchers(int change) {
+    atomic_store_explicit(&watchers, watchers + change, memory_order_release);
+}
+
 static void finish(fl_canary_watch *w, uint64_t cost_ns) {
     uint64_t now = fl_now_ns();
     pthread_mutex_lock(&lock);
@@ -187,6 +195,7 @@ static void finish(fl_canary_watch *w, uint64_t cost_ns) {
         paid_until_ns =
             FL_MAX(paid_until_ns + MOST_SAVED_NS, now) - MOST_SAVED_NS + SHARE_OF_TIME * cost_ns;
     LL_DELETE(watches, w);
+    count_watchers(-1);
     pthread_cond_broadcast(&ended);
     pthread_mutex_unlock(&lock);
 }
@@ -209,9 +218,12 @@ void fl_begin_watch(fl_canary_watch *w, fl_check_kernel *kernel, const fl_cuda_l
     kernel->placed = true;
     uint64_t now = fl_now_ns();
     pthread_mutex_lock(&lock);
+    count_watchers(1);
     bool chosen = choose(&s, launch, list, now);
     if (chosen)
         LL_PREPEND(watches, w);
+    else
+        count_watchers(-1);
     pthread_mutex_unlock(&lock);
     if (s.guarded)
         kernel->account->checks = FL_CHECKS_GUARD_PAGES;
@@ -244,7 +256,10 @@ static void wait_for(uint64_t address) {
     }
 }
 
+/* A watcher that found the array was counted before it took the pools' lock. */
 void fl_await_canaries(uint64_t address) {
+    if (!watchers)
+        return;
     pthread_mutex_lock(&lock);
     wait_for(address);
     pthread_mutex_unlock(&lock);

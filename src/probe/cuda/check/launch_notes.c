@@ -44,5 +44,6 @@ uint64_t fl_note_launch(const fl_check_kernel *kernel, const fl_cuda_launch *lau
     memcpy(note->grid, launch->grid, sizeof note->grid);
     memcpy(note->block, launch->block, sizeof note->block);
     atomic_store_explicit(&note->id, id, memory_order_release);
+    FL_PREFETCH_FOR_WRITING(&notes[(id + 1) % NOTES_KEPT]);
     return id;
 }

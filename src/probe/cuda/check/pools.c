@@ -75,8 +75,10 @@ static void note_change(const piece *p) {
 
 static void remember(piece *p) {
     p->gone_after = fl_last_launch_id();
-    if (p->made_after < p->gone_after)
+    if (p->made_after < p->gone_after) {
         past[past_count++ % PAST_KEPT] = *p;
+        FL_PREFETCH_FOR_WRITING(&past[past_count % PAST_KEPT]);
+    }
     note_change(p);
 }
 
