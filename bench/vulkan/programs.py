@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 import harness  # noqa: E402
@@ -58,18 +59,36 @@ def time_turns(scratch: Path, gpu_time: bool) -> list[tuple[int, float]]:
     return times
 
 
-def print_cost(times: list[tuple[int, float]]) -> None:
-    """The median over pairs of turns, with its 95% interval. The first third is for warming up."""
+class Turns(NamedTuple):
+    bare_us: float  # for each submission
+    costs: list[float]  # of each pair of turns, in rising order
+    output: str
+
+
+def take_turns(mode: str, command: list[str], batches: int, gpu_time: bool) -> Turns:
+    """The first third is for warming up."""
+    with tempfile.TemporaryDirectory() as folder:
+        env = environment(Path(folder), batches, gpu_time)
+        result = harness.run(harness.FAULTLINE, mode, "--", *command, env=env)
+        if result.returncode or "incomplete" in result.stderr:
+            sys.exit(f"{result.stderr}the program ended with status {result.returncode}")
+        times = time_turns(Path(folder), gpu_time)
     pairs = [dict(pair) for pair in zip(times[::2], times[1::2])]
     pairs = pairs[len(pairs) // 3 :]
     if len(pairs) < 20:
         sys.exit("too few turns: let the program run longer, or lower --batches")
     costs = sorted(pair[1] / pair[0] - 1 for pair in pairs)
+    return Turns(statistics.median(pair[0] for pair in pairs), costs, result.stdout)
+
+
+def print_cost(turns: Turns) -> None:
+    """The median, with its 95% interval."""
+    costs = turns.costs
     margin = int(len(costs) / 2 - 0.98 * len(costs) ** 0.5)
     print(
-        f"{statistics.median(pair[0] for pair in pairs):.2f} us for each submission, bare;",
+        f"{turns.bare_us:.2f} us for each submission, bare;",
         f"cost {statistics.median(costs):+.2%} ({costs[margin]:+.2%} to {costs[-1 - margin]:+.2%})",
-        f"over {len(pairs)} pairs of turns",
+        f"over {len(costs)} pairs of turns",
     )
 
 
@@ -82,13 +101,7 @@ def main() -> None:
     )
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        env = environment(scratch, options.batches, options.gpu_time)
-        result = harness.run(harness.FAULTLINE, options.mode, "--", *options.command, env=env)
-        if result.returncode or "incomplete" in result.stderr:
-            sys.exit(f"{result.stderr}the program ended with status {result.returncode}")
-        print_cost(time_turns(scratch, options.gpu_time))
+    print_cost(take_turns(options.mode, options.command, options.batches, options.gpu_time))
 
 
 if __name__ == "__main__":
