@@ -80,7 +80,7 @@ static bool is_mark_due(fl_vk_commands *commands, bool new_pass) {
 
 static void write_mark(const fl_vk_commands *commands, uint16_t mark, unsigned meanings) {
     fl_vk_write_mark(commands->device, commands->handle, commands->slot, mark,
-                     meanings | (commands->trail.draws ? FL_VK_BY_DRAWS : 0));
+                     meanings | (commands->trail.dispatches ? FL_VK_BY_DISPATCH : 0));
 }
 
 static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {

@@ -56,7 +56,7 @@ typedef struct {
     uint16_t marks;
     uint8_t spare_steps; /* that follow the last in memory */
     bool in_pass, suspends, continues_pass, resumes, must_mark;
-    bool draws; /* the newest step is, or may be, in a render pass */
+    bool dispatches; /* the newest step does */
     bool simultaneous, has_secondaries, is_validated;
 } fl_vk_trail;
 
