@@ -8,6 +8,18 @@
 enum { SITE, VALUES, BEYOND = VALUES + 4, COUNT, PARAMETER_COUNT };
 enum { SAMPLE_WORDS = sizeof(fl_channel_sample) / sizeof(uint32_t) };
 
+/* The log's address, moved on by the samples before a ticket's. */
+static fl_id place_of_sample(fl_spv_builder *b, fl_id log, fl_id ticket) {
+    fl_id offset = fl_spv_math_n(b, SpvOpBitwiseAnd, ticket, FL_CHANNEL_LOG_SAMPLES - 1);
+    offset = fl_spv_math_n(b, SpvOpIMul, offset, sizeof(fl_channel_sample));
+    fl_id words[2];
+    fl_spv_split_words(b, log, 2, words);
+    words[0] = fl_spv_math(b, SpvOpIAdd, words[0], offset);
+    fl_id wrapped = fl_spv_math(b, SpvOpULessThan, words[0], offset);
+    words[1] = fl_spv_select(b, wrapped, fl_spv_math_n(b, SpvOpIAdd, words[1], 1), words[1]);
+    return fl_spv_emit(b, SpvOpCompositeConstruct, fl_spv_uints(b->m, 2), words, 2);
+}
+
 static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters) {
     fl_spv_module *m = b->m;
     fl_id uint = fl_spv_uint(m);
@@ -27,13 +39,11 @@ static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters)
     for (const fl_id *word = words; word < seal; word++)
         *seal = fl_spv_math(b, SpvOpBitwiseXor, *seal, *word);
 
-    fl_id first = fl_spv_math_n(b, SpvOpBitwiseAnd, ticket, FL_CHANNEL_LOG_SAMPLES - 1);
-    first = fl_spv_math_n(b, SpvOpIMul, first, SAMPLE_WORDS / 4);
-    for (uint32_t i = 0; i < SAMPLE_WORDS / 4; i++) {
-        fl_id index =
-            fl_spv_math_n(b, SpvOpIAdd, first, FL_SPV_WORD(fl_channel_log, samples) / 4 + i);
-        fl_spv_emit_write_quad(b, log, index, words + 4 * i);
-    }
+    /* Word by word, at constant offsets. In vectors, a sample takes up to 16 more registers. */
+    fl_id place = place_of_sample(b, log, ticket);
+    for (uint32_t i = 0; i < SAMPLE_WORDS; i++)
+        fl_spv_emit_write(b, place, fl_spv_number(m, FL_SPV_WORD(fl_channel_log, samples) + i),
+                          words[i]);
 }
 
 static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
