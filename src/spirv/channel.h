@@ -18,7 +18,10 @@ enum { FL_CHANNEL_GRAPHICS_COLUMNS = 5, FL_CHANNEL_SLOTS_ROW = 0, FL_CHANNEL_PUS
 enum { FL_CHANNEL_MOST_PUSHED_TABLES = 3 };
 
 /* A table is 32-bit words. For each binding it has a count, that many sizes, and a zero. The size
- * of a descriptor that cannot be used is zero too. */
+ * of a descriptor that cannot be used is zero too. Before the bindings comes one word with a bit
+ * for each of the set's first descriptors, which is set if it can be used. Each load costs a short
+ * shader 2%, and this one serves all its images. */
+enum { FL_CHANNEL_FLAGS_WORD = 0, FL_CHANNEL_FLAGGED = 31 };
 #define FL_CHANNEL_ANY_SIZE UINT32_MAX
 
 /* `beyond` ranks a failure: mostly it is how many bytes past the end of the

@@ -22,9 +22,10 @@ typedef enum {
 typedef struct {
     const fl_spv_inst *variable;
     bool used;
-    fl_id size;  /* a private variable; for an array of descriptors, their count if it varies */
-    fl_id table; /* the same, with the address of its set's table */
-    bool pushed; /* that address is a push constant */
+    bool flagged; /* the table's flags tell all that its accesses need */
+    fl_id size; /* a private variable: the flags, the size, or a count of descriptors that varies */
+    fl_id table;              /* the same, with the address of its set's table */
+    bool pushed;              /* that address is a push constant */
     fl_id alias, alias_block; /* without a table: the buffer again, as an array of grains */
     fl_id grain;              /* the narrowest scalar that is accessed in it, or 0 for 32 bits */
     uint32_t grain_size;

@@ -24,6 +24,7 @@ typedef struct {
     bool tracked;   /* it is in its set's table */
     uint32_t word;  /* at which it starts there */
     uint32_t count; /* of its descriptors there; 0 if each set chooses */
+    uint32_t first; /* how many descriptors come before it in the set */
 } fl_spv_binding;
 
 typedef enum {
@@ -110,7 +111,7 @@ typedef struct {
     /* Called once the sources and functions are known. A shader that is not wanted gets no
      * checks, but still has its push constants moved if they are in the channel's way. */
     bool (*wanted)(const fl_spv_result *result, void *context);
-    /* Fills in a binding's word and count. False if it is in no table. */
+    /* Fills in a binding's word, count and first. False if it is in no table. */
     bool (*locate)(fl_spv_binding *binding, void *context);
     /* Replaces the value of a specialisation constant, if the pipeline sets it. */
     void (*specialise)(uint32_t id, uint32_t *value, void *context);

@@ -11,7 +11,10 @@ static uint32_t index_of(fl_spv_module *m, const fl_spv_address *address) {
 
 void fl_spv_note_descriptor_access(fl_spv_module *m, const fl_spv_address *address) {
     fl_spv_bound *bound = &m->channel->bindings.items[index_of(m, address)];
+    const fl_spv_binding *binding = &m->result->bindings.items[index_of(m, address)];
     bound->used = true;
+    bound->flagged = address->anywhere && binding->tracked && binding->count &&
+                     (uint64_t)binding->first + binding->count <= FL_CHANNEL_FLAGGED;
     if (address->shape.smallest_scalar && address->shape.smallest_size < bound->grain_size) {
         bound->grain = address->shape.smallest_scalar;
         bound->grain_size = address->shape.smallest_size;
@@ -59,7 +62,7 @@ void fl_spv_declare_sizes(fl_spv_module *m) {
             declare_table(m, bound, binding->set);
         else
             declare_alias(m, bound, binding);
-        if (!binding->arrayed || (binding->tracked && !binding->count))
+        if (bound->flagged || !binding->arrayed || (binding->tracked && !binding->count))
             bound->size = fl_spv_fixed_variable(m, fl_spv_uint(m));
     }
     result->pushed_tables = FL_MIN(result->sets.count, m->channel->spare_cells);
@@ -88,6 +91,25 @@ static fl_id read_table(fl_spv_builder *b, const fl_spv_bound *bound, fl_id word
     return fl_spv_emit_read(b, FL_SPV_READ_WORDS, fl_spv_load(b, bound->table), word);
 }
 
+static fl_id read_size_variable(fl_spv_builder *b, const fl_spv_binding *binding,
+                                const fl_spv_bound *bound) {
+    uint32_t word = bound->flagged ? FL_CHANNEL_FLAGS_WORD : binding->word + !binding->arrayed;
+    return read_table(b, bound, fl_spv_number(b->m, word));
+}
+
+/* 1 if the descriptor can be used, and else 0. */
+static fl_id pick_flag(fl_spv_builder *b, const fl_spv_binding *binding, fl_id flags,
+                       fl_id element) {
+    flags = fl_spv_math_n(b, SpvOpShiftRightLogical, flags, binding->first);
+    if (element) {
+        element = fl_spv_as_uint(b, element);
+        element = fl_spv_min(b, element, fl_spv_number(b->m, binding->count));
+        flags = fl_spv_math_n(b, SpvOpBitwiseAnd, flags, (1U << binding->count) - 1);
+        flags = fl_spv_math(b, SpvOpShiftRightLogical, flags, element);
+    }
+    return fl_spv_math_n(b, SpvOpBitwiseAnd, flags, 1);
+}
+
 bool fl_spv_size_is_always_safe(fl_spv_module *m, const fl_spv_address *address) {
     return !address->element || m->result->bindings.items[index_of(m, address)].tracked;
 }
@@ -98,11 +120,12 @@ fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address) {
     uint32_t index = index_of(b->m, address);
     const fl_spv_binding *binding = &b->m->result->bindings.items[index];
     const fl_spv_bound *bound = &b->m->channel->bindings.items[index];
-    /* To read it again spares a register all through the loop. */
-    if (!address->element && address->late && bound->pushed)
-        return read_table(b, bound, fl_spv_number(b->m, binding->word + 1));
-    if (!address->element)
-        return fl_spv_load(b, bound->size);
+    if (bound->flagged || !address->element) {
+        /* To read it again spares a register all through the loop. */
+        fl_id word = address->late && bound->pushed ? read_size_variable(b, binding, bound)
+                                                    : fl_spv_load(b, bound->size);
+        return bound->flagged ? pick_flag(b, binding, word, address->element) : word;
+    }
     if (!binding->tracked)
         return ask_driver(b, bound, address->element, address->path.non_uniform);
     fl_id count = bound->size ? fl_spv_load(b, bound->size) : fl_spv_number(b->m, binding->count);
@@ -118,9 +141,7 @@ void fl_spv_fetch_sizes(fl_spv_module *m) {
         const fl_spv_binding *binding = &m->result->bindings.items[i];
         const fl_spv_bound *bound = &m->channel->bindings.items[i];
         if (bound->size && binding->tracked)
-            fl_spv_store(
-                &b, bound->size,
-                read_table(&b, bound, fl_spv_number(m, binding->word + !binding->arrayed)));
+            fl_spv_store(&b, bound->size, read_size_variable(&b, binding, bound));
         else if (bound->size)
             fl_spv_store(&b, bound->size, ask_driver(&b, bound, 0, false));
     }

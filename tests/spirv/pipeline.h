@@ -9,6 +9,7 @@
 static inline bool locate_binding(fl_spv_binding *binding, void *context) {
     (void)context;
     binding->word = 3 * binding->number;
+    binding->first = binding->number;
     binding->count = binding->number % 2;
     return true;
 }

@@ -135,6 +135,26 @@ class Descriptors(Case):
                     self.assertEqual(result.buffers[0]["words"][8:11], [3, 0, 3])
 
     @wild
+    def test_guilty_images_on_both_sides_of_the_last_flag(self):
+        """A set's first 31 descriptors have flags. Three arrays of three follow some others."""
+        shader = (
+            HEADER
+            + "".join(f"layout(binding = {n}) uniform usampler2D in{n}[];\n" for n in (2, 3, 4))
+            + """#define FETCH(from) texelFetch(from[nonuniformEXT(ID % 4)], ivec2(0), 0).x
+            void main() {
+                results[ID] = FETCH(in2) + 16 * FETCH(in3) + 256 * FETCH(in4); }"""
+        )
+        arrays = [sampled(0, 0, 1), sampled(None, 0, 0), sampled(0, 1, 0)]
+        images = [{"fill": 3}, {"destroy": "view"}]
+        for others in 1, 21, 22, 24, 26, 30:
+            with self.subTest(others):
+                bindings = [bound(0), sampled(*[0] * others), *arrays]
+                scene = self.scene(shader, [256], bindings, images=images, partial=True)
+                result = self.play(scene, features=BINDLESS)
+                self.assertEqual(result.buffers[0]["words"], [0x303, 0x033, 0x330, 0] * 16)
+                self.assertEqual(sum(f["count"] for f in result.report["findings"]), 6 * 16)
+
+    @wild
     def test_guilty_elements_past_a_variable_count(self):
         """The layout has room for them, and a second set's table lies where theirs would."""
         scene = self.buffers("ID < 2 ? ID * 3 : ID + 2", spare=100, sets=2)

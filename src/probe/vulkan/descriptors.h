@@ -44,7 +44,8 @@ bool fl_vk_is_dynamic(VkDescriptorType type);
 
 typedef struct fl_vk_descriptor {
     struct fl_vk_descriptor *prev, *next; /* among its resource's users */
-    uint32_t *entry;                      /* in the table; NULL until it is written */
+    struct fl_vk_set *set;                /* NULL until it is written */
+    uint32_t *entry;                      /* in the table */
     fl_vk_resource *resource;             /* NULL if it is null or not known */
     VkDeviceSize offset, size;            /* of a buffer's range; else 0 */
 } fl_vk_descriptor;
@@ -56,6 +57,7 @@ typedef struct fl_vk_set {
     const fl_vk_set_layout *layout;
     fl_vk_span table;
     uint32_t count;
+    uint32_t flags; /* as in the table, which is slow to read */
     bool written;
     fl_vk_descriptor descriptors[];
 } fl_vk_set;

@@ -3,6 +3,7 @@
 
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/descriptors.h"
+#include "spirv/channel.h"
 
 typedef struct {
     fl_vk_object object;
@@ -72,10 +73,11 @@ static void read_bindings(fl_vk_set_layout *layout, const VkDescriptorSetLayoutC
          binding < layout->bindings + layout->binding_count; binding++) {
         binding->first = layout->descriptor_count;
         binding->first_dynamic = layout->dynamic_count;
-        binding->word = layout->word_count;
+        binding->word = FL_MAX(layout->word_count, FL_CHANNEL_FLAGS_WORD + 1);
         layout->descriptor_count += binding->count;
         layout->dynamic_count += fl_vk_is_dynamic(binding->type) ? binding->count : 0;
-        layout->word_count += binding->inline_size ? 3 : binding->count ? binding->count + 2 : 0;
+        if (binding->inline_size || binding->count)
+            layout->word_count = binding->word + 2 + (binding->inline_size ? 1 : binding->count);
     }
 }
 

@@ -88,6 +88,7 @@ static bool locate(fl_spv_binding *asked, void *context) {
     if (!binding)
         return false;
     asked->word = binding->word;
+    asked->first = binding->first;
     asked->count = binding->variable ? 0 : binding->count;
     return binding->count || binding->inline_size;
 }

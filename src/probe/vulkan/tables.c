@@ -10,6 +10,7 @@ size_t fl_vk_table_size(const fl_vk_set_layout *layout, uint32_t count) {
 
 void fl_vk_start_table(const fl_vk_set_layout *layout, uint32_t count, uint32_t size,
                        uint32_t *words) {
+    words[FL_CHANNEL_FLAGS_WORD] = size ? UINT32_MAX : 0;
     for (const fl_vk_binding *b = layout->bindings; b < layout->bindings + layout->binding_count;
          b++) {
         uint32_t length = b->inline_size ? 1 : FL_MIN(b->count, count - b->first);
@@ -41,10 +42,20 @@ fl_vk_descriptor *fl_vk_next_descriptor(fl_vk_place *place) {
     return &set->descriptors[place->binding->first + place->element++];
 }
 
+static void publish(const fl_vk_descriptor *descriptor, uint32_t size) {
+    fl_vk_set *set = descriptor->set;
+    ptrdiff_t index = descriptor - set->descriptors;
+    uint32_t flag = index < FL_CHANNEL_FLAGGED ? 1U << index : 0;
+    uint32_t flags = size ? set->flags | flag : set->flags & ~flag;
+    *descriptor->entry = size;
+    if (flags != set->flags)
+        ((uint32_t *)set->table.host)[FL_CHANNEL_FLAGS_WORD] = set->flags = flags;
+}
+
 void fl_vk_publish_descriptor(const fl_vk_descriptor *descriptor) {
     VkDeviceSize size =
         descriptor->size ? FL_MIN(descriptor->size, FL_CHANNEL_ANY_SIZE) : FL_CHANNEL_ANY_SIZE;
-    *descriptor->entry = fl_vk_flaw(descriptor->resource) ? 0 : (uint32_t)size;
+    publish(descriptor, fl_vk_flaw(descriptor->resource) ? 0 : (uint32_t)size);
 }
 
 static void let_go(fl_vk_descriptor *descriptor) {
@@ -57,22 +68,25 @@ bool fl_vk_write_descriptor(fl_vk_place *place, const fl_vk_descriptor *value) {
     fl_vk_descriptor *descriptor = fl_vk_next_descriptor(place);
     if (!descriptor)
         return false;
-    uint32_t *entry = (uint32_t *)place->set->table.host + place->binding->word + place->element;
-    fl_vk_descriptor fresh = {0};
-    if (value)
-        fresh = (fl_vk_descriptor){.entry = entry,
-                                   .resource = fl_vk_hold(value->resource),
-                                   .offset = value->offset,
-                                   .size = value->size};
+    fl_vk_descriptor fresh = {.set = place->set,
+                              .entry = (uint32_t *)place->set->table.host + place->binding->word +
+                                       place->element};
+    if (value) {
+        fresh.resource = fl_vk_hold(value->resource);
+        fresh.offset = value->offset;
+        fresh.size = value->size;
+    }
     let_go(descriptor);
     *descriptor = fresh;
     place->set->written = true;
     if (fresh.resource)
         DL_APPEND(fresh.resource->users, descriptor);
-    if (value)
+    if (value) {
         fl_vk_publish_descriptor(descriptor);
-    else
-        *entry = 0;
+    } else {
+        publish(descriptor, 0);
+        descriptor->set = NULL;
+    }
     return true;
 }
 
