@@ -4,6 +4,9 @@
  * in $STOPWATCH_FILE: when it was submitted and how long it ran, in nanoseconds. Queues that only
  * transfer are left out: they cannot reset a query.
  *
+ * The time ends after the batch has signalled its semaphores. That drains the pipeline, so a drain
+ * just before it would otherwise seem to cost what it only brings forward.
+ *
  * With $STOPWATCH_DISPATCHES, a batch's time is the sum of its dispatches', which leaves out what
  * is added to a command buffer. That is for a program that submits each recording once, as it ends.
  */
@@ -139,41 +142,39 @@ static const VkCommandBuffer *begin_lap(VkQueue queue) {
     return w->laps[w->begun++ % LAPS];
 }
 
-/* Copies `count` items to between the first and last of a new array, which the caller frees. */
+/* Copies `count` items to after the first of a new array, which the caller frees. */
 static void *widen(const void *items, size_t count, size_t size) {
-    char *wider = calloc(count + 2, size);
+    char *wider = calloc(count + 1, size);
     memcpy(wider + size, items, count * size);
     return wider;
 }
 
 static VkResult submit(VkQueue queue, VkSubmitInfo info, VkFence fence) {
     const VkCommandBuffer *lap = info.commandBufferCount ? begin_lap(queue) : NULL;
-    VkCommandBuffer *all = NULL;
-    if (lap) {
-        info.pCommandBuffers = all =
-            widen(info.pCommandBuffers, info.commandBufferCount, sizeof *all);
-        all[0] = lap[0];
-        all[info.commandBufferCount + 1] = lap[1];
-        info.commandBufferCount += 2;
-    }
-    VkResult result = next.QueueSubmit(queue, 1, &info, fence);
+    if (!lap)
+        return next.QueueSubmit(queue, 1, &info, fence);
+    VkCommandBuffer *all = widen(info.pCommandBuffers, info.commandBufferCount++, sizeof *all);
+    all[0] = lap[0];
+    info.pCommandBuffers = all;
+    VkSubmitInfo both[] = {info, {info.sType, .commandBufferCount = 1, .pCommandBuffers = lap + 1}};
+    VkResult result = next.QueueSubmit(queue, 2, both, fence);
     free(all);
     return result;
 }
 
 static VkResult submit2(VkQueue queue, VkSubmitInfo2 info, VkFence fence) {
     const VkCommandBuffer *lap = info.commandBufferInfoCount ? begin_lap(queue) : NULL;
-    VkCommandBufferSubmitInfo *all = NULL;
-    if (lap) {
-        VkStructureType type = VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO;
-        info.pCommandBufferInfos = all =
-            widen(info.pCommandBufferInfos, info.commandBufferInfoCount, sizeof *all);
-        all[0] = (VkCommandBufferSubmitInfo){type, .commandBuffer = lap[0]};
-        all[info.commandBufferInfoCount + 1] =
-            (VkCommandBufferSubmitInfo){type, .commandBuffer = lap[1]};
-        info.commandBufferInfoCount += 2;
-    }
-    VkResult result = next.QueueSubmit2(queue, 1, &info, fence);
+    if (!lap)
+        return next.QueueSubmit2(queue, 1, &info, fence);
+    VkStructureType type = VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO;
+    VkCommandBufferSubmitInfo *all =
+        widen(info.pCommandBufferInfos, info.commandBufferInfoCount++, sizeof *all);
+    all[0] = (VkCommandBufferSubmitInfo){type, .commandBuffer = lap[0]};
+    info.pCommandBufferInfos = all;
+    VkCommandBufferSubmitInfo end = {type, .commandBuffer = lap[1]};
+    VkSubmitInfo2 both[] = {info,
+                            {info.sType, .commandBufferInfoCount = 1, .pCommandBufferInfos = &end}};
+    VkResult result = next.QueueSubmit2(queue, 2, both, fence);
     free(all);
     return result;
 }
