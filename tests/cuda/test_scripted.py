@@ -119,6 +119,9 @@ class Arrays(Scripted):
         result = self.with_cupy("cupy_requests")
         self.assertEqual(result.stdout.split(), ["544", "0", "OverflowError", *["TypeError"] * 3])
 
+    def test_an_arrays_stream_is_asked_for_once_there_are_several(self):
+        self.assertEqual(self.with_cupy("cupy_streams").stdout.split(), ["0", "1"])
+
     def test_the_adapter_runs_as_cupy_is_imported(self):
         result = self.with_cupy("cupy_overrun")
         overrun, late = sorted(result.report["findings"], key=lambda finding: finding["kind"])

@@ -419,10 +419,12 @@ __global__ void carved(int *data, int words) {
     data[THREAD] = space[data[THREAD] * 300] + tail[63 - THREAD];
 }
 CASE(large_dynamic_shared) {
-    int *data = ramp(64);
-    MUST(cudaFuncSetAttribute(carved, cudaFuncAttributeMaxDynamicSharedMemorySize, 80000));
-    carved<<<1, 64, 80000>>>(data, 20000);
-    print(data, 64);
+    for (int size : {80000, 96000}) { /* The second comes after the kernel has been compiled. */
+        int *data = ramp(64);
+        MUST(cudaFuncSetAttribute(carved, cudaFuncAttributeMaxDynamicSharedMemorySize, size));
+        carved<<<1, 64, size>>>(data, size / 4);
+        print(data, 64);
+    }
 }
 
 __global__ void masked_copy(int *out, const int *in, int n) {

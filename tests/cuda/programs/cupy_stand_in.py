@@ -4,6 +4,7 @@ import ctypes
 import sys
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
+from unittest.mock import Mock
 
 from checked import upload
 
@@ -22,7 +23,7 @@ class MemoryPool:
 cuda = sys.modules["cupy.cuda"] = ModuleType("cupy.cuda")
 cuda.MemoryPool = MemoryPool
 cuda.memory = SimpleNamespace(PooledMemory=PooledMemory)
-cuda.using_allocator = cuda.get_current_stream = lambda: SimpleNamespace(ptr=0)
+cuda.using_allocator = cuda.get_current_stream = Mock(return_value=SimpleNamespace(ptr=0))
 cuda.compiler = sys.modules["cupy.cuda.compiler"] = ModuleType("cupy.cuda.compiler")
 cuda.compiler._compile_with_cache_cuda = lambda source, options: (source, options)
 ctypes.PyDLL(str(Path(__file__).with_name("extension.so"))).PyInit_extension()

@@ -123,6 +123,15 @@ def cupy_requests():
             print(type(error).__name__)
 
 
+def cupy_streams():
+    import cupy
+
+    for _ in range(2):
+        cupy.pool.malloc(512)
+        print(cupy.cuda.get_current_stream.call_count)
+        cuda.cuStreamCreate(byref(c_uint64()), 1)
+
+
 def guarded():
     addresses = [c_uint64() for _ in range(70)]
     for address in addresses:

@@ -15,7 +15,8 @@ const void *fl_packed_arguments(const fl_cuda_launch *launch, size_t *size) {
     return buffer;
 }
 
-bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch, char *flat) {
+FL_HOT bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch,
+                                 char *flat) {
     if (launch->parameters) {
         for (uint32_t i = 0; i < info->parameters.count; i++) {
             if (!launch->parameters[i])
@@ -33,7 +34,8 @@ bool fl_flatten_arguments(const fl_ptx_info *info, const fl_cuda_launch *launch,
     return true;
 }
 
-void fl_list_arguments(const fl_ptx_info *info, char *flat, fl_ptx_context *context, void **list) {
+FL_HOT void fl_list_arguments(const fl_ptx_info *info, char *flat, fl_ptx_context *context,
+                              void **list) {
     FL_EACH (parameter, info->parameters)
         *list++ = flat + parameter->offset;
     *list = context;

@@ -110,7 +110,7 @@ static void add_pointer(survey *s, uint64_t pointer, uint32_t argument, bool in_
 }
 
 /* Addresses change from step to step, so they are left out of the signature. */
-static void scan(survey *s, const char *bytes, size_t size, uint32_t argument) {
+static FL_HOT void scan(survey *s, const char *bytes, size_t size, uint32_t argument) {
     size_t whole = size / sizeof(uint64_t) * sizeof(uint64_t);
     for (size_t at = 0; at < whole; at += sizeof(uint64_t)) {
         uint64_t word;
@@ -200,8 +200,9 @@ static void finish(fl_canary_watch *w, uint64_t cost_ns) {
     pthread_mutex_unlock(&lock);
 }
 
-void fl_begin_watch(fl_canary_watch *w, fl_check_kernel *kernel, const fl_cuda_launch *launch,
-                    CUstream stream, fl_cuda_lane *lane, bool captured) {
+FL_HOT void fl_begin_watch(fl_canary_watch *w, fl_check_kernel *kernel,
+                           const fl_cuda_launch *launch, CUstream stream, fl_cuda_lane *lane,
+                           bool captured) {
     fl_cuda_kernel *known = fl_cuda_kernel_of(launch->function);
     const fl_cuda_parameters *list = known ? fl_cuda_parameters_of(known, launch->function) : NULL;
     survey s = {w, fl_hash(fl_hash(kernel->identity, launch->grid, sizeof launch->grid),
@@ -233,7 +234,7 @@ void fl_begin_watch(fl_canary_watch *w, fl_check_kernel *kernel, const fl_cuda_l
         finish(w, 0);
 }
 
-void fl_end_watch(fl_canary_watch *w, bool launched) {
+FL_HOT void fl_end_watch(fl_canary_watch *w, bool launched) {
     if (!w->launch)
         return;
     fl_kernel_event *account = w->kernel->account;
@@ -257,7 +258,7 @@ static void wait_for(uint64_t address) {
 }
 
 /* A watcher that found the array was counted before it took the pools' lock. */
-void fl_await_canaries(uint64_t address) {
+FL_HOT void fl_await_canaries(uint64_t address) {
     if (!watchers)
         return;
     pthread_mutex_lock(&lock);

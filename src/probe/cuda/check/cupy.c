@@ -3,26 +3,37 @@
 #include "probe/cuda/check/adapters.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/check/python.h"
+#include "probe/cuda/context.h"
 
 static struct {
     fl_py_object *malloc, *current_stream;
     fl_py_object *mem, *ptr, *size, *token; /* names of attributes */
 } cupy;
 
-static void retire(fl_py_object *token) {
+static atomic_bool has_streams;
+
+FL_CUDA_AFTER_HOOK(check_cupy, cuStreamCreate, !result, has_streams = true)
+FL_CUDA_AFTER_HOOK(check_cupy, cuStreamCreateWithPriority, !result, has_streams = true)
+FL_CUDA_AFTER_HOOK(check_cupy, cuGreenCtxStreamCreate, !result, has_streams = true)
+
+static FL_HOT void retire(fl_py_object *token) {
     fl_pool_retire((uintptr_t)fl_py.PyCapsule_GetPointer(token, NULL),
                    (uintptr_t)fl_py.PyCapsule_GetContext(token), fl_stack_with_python(NULL));
 }
 
 /* Negative, with an exception, if the owner is NULL or has no such number. */
-static ptrdiff_t number_in(fl_py_object *owner, fl_py_object *name) {
+static FL_HOT ptrdiff_t number_in(fl_py_object *owner, fl_py_object *name) {
     fl_py_object *value = owner ? fl_py.PyObject_GetAttr(owner, name) : NULL;
     ptrdiff_t number = value ? fl_py.PyNumber_AsSsize_t(value, NULL) : -1;
     fl_py.Py_DecRef(value);
     return number;
 }
 
+/* To ask costs as much as the rest. Until the program makes a stream or captures one, its work is
+ * all in the order of the legacy stream. */
 static ptrdiff_t current_stream(void) {
+    if (!has_streams && !fl_cuda_captures)
+        return 0;
     fl_py_object *stream = fl_py.PyObject_CallFunctionObjArgs(cupy.current_stream, NULL);
     ptrdiff_t handle = number_in(stream, cupy.ptr);
     fl_py.Py_DecRef(stream);
@@ -55,8 +66,8 @@ static bool declare(fl_py_object *pointer, ptrdiff_t size) {
     return sound;
 }
 
-static fl_py_object *allocate(fl_py_object *pool, fl_py_object *const *arguments, ptrdiff_t count,
-                              fl_py_object *names) {
+static FL_HOT fl_py_object *allocate(fl_py_object *pool, fl_py_object *const *arguments,
+                                     ptrdiff_t count, fl_py_object *names) {
     if (count + (names ? fl_py.PyTuple_Size(names) : 0) != 1) {
         fl_py.PyErr_BadArgument();
         return NULL;

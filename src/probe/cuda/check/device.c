@@ -74,7 +74,7 @@ fl_check_device *fl_current_device(void) {
     return FL_CU(cuCtxGetCurrent, &context) || !context ? NULL : fl_check_device_of(context);
 }
 
-fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane) {
+FL_HOT fl_check_device *fl_device_for_stream(CUstream stream, fl_cuda_lane **lane) {
     fl_cuda_thread *thread = fl_cuda_this_thread();
     *lane = thread ? fl_cuda_find_lane(thread, stream) : NULL;
     const fl_cuda_context *context = *lane ? (*lane)->context : fl_cuda_context_of(stream);

@@ -176,7 +176,7 @@ static fl_check_kernel *learn(fl_check_device *device, CUfunction handle) {
     return same ? same : kernel;
 }
 
-fl_check_kernel *fl_meet_kernel(fl_check_device *device, CUfunction handle) {
+FL_HOT fl_check_kernel *fl_meet_kernel(fl_check_device *device, CUfunction handle) {
     static pthread_mutex_t learning = PTHREAD_MUTEX_INITIALIZER;
     fl_check_kernel *kernel = fl_map_get(&device->kernels, (uintptr_t)handle);
     if (!kernel && handle) {

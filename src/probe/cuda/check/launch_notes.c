@@ -15,7 +15,7 @@ uint64_t fl_last_launch_id(void) {
     return last_id;
 }
 
-void fl_describe_launch(fl_launch_note *note, fl_cuda_lane *lane) {
+FL_HOT void fl_describe_launch(fl_launch_note *note, fl_cuda_lane *lane) {
     const fl_cuda_thread *thread = fl_cuda_this_thread();
     const fl_work *item = lane ? fl_lane_item(&lane->lane, lane->lane.begun) : NULL;
     note->nth = item ? item->nth : 0;
@@ -33,8 +33,8 @@ bool fl_find_launch(uint64_t id, fl_launch_note *note) {
     return false;
 }
 
-uint64_t fl_note_launch(const fl_check_kernel *kernel, const fl_cuda_launch *launch,
-                        fl_cuda_lane *lane) {
+FL_HOT uint64_t fl_note_launch(const fl_check_kernel *kernel, const fl_cuda_launch *launch,
+                               fl_cuda_lane *lane) {
     uint64_t id = fl_new_launch_id();
     fl_launch_note *note = &notes[id % NOTES_KEPT];
     atomic_store_explicit(&note->id, 0, memory_order_relaxed);

@@ -32,7 +32,7 @@ typedef struct {
 
 /* Returns the bytes of stack that `prepare` needs, or 0 to launch the original. A launch that is
  * being captured goes into the graph as it is. */
-static size_t begin(swap *s, const fl_cuda_call *call, const fl_cuda_launch *launch) {
+static FL_HOT size_t begin(swap *s, const fl_cuda_call *call, const fl_cuda_launch *launch) {
     s->stream = fl_cuda_stream(call, launch->stream);
     s->captured = fl_cuda_is_capturing(s->stream);
     s->lane = NULL;
@@ -51,7 +51,7 @@ static size_t begin(swap *s, const fl_cuda_call *call, const fl_cuda_launch *lau
            info->parameter_size;
 }
 
-static bool prepare(swap *s, const fl_cuda_launch *launch, void *room) {
+static FL_HOT bool prepare(swap *s, const fl_cuda_launch *launch, void *room) {
     const fl_ptx_info *info = s->kernel->info;
     fl_ptx_context *context = room;
     s->arguments = (void **)((char *)room + fl_context_size(info));
@@ -71,7 +71,7 @@ static bool prepare(swap *s, const fl_cuda_launch *launch, void *room) {
     return true;
 }
 
-static CUresult ran_unchanged(swap *s, const fl_cuda_launch *launch, CUresult result) {
+static FL_HOT CUresult ran_unchanged(swap *s, const fl_cuda_launch *launch, CUresult result) {
     if (!result && s->captured && s->watch.launch) /* Its node is about to stop being the last. */
         fl_cuda_note_capture(s->stream, fl_cuda_stack(0));
     fl_end_watch(&s->watch, !result);
@@ -82,7 +82,7 @@ static CUresult ran_unchanged(swap *s, const fl_cuda_launch *launch, CUresult re
 
 /* If the variant is refused, the original gets to give its own error. */
 #define LAUNCH_HOOK(layer, name, ...)                                                       \
-    FL_CUDA_HOOK(layer, name) {                                                             \
+    FL_HOT FL_CUDA_HOOK(layer, name) {                                                      \
         fl_cuda_launch launch = {.function = f, __VA_ARGS__};                               \
         swap s;                                                                             \
         size_t room = begin(&s, call, &launch);                                             \

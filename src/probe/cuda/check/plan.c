@@ -90,7 +90,7 @@ static bool find_piece(const planner *pl, uint32_t index, uint64_t address, fl_r
 }
 
 /* A framework hands its own kernels views, and never a pointer that was moved out of its array. */
-static fl_pointer_facts judge_address(const planner *pl, uint32_t index, uint64_t address) {
+static FL_HOT fl_pointer_facts judge_address(const planner *pl, uint32_t index, uint64_t address) {
     fl_region piece;
     if (!find_piece(pl, index, address, &piece))
         return fl_judge_pointer(pl->kernel->device, address);
@@ -101,7 +101,7 @@ static fl_pointer_facts judge_address(const planner *pl, uint32_t index, uint64_
     return facts;
 }
 
-static const fl_pointer_facts *facts_of(const planner *pl, uint32_t index) {
+static FL_HOT const fl_pointer_facts *facts_of(const planner *pl, uint32_t index) {
     const fl_ptx_pointer *pointer = &pl->kernel->info->pointers.items[index];
     judged *known = &pl->kernel->plans->pointers[index];
     uint64_t value = fl_pointer_in(pl->flat, pointer);
@@ -288,8 +288,9 @@ static const plan *find_plan(planner *pl) {
     return known;
 }
 
-fl_variant *fl_plan_launch(fl_check_kernel *kernel, const fl_cuda_launch *launch, const char *flat,
-                           const fl_region *captured, fl_ptx_context *context) {
+FL_HOT fl_variant *fl_plan_launch(fl_check_kernel *kernel, const fl_cuda_launch *launch,
+                                  const char *flat, const fl_region *captured,
+                                  fl_ptx_context *context) {
     pthread_mutex_lock(&kernel->lock);
     const plan *chosen = find_plan(&(planner){kernel, launch, flat, captured});
     fl_variant *variant =

@@ -44,7 +44,7 @@ bool fl_find_near(uint64_t pointer, fl_region *found) {
     return fl_find_live(pointer - FL_PADDING / 2, found) && found->padded;
 }
 
-bool fl_can_reach(const fl_check_device *device, const fl_region *region) {
+FL_HOT bool fl_can_reach(const fl_check_device *device, const fl_region *region) {
     const fl_allocation *a = &region->allocation;
     bool mapped = a->space == FL_SPACE_MAPPED;
     if (!mapped && (a->space != FL_SPACE_DEVICE || a->device < 0 || a->device == device->ordinal))
@@ -103,8 +103,8 @@ static fl_pointer_facts judge_freed(uint64_t pointer, const fl_region *region) {
         {FL_NO_BOUNDS, pointer == region->allocation.address ? fl_binding(region, true) : 0}};
 }
 
-static fl_pointer_facts judge_live(const fl_check_device *device, uint64_t pointer,
-                                   const fl_region *region) {
+static FL_HOT fl_pointer_facts judge_live(const fl_check_device *device, uint64_t pointer,
+                                          const fl_region *region) {
     fl_space space = region->allocation.space;
     fl_pointer_facts facts = {{{region->allocation.address, fl_region_end(region)}}, true};
     fl_bounds *bounds = &facts.argument.bounds;
@@ -125,8 +125,8 @@ static fl_pointer_facts judge_live(const fl_check_device *device, uint64_t point
     return facts;
 }
 
-fl_pointer_facts fl_judge_in_piece(const fl_check_device *device, uint64_t pointer,
-                                   const fl_region *piece) {
+FL_HOT fl_pointer_facts fl_judge_in_piece(const fl_check_device *device, uint64_t pointer,
+                                          const fl_region *piece) {
     return piece->allocation.freed ? judge_freed(pointer, piece)
                                    : judge_live(device, pointer, piece);
 }

@@ -55,7 +55,7 @@ static int by_address(const void *a, const void *b) {
     return (limit_of(b) <= start_of(a)) - (limit_of(a) <= start_of(b));
 }
 
-static piece *find(uint64_t address, uint64_t size) {
+static FL_HOT piece *find(uint64_t address, uint64_t size) {
     piece *first = fl_map_get(&by_start, address);
     if (first)
         return first;
@@ -73,7 +73,7 @@ static void note_change(const piece *p) {
         fl_regions_changed();
 }
 
-static void remember(piece *p) {
+static FL_HOT void remember(piece *p) {
     p->gone_after = fl_last_launch_id();
     if (p->made_after < p->gone_after) {
         past[past_count++ % PAST_KEPT] = *p;
@@ -137,7 +137,7 @@ static bool can_hold(const fl_region *block, const fl_new_piece *p) {
            (a->space == FL_SPACE_MAPPED && fl_find_live(p->address + p->size - 1, &last));
 }
 
-uint64_t fl_pool_declare(const fl_new_piece *p) {
+FL_HOT uint64_t fl_pool_declare(const fl_new_piece *p) {
     static _Atomic uint64_t last_serial;
     piece made = {.made_after = fl_last_launch_id()};
     fl_allocation *a = &made.region.allocation;
@@ -165,7 +165,7 @@ uint64_t fl_pool_declare(const fl_new_piece *p) {
     return a->serial;
 }
 
-void fl_pool_retire(uint64_t address, uint64_t serial, const fl_stack *where) {
+FL_HOT void fl_pool_retire(uint64_t address, uint64_t serial, const fl_stack *where) {
     if (!piece_count)
         return;
     relock();
@@ -252,7 +252,7 @@ static bool serves(const piece *p, fl_purpose purpose) {
     return purpose == FL_FOR_REPLAY ? !is_replayed(p) : !is_unreliable(p);
 }
 
-bool fl_find_piece(uint64_t address, fl_purpose purpose, fl_region *found) {
+FL_HOT bool fl_find_piece(uint64_t address, fl_purpose purpose, fl_region *found) {
     if (!piece_count)
         return false;
     relock();

@@ -167,7 +167,7 @@ static bool describe(const fl_allocation *allocation, fl_region *region) {
     return note || !ours;
 }
 
-bool fl_find_live(uint64_t address, fl_region *found) {
+FL_HOT bool fl_find_live(uint64_t address, fl_region *found) {
     fl_allocation allocation;
     if (fl_allocations_find(address, &allocation))
         return describe(&allocation, found);

@@ -91,7 +91,7 @@ static c10_data_ptr allocate_alone(c10_allocator *self, size_t size) {
     return (c10_data_ptr){(void *)address, free_alone, (void *)address, device};
 }
 
-static c10_data_ptr allocate(c10_allocator *self, size_t size) {
+static FL_HOT c10_data_ptr allocate(c10_allocator *self, size_t size) {
     if (!size || size >= FL_TEXTURE_BASE)
         return torch.allocate(self, size);
     c10_data_ptr made = fl_settings_get()->guard ? allocate_alone(self, size) : (c10_data_ptr){0};
