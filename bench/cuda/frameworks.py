@@ -64,7 +64,8 @@ def measure_check(faultline: str, names: list[str], copies: int, scratch: Path) 
     groups = {}
     for name in names:
         tools = [[faultline, "check", "--json", f"{scratch}/{name}{i}.json"] for i in range(copies)]
-        groups[name] = [warm(tool, name, WARM_STEPS) for tool in [[]] * copies + tools]
+        groups[name] = [warm([], name, WARM_STEPS) for _ in tools]
+        groups[name] += [warm(tool, name, WARM_STEPS) for tool in tools]
     processes = [process for group in groups.values() for process in group]
     for process in processes:
         listen(process)
@@ -97,7 +98,7 @@ def main() -> None:
     parser.add_argument("--no-peer", action="store_true", help="leave out compute-sanitizer")
     options = parser.parse_args()
     # XLA would otherwise take most of the memory, and choose its kernels by timing them. PyTorch
-    # would start a pool of compilers for each process, and they would still be starting in the turns.
+    # would start a pool of compilers for each process, which would still be starting later.
     os.environ.update(
         XLA_PYTHON_CLIENT_PREALLOCATE="false",
         XLA_FLAGS="--xla_gpu_autotune_level=0",

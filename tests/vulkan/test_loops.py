@@ -28,11 +28,11 @@ COUNTING = """void main() {
 
 @newer_lavapipe
 class Loops(Case):
-    def looping(self, body, *options, step=0, patience=2500, **keys):
+    def looping(self, body, *options, step=0, patience=2500, mode="check", **keys):
         """`patience` is in about milliseconds. A result of 2 means that it ran out."""
         buffers = [1024, {"size": 8, "words": [step, patience]}]
         scene = self.scene(HEADER + body, buffers, [bound(0), bound(1, True)], **keys)
-        return self.play(scene, features=["shaderDeviceClock"], options=options)
+        return self.play(scene, features=["shaderDeviceClock"], mode=mode, options=options)
 
     def loops(self, result):
         return [f for f in result.report["findings"] if f["kind"] != "timeout"]
@@ -98,6 +98,16 @@ class Loops(Case):
         (finding,) = self.loops(result)
         self.assert_has(finding, kind="runaway-loop", severity="warning")
         self.assertEqual((result.returncode, result.buffers[0]["words"][0]), (0, 2))
+
+    def test_the_drivers_marks_wait_for_a_slow_dispatch(self):
+        body = COUNTING.replace("sum++", "atomicAdd(results[ID], 1)")  # Or a driver drops the loop.
+        body = body.replace("uint start", "if (ID > 0) return; uint start")
+        second = {"shaders": {"comp": self.compile("comp", "void main() {}", name="second")}}
+        for keys, states in ({}, []), ({"barriers": True, "then": second}, ["pending"]):
+            result = self.looping(body, "--hang-after", "0.1", patience=900, mode="run", **keys)
+            work = self.only_finding(result)["work"]
+            unfinished = [item["state"] for item in work if item["state"] != "completed"]
+            self.assertEqual(unfinished, ["affected", *states])
 
     def test_correct_loop_that_takes_most_of_a_second(self):
         self.assert_clean(self.looping(COUNTING, patience=700))

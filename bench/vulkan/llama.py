@@ -1,0 +1,49 @@
+"""GPU time of each of llama.cpp's operations under `faultline check`, by its own logger."""
+
+import argparse
+import re
+import statistics
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+import harness  # noqa: E402
+
+LOGGED = re.compile(r"^(.+): \d+ x ([\d.e+]+) us", re.MULTILINE)
+LONG_US = 30
+
+
+def measure(*command: str | Path) -> dict[str, float]:
+    """The median microseconds of each operation."""
+    start = time.monotonic()
+    result = harness.run(*command, env={"GGML_VK_PERF_LOGGER": "1"})
+    times: dict[str, list[float]] = {}
+    for name, took in LOGGED.findall(result.stderr):
+        times.setdefault(name, []).append(float(took))
+    if result.returncode or not times:
+        sys.exit(f"{result.stderr[-2000:]}status {result.returncode}, {len(times)} operations")
+    print(f"{Path(command[0]).name} took {time.monotonic() - start:.1f} s")
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", nargs="+", help="of llama-bench")
+    command = parser.parse_args().command
+    bare = measure(*command)
+    checked = measure(harness.FAULTLINE, "check", "--no-validation", *command)
+    ratios = {name: checked[name] / bare[name] for name in bare}
+    for name, ratio in ratios.items():
+        print(f"{bare[name]:9.1f} µs {ratio:.2f}x  {name}")
+    mean = statistics.geometric_mean(ratios.values())
+    print(
+        f"{len(ratios)} operations: geometric mean {mean:.2f}x, worst {max(ratios.values()):.2f}x"
+    )
+    long = sorted(ratio for name, ratio in ratios.items() if bare[name] > LONG_US)
+    if long:
+        print(f"those of over {LONG_US} µs: {long[0]:.2f}x to {long[-1]:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
