@@ -5,7 +5,7 @@
 
 static void start_work(fl_vk_commands *commands, const char *name, fl_vk_point_index point,
                        const void *site) {
-    commands->trail.dispatches = point == FL_VK_COMPUTE;
+    commands->trail.point = (uint8_t)point;
     fl_vk_step *step = fl_vk_add_step(commands, FL_VK_STEP_WORK, name, site);
     if (step && point != FL_VK_OTHER_POINT)
         step->subject = (uint64_t)commands->trail.pipelines[point];
@@ -85,7 +85,7 @@ static const fl_vk_device_table *begin_pass(VkCommandBuffer handle, const char *
     fl_vk_trail *trail = &commands->trail;
     if (flags & VK_RENDERING_RESUMING_BIT)
         resume_pass(trail);
-    trail->dispatches = false;
+    trail->point = FL_VK_GRAPHICS;
     fl_vk_add_step(commands, FL_VK_STEP_WORK, name, site);
     trail->pass_start = trail->count;
     trail->in_pass = true;
@@ -115,7 +115,7 @@ static void execute(fl_vk_commands *commands, fl_vk_commands *secondary, const v
     const fl_vk_trail *inner = &secondary->trail;
     if (inner->resumes)
         resume_pass(trail);
-    trail->dispatches = false;
+    trail->point = FL_VK_GRAPHICS;
     fl_vk_step *step = fl_vk_add_step(commands, FL_VK_STEP_SECONDARY, "vkCmdExecuteCommands", site);
     if (step) {
         step->subject = (uintptr_t)secondary->handle;

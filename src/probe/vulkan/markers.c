@@ -83,8 +83,8 @@ void fl_vk_write_mark(const fl_vk_device *device, VkCommandBuffer commands, cons
         return;
     }
     /* NVIDIA's marker at the bottom of the pipe drains dispatches as a barrier does, and then takes
-     * 0.7 µs more. One at the top takes no time. Draws and fills pay more for the barrier. */
-    bool drain = device->on_nvidia && (meanings & FL_VK_PASSED) && (meanings & FL_VK_BY_DISPATCH);
+     * 0.7 µs more. One at the top takes no time. */
+    bool drain = device->on_nvidia && (meanings & FL_VK_PASSED) && (meanings & FL_VK_MAY_DRAIN);
     if (drain)
         vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                                VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 0, NULL);

@@ -8,9 +8,9 @@
 #include "probe/vulkan/slab.h"
 
 enum {
-    FL_VK_REACHED = 1,     /* the commands after the mark may have begun */
-    FL_VK_PASSED = 2,      /* all that the queue was given before the mark is done */
-    FL_VK_BY_DISPATCH = 4, /* that is what follows it or, at the end, comes before it */
+    FL_VK_REACHED = 1,   /* the commands after the mark may have begun */
+    FL_VK_PASSED = 2,    /* all that the queue was given before the mark is done */
+    FL_VK_MAY_DRAIN = 4, /* a barrier here would cost little, which next to draws it may not */
     FL_VK_LAST_MARK = 4095,
 };
 
@@ -28,7 +28,7 @@ void fl_vk_release_markers(fl_vk_device *device);
 fl_vk_slot *fl_vk_take_slot(fl_vk_device *device, uint32_t family);
 
 /* Outside a render pass only. `meanings` has FL_VK_REACHED, FL_VK_PASSED or both, and may
- * have FL_VK_BY_DISPATCH. */
+ * have FL_VK_MAY_DRAIN. */
 void fl_vk_write_mark(const fl_vk_device *device, VkCommandBuffer commands, const fl_vk_slot *slot,
                       uint16_t mark, unsigned meanings);
 

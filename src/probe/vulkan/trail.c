@@ -78,11 +78,6 @@ static bool is_mark_due(fl_vk_commands *commands, bool new_pass) {
     return true;
 }
 
-static void write_mark(const fl_vk_commands *commands, uint16_t mark, unsigned meanings) {
-    fl_vk_write_mark(commands->device, commands->handle, commands->slot, mark,
-                     meanings | (commands->trail.dispatches ? FL_VK_BY_DISPATCH : 0));
-}
-
 static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     fl_vk_trail *trail = &commands->trail;
     if (!can_mark(commands) || trail->marks + 1 == FL_VK_LAST_MARK)
@@ -93,8 +88,9 @@ static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     /* The first mark only says that the command buffer has begun. It must also clear what an
      * earlier execution left, if the host cannot. */
     trail->must_mark = false;
-    write_mark(commands, ++trail->marks,
-               FL_VK_REACHED | (drained || trail->simultaneous ? FL_VK_PASSED : 0));
+    fl_vk_write_mark(commands->device, commands->handle, commands->slot, ++trail->marks,
+                     FL_VK_REACHED | (drained || trail->simultaneous ? FL_VK_PASSED : 0) |
+                         (trail->point != FL_VK_GRAPHICS ? FL_VK_MAY_DRAIN : 0));
     return trail->marks;
 }
 
@@ -154,7 +150,10 @@ fl_vk_step *fl_vk_add_step(fl_vk_commands *commands, fl_vk_step_type type, const
     return trail->last = step;
 }
 
+/* A barrier right after a fill takes 2 µs. */
 void fl_vk_end_trail(fl_vk_commands *commands) {
     if (commands->primary && commands->trail.count && can_mark(commands))
-        write_mark(commands, FL_VK_LAST_MARK, FL_VK_PASSED);
+        fl_vk_write_mark(commands->device, commands->handle, commands->slot, FL_VK_LAST_MARK,
+                         FL_VK_PASSED |
+                             (commands->trail.point == FL_VK_COMPUTE ? FL_VK_MAY_DRAIN : 0));
 }

@@ -54,9 +54,9 @@ typedef struct {
     const struct fl_vk_label *last_label; /* of the last command */
     VkPipeline pipelines[3];              /* by fl_vk_point_index */
     uint16_t marks;
+    uint8_t point;       /* the fl_vk_point_index of the newest step; graphics if it may draw */
     uint8_t spare_steps; /* that follow the last in memory */
     bool in_pass, suspends, continues_pass, resumes, must_mark;
-    bool dispatches; /* the newest step does */
     bool simultaneous, has_secondaries, is_validated;
 } fl_vk_trail;
 
