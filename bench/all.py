@@ -1,6 +1,6 @@
 """Runs every benchmark that this machine can, or one by name with its own options.
 
-usage: all.py [NAME [OPTION...]]
+usage: ./dev bench [NAME [OPTION...]]
 """
 
 import os
@@ -9,10 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measure import BUILD, FAULTLINE, ON_A_MAC, ROOT, Words
-
-# This is on the path once `measure` is imported.
 import khronos
+from measure import BUILD, FAULTLINE, ON_A_MAC, ROOT, Words
 
 HAS_NVIDIA = bool(shutil.which("nvidia-smi"))
 HAS_GPU = HAS_NVIDIA or any(Path("/dev/dri").glob("renderD*"))
@@ -45,6 +43,12 @@ BENCHMARKS: dict[str, Words] = {
     "explain": script("explain.py"),
     "parsers": script("parsers.py"),
 }
+# The last two time a program that the options name.
+NAMED = {
+    **BENCHMARKS,
+    "vulkan-program": script("vulkan/programs.py"),
+    "vulkan-llama": script("vulkan/llama.py"),
+}
 USING_FFMPEG = ("vulkan-ffmpeg", "vulkan-run", "vulkan-time")
 
 
@@ -70,14 +74,12 @@ def run(name: str, options: list[str]) -> int:
     driver = {} if HAS_GPU or not name.startswith("vulkan") else khronos.driver()
     if name in USING_FFMPEG:
         driver.pop("LD_LIBRARY_PATH", None)  # ffmpeg brings its own libraries
-    path = filter(None, [str(ROOT / "bench"), os.environ.get("PYTHONPATH")])
-    environment = {**os.environ, **driver, "PYTHONPATH": os.pathsep.join(path)}
-    return subprocess.run([*BENCHMARKS[name], *options], env=environment).returncode
+    return subprocess.run([*NAMED[name], *options], env={**os.environ, **driver}).returncode
 
 
 def main(words: list[str]) -> int:
-    if words and words[0] not in BENCHMARKS:
-        sys.exit(f"{__doc__}\nNAME is one of: {' '.join(BENCHMARKS)}")
+    if words and words[0] not in NAMED:
+        sys.exit(f"{__doc__}\nNAME is one of: {' '.join(NAMED)}")
     if words:
         return run(words[0], words[1:])
     failed = []

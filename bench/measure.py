@@ -1,7 +1,4 @@
-"""What the benchmarks of whole commands share: where the build is, and how a command is timed.
-
-Importing it puts the tests' helpers on the path.
-"""
+"""What the benchmarks of whole commands share: where the build is, and how a command is timed."""
 
 import os
 import subprocess
@@ -11,8 +8,7 @@ import time
 from pathlib import Path
 from typing import Iterable, NamedTuple
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-import harness  # noqa: E402
+import harness
 
 ROOT: Path = harness.ROOT
 BUILD: Path = harness.BUILD

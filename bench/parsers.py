@@ -14,13 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from explain import progress, traceback
-from measure import BUILD, FAULTLINE, Words
-
-# These are on the path once `measure` is imported.
 import cuda_driver
 import harness
 import khronos
+from explain import progress, traceback
+from measure import BUILD, FAULTLINE, Words
 
 
 def ptx_kernel(loops: int) -> bytes:

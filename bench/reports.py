@@ -17,11 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
-from measure import BUILD, FAULTLINE, ROOT, Words, measure
-
-# These are on the path once `measure` is imported.
 import cuda_driver
 import harness
+from measure import BUILD, FAULTLINE, ROOT, Words, measure
 
 RANK = BUILD / "tests" / "cluster" / "rank"
 DRIVER = {**cuda_driver.driver(), **cuda_driver.dump_of("load")}

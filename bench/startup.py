@@ -7,10 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from measure import BUILD, FAULTLINE, METAL_VALIDATION, Words, measure
-
-# This is on the path once `measure` is imported.
 import khronos
+from measure import BUILD, FAULTLINE, METAL_VALIDATION, Words, measure
 
 DEMOS = BUILD / "libexec" / "faultline"
 MODES: dict[str, Words] = {mode: [FAULTLINE, mode] for mode in ("run", "check", "time")}

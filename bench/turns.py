@@ -56,7 +56,7 @@ def finish(processes: list[Process]) -> None:
             process.communicate(timeout=PATIENCE_SECONDS)
         stop(process)
 
-    with ThreadPoolExecutor(len(processes)) as pool:
+    with ThreadPoolExecutor(len(processes) or 1) as pool:
         list(pool.map(finish_one, processes))
 
 

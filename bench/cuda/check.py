@@ -15,11 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent.parent / "tests"))
-from cuda_driver import SOURCES, own_architecture  # noqa: E402
+from cuda_driver import SOURCES, own_architecture
 
-KERNELS = HERE / "kernels.cu"
+KERNELS = Path(__file__).resolve().with_name("kernels.cu")
 GUILTY = sorted(SOURCES.glob("guilty*.cu"))
 CHECK = [sys.argv[1], "check"]
 SCRATCH = tempfile.TemporaryDirectory()

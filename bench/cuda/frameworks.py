@@ -88,6 +88,7 @@ def measure_peer(bare: dict[str, Step], scratch: Path) -> None:
     for name, step in zip(processes, last_steps(list(processes.values()))):
         time, memory = step.ns / bare[name].ns, step.megabytes / bare[name].megabytes
         print(f"{name:11} compute-sanitizer {time:.1f}x, memory {memory:.2f}x")
+    finish(list(processes.values()))
 
 
 def main() -> None:

@@ -12,11 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from programs import read_rows, stopwatch, take_turns
-
-# These are on the path once `programs` is imported.
 import harness
 import khronos
+from programs import read_rows, stopwatch, take_turns
 
 FRAMES, FRAMES_OF_PEER = 24, 4  # GPU-AV takes a third of a second of the host's time for each.
 TURNS, LONGEST_TURN, TURN_US = 160, 10, 1000
@@ -33,7 +31,6 @@ TUNED = {
     "scene change": "scdet_vulkan",
 }
 UNTUNED = {
-    "cross fade": f"{TWICE}xfade_vulkan=transition=dissolve:duration=60",
     "interlace": "interlace_vulkan",
     "black frames": "blackdetect_vulkan",
 }
@@ -41,6 +38,10 @@ FILTERS = {**TUNED, **UNTUNED}
 UNSTEADY = ["Gaussian blur"]  # On NVIDIA's driver, its picture differs between bare runs.
 CHECK = [harness.FAULTLINE, "check", "--no-validation"]
 WAYS = ["run", "time", "GPU-AV", "check", "check, shaders alone"]
+
+
+class CannotRun(Exception):
+    pass
 
 
 def command(graph: str, size: str, frames: int) -> list[str]:
@@ -69,7 +70,8 @@ def measure(way: str, graph: str, size: str, shaders_alone: bool = False) -> tup
         if result.returncode and peer:
             return math.nan, ""
         if result.returncode:
-            sys.exit(f"{result.stderr}{graph} ended with status {result.returncode} under {way}")
+            failure = f"{result.stderr}{graph} ended with status {result.returncode} under {way}"
+            raise CannotRun(failure) if way == "bare" else SystemExit(failure)
         return statistics.median(ns for _, ns in read_rows(laps)) / 1e3, result.stdout
 
 
@@ -99,15 +101,19 @@ def print_row(name: str, bare: str, ratios: list[float]) -> None:
 
 def print_means(title: str, rows: list[list[float]]) -> None:
     known = [[ratio for ratio in way if not math.isnan(ratio)] or [math.nan] for way in zip(*rows)]
-    print_row(title, "", [statistics.geometric_mean(way) for way in known])
+    if rows:
+        print_row(title, "", [statistics.geometric_mean(way) for way in known])
 
 
 def print_table(size: str, names: list[str]) -> None:
     print(f"\n| {size} | bare, µs |", *(f"{way} |" for way in WAYS))
     rows = {}
     for name in names:
-        bare, rows[name] = measure_filter(name, size)
-        print_row(name, f"{bare:.1f}", rows[name])
+        try:
+            bare, rows[name] = measure_filter(name, size)
+            print_row(name, f"{bare:.1f}", rows[name])
+        except CannotRun as failure:
+            print(f"{name} is left out: {failure}")
     print_means("geometric mean", list(rows.values()))
     print_means("of the untuned", [row for name, row in rows.items() if name in UNTUNED])
 

@@ -7,8 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
-import harness  # noqa: E402
+import harness
 
 LOGGED = re.compile(r"^(.+): \d+ x ([\d.e+]+) us", re.MULTILINE)
 LONG_US = 30

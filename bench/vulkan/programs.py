@@ -12,9 +12,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
-import harness  # noqa: E402
-import khronos  # noqa: E402
+import harness
+import khronos
 
 LAYERS = khronos.PLAYER.parent / "layers"
 

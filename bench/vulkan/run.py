@@ -7,17 +7,17 @@ import argparse
 import json
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import harness
+import khronos
 from workloads import Json, Workload, many_dispatches, workloads
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent.parent / "tests"))
-import harness  # noqa: E402
-import khronos  # noqa: E402
-
+PEER_PATIENCE_SECONDS = 60
 TOOLS = ("bare", "faultline", "GPU-AV")
 FEATURES = [
     "dynamicRendering",
@@ -72,7 +72,7 @@ class Bench:
             **work.keys,
         }
 
-    def play(self, tool: str, scenes: list[Json]) -> tuple[list[Json], str]:
+    def play(self, tool: str, scenes: list[Json], seconds: int = 300) -> tuple[list[Json], str]:
         """Each scene's result, and all else that was printed."""
         script = self.scratch / "scenes.json"
         script.write_text(json.dumps({"features": FEATURES, "scenes": scenes}))
@@ -81,7 +81,11 @@ class Bench:
         environment = self.environment
         if tool == "GPU-AV":
             environment = khronos.gpu_av(environment)
-        result = harness.run(*launchers.get(tool, []), khronos.PLAYER, script, env=environment)
+        command = [*launchers.get(tool, []), khronos.PLAYER, script]
+        try:
+            result = harness.run(*command, env=environment, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise Failed(f"{tool} gave no answer in {seconds} s") from None
         rows = [json.loads(line) for line in result.stdout.splitlines() if line.startswith('{"')]
         if len(rows) != 1 + len(scenes):
             raise Failed(f"{tool} ended with status {result.returncode}\n{result.stderr[-2000:]}")
@@ -120,9 +124,9 @@ def check_short_buffers(bench: Bench, works: list[Workload]) -> bool:
 
 def peer_works(bench: Bench, works: list[Workload]) -> bool:
     """The layer can fail to load in silence, so it must first report an overrun."""
-    scenes = [bench.scene(work, 1) for work in works]
+    scenes = [bench.scene(work, 1) for work in works] + [bench.scene(works[0], 1, short=True)]
     try:
-        _, output = bench.play("GPU-AV", scenes + [bench.scene(works[0], 1, short=True)])
+        _, output = bench.play("GPU-AV", scenes, PEER_PATIENCE_SECONDS)
     except Failed as failure:
         print(f"GPU-AV is left out: {failure}")
         return False

@@ -21,7 +21,7 @@ class Benchmark(MacCase):
     def cost(self, *kernels):
         options = ["--copies", 1, "--seconds", 0]
         command = [sys.executable, "-B", BENCH / "metal/cost.py", self.program, *kernels, *options]
-        return run(*command, env={"PYTHONPATH": str(BENCH)})
+        return run(*command, env={"PYTHONPATH": f"{BENCH}:{ROOT / 'tests'}"})
 
     def test_each_kernel_runs_under_check_with_no_finding(self):
         self.assertEqual(len(self.frames("check", "").stdout.split()), len(KERNELS))
