@@ -19,8 +19,8 @@ enum { FL_CHANNEL_MOST_PUSHED_TABLES = 3 };
 
 /* A table is 32-bit words. For each binding it has a count, that many sizes, and a zero. The size
  * of a descriptor that cannot be used is zero too. Before the bindings comes one word with a bit
- * for each of the set's first descriptors, which is set if it can be used. Each load costs a short
- * shader 2%, and this one serves all its images. */
+ * for each of the set's first descriptors, which is set if it can be used. One load of it serves
+ * all the images of a short shader. */
 enum { FL_CHANNEL_FLAGS_WORD = 0, FL_CHANNEL_FLAGGED = 31 };
 #define FL_CHANNEL_ANY_SIZE UINT32_MAX
 

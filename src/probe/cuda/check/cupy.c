@@ -1,4 +1,4 @@
-/* cupy.c: follows the arrays of CuPy's pools. In Python, this would cost a tenth of a step. */
+/* cupy.c: follows the arrays of CuPy's pools. In Python, this costs a step 3% more. */
 #include "probe/common/stack_python.h"
 #include "probe/cuda/check/adapters.h"
 #include "probe/cuda/check/pools.h"
@@ -29,7 +29,7 @@ static FL_HOT ptrdiff_t number_in(fl_py_object *owner, fl_py_object *name) {
     return number;
 }
 
-/* To ask costs as much as the rest. Until the program makes a stream or captures one, its work is
+/* To ask takes a call to the runtime. Until the program makes a stream or captures one, its work is
  * all in the order of the legacy stream. */
 static ptrdiff_t current_stream(void) {
     if (!has_streams && !fl_cuda_captures)
