@@ -19,6 +19,9 @@ class Scripted(StandInCase):
         )
         return self.faultline(mode, sys.executable, SCRIPT, case, options=options, env=env)
 
+    def build_library(self, path, source):
+        run("gcc", "-shared", "-fPIC", "-xc", "-", "-o", path, input=source).check_returncode()
+
     def assert_at(self, frame, marker):
         self.assert_has(frame, file=str(SCRIPT), line=line_of(SCRIPT, f"# {marker}"))
 
@@ -49,6 +52,19 @@ class Closed(Scripted):
         kernel = {"function": "closed", "checks": "canaries", "launches": 3, "watched": 3}
         self.assertEqual(result.report["kernels"], [kernel])
         self.assertIn("kernels: 1 had only canaries", result.stderr)
+
+    def test_only_some_of_a_librarys_repeated_launches_are_watched(self):
+        source = """typedef void *any;
+            void repeat(int (*launch)(any, int, int, int, int, int, int, int, any, any, any),
+                        any kernel, any arguments) {
+                for (int i = 0; i < 2000; i++)
+                    launch(kernel, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0);
+            }"""
+        for name in "own.so", "libcublas.so", "cub.cpython-312.so", "thrust.cpython-312.so":
+            self.build_library(self.scratch / name, source)
+            result = self.script("check", "repeated", CALLER=str(self.scratch / name))
+            (kernel,) = result.report["kernels"]
+            self.assertIn(kernel["watched"], [2000] if name == "own.so" else range(1, 2000), name)
 
     def test_a_kernel_that_is_left_out_is_not_watched(self):
         result = self.script("check", "closed_overrun", options=["--skip", "closed"])
@@ -111,8 +127,7 @@ class Arrays(Scripted):
         package = self.scratch / "cupy"
         package.mkdir()
         (package / "__init__.py").write_text(SCRIPT.with_name("cupy_stand_in.py").read_text())
-        build = "gcc", "-shared", "-fPIC", "-xc", "-", "-o", package / "extension.so"
-        run(*build, input="void PyInit_extension(void) {}").check_returncode()
+        self.build_library(package / "extension.so", "void PyInit_extension(void) {}")
         return self.script("check", name, PYTHONPATH=str(self.scratch))
 
     def test_only_real_requests_are_padded_and_bad_ones_fail_as_before(self):

@@ -73,6 +73,12 @@ class Loss(Frames):
         finding = self.lose("suspended-in-secondaries", 1, mode="check", offers="markers")
         self.assertIn(("geometry", "pending"), states(finding))
 
+    def test_nvidias_driver_needs_no_such_barrier(self):
+        finding = self.lose(
+            "suspended-in-secondaries", 1, mode="check", offers="markers", nvidia=580
+        )
+        self.assertIn(("geometry", "affected"), states(finding))
+
     def test_under_time(self):
         """Marks then go before the program's own timestamps."""
         for layout, at in ("one", 3), ("stamped", 1), ("stamped", 2), ("stamped", 5):

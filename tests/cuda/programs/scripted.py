@@ -20,9 +20,15 @@ cuda.cuModuleLoadData(byref(closed_module), b"machine code")
 cuda.cuModuleGetFunction(byref(closed_kernel), closed_module, b"closed")
 
 
+def arguments(*numbers):
+    pointers = (c_void_p * len(numbers))()
+    pointers.values = [c_uint64(number) for number in numbers]
+    pointers[:] = [ctypes.addressof(value) for value in pointers.values]
+    return pointers
+
+
 def closed(action, value=0, target=0):
-    values = [c_uint64(number) for number in (action, value, target)]
-    pointers = (c_void_p * 3)(*map(ctypes.addressof, values))
+    pointers = arguments(action, value, target)
     cuda.cuLaunchKernel(closed_kernel, 1, 1, 1, 1, 1, 1, 0, None, pointers, None)  # launch closed
 
 
@@ -130,6 +136,11 @@ def cupy_streams():
         cupy.pool.malloc(512)
         print(cupy.cuda.get_current_stream.call_count)
         cuda.cuStreamCreate(byref(c_uint64()), 1)
+
+
+def repeated():
+    pointers = arguments(DO_STORE, 1, upload(0))
+    ctypes.CDLL(os.environ["CALLER"]).repeat(cuda.cuLaunchKernel, closed_kernel, pointers)
 
 
 def guarded():
