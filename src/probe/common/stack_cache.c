@@ -18,7 +18,7 @@
 
 #include "base/hash.h"
 
-enum { MOST_TRAILS = FL_STACK_CACHE_SETS * FL_STACK_CACHE_WAYS, CACHE_LINE = 64 };
+enum { MOST_TRAILS = FL_STACK_CACHE_SETS * FL_STACK_CACHE_WAYS };
 
 typedef struct fl_stack_trail {
     const fl_stack *stack;
@@ -102,8 +102,7 @@ static const fl_stack *follow(fl_stack_cache *cache, uint16_t number) {
     const trail *t = &cache->trails[number];
     cache->trails[cache->last].next = number;
     cache->last = number;
-    for (size_t at = 0; at < sizeof *t; at += CACHE_LINE)
-        __builtin_prefetch((const char *)&cache->trails[t->next] + at);
+    FL_PREFETCH(&cache->trails[t->next], sizeof *t, 0);
     return t->stack;
 }
 

@@ -44,7 +44,7 @@ bool fl_vk_is_dynamic(VkDescriptorType type);
 
 typedef struct fl_vk_descriptor {
     struct fl_vk_descriptor *prev, *next; /* among its resource's users */
-    struct fl_vk_set *set;                /* NULL until it is written */
+    struct fl_vk_set *set;                /* this and the next are NULL until it is written */
     uint32_t *entry;                      /* in the table */
     fl_vk_resource *resource;             /* NULL if it is null or not known */
     VkDeviceSize offset, size;            /* of a buffer's range; else 0 */

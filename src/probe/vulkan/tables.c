@@ -42,12 +42,12 @@ fl_vk_descriptor *fl_vk_next_descriptor(fl_vk_place *place) {
     return &set->descriptors[place->binding->first + place->element++];
 }
 
-static void publish(const fl_vk_descriptor *descriptor, uint32_t size) {
-    fl_vk_set *set = descriptor->set;
+static void publish(fl_vk_set *set, const fl_vk_descriptor *descriptor, uint32_t *entry,
+                    uint32_t size) {
     ptrdiff_t index = descriptor - set->descriptors;
     uint32_t flag = index < FL_CHANNEL_FLAGGED ? 1U << index : 0;
     uint32_t flags = size ? set->flags | flag : set->flags & ~flag;
-    *descriptor->entry = size;
+    *entry = size;
     if (flags != set->flags)
         ((uint32_t *)set->table.host)[FL_CHANNEL_FLAGS_WORD] = set->flags = flags;
 }
@@ -55,7 +55,8 @@ static void publish(const fl_vk_descriptor *descriptor, uint32_t size) {
 void fl_vk_publish_descriptor(const fl_vk_descriptor *descriptor) {
     VkDeviceSize size =
         descriptor->size ? FL_MIN(descriptor->size, FL_CHANNEL_ANY_SIZE) : FL_CHANNEL_ANY_SIZE;
-    publish(descriptor, fl_vk_flaw(descriptor->resource) ? 0 : (uint32_t)size);
+    publish(descriptor->set, descriptor, descriptor->entry,
+            fl_vk_flaw(descriptor->resource) ? 0 : (uint32_t)size);
 }
 
 static void let_go(fl_vk_descriptor *descriptor) {
@@ -68,25 +69,23 @@ bool fl_vk_write_descriptor(fl_vk_place *place, const fl_vk_descriptor *value) {
     fl_vk_descriptor *descriptor = fl_vk_next_descriptor(place);
     if (!descriptor)
         return false;
-    fl_vk_descriptor fresh = {.set = place->set,
-                              .entry = (uint32_t *)place->set->table.host + place->binding->word +
-                                       place->element};
-    if (value) {
-        fresh.resource = fl_vk_hold(value->resource);
-        fresh.offset = value->offset;
-        fresh.size = value->size;
-    }
+    uint32_t *entry = (uint32_t *)place->set->table.host + place->binding->word + place->element;
+    fl_vk_descriptor fresh = {0};
+    if (value)
+        fresh = (fl_vk_descriptor){.set = place->set,
+                                   .entry = entry,
+                                   .resource = fl_vk_hold(value->resource),
+                                   .offset = value->offset,
+                                   .size = value->size};
     let_go(descriptor);
     *descriptor = fresh;
     place->set->written = true;
     if (fresh.resource)
         DL_APPEND(fresh.resource->users, descriptor);
-    if (value) {
+    if (value)
         fl_vk_publish_descriptor(descriptor);
-    } else {
-        publish(descriptor, 0);
-        descriptor->set = NULL;
-    }
+    else
+        publish(place->set, descriptor, entry, 0);
     return true;
 }
 

@@ -73,7 +73,7 @@ void fl_vk_copy_descriptors(fl_vk_place to, fl_vk_place from, uint32_t count) {
     static const fl_vk_descriptor unknown;
     for (; count; count--) {
         const fl_vk_descriptor *value = fl_vk_next_descriptor(&from);
-        if (!fl_vk_write_descriptor(&to, !value ? &unknown : value->set ? value : NULL))
+        if (!fl_vk_write_descriptor(&to, !value ? &unknown : value->entry ? value : NULL))
             return;
     }
 }

@@ -35,9 +35,15 @@ def kernel(name):
     return function
 
 
+def pointers_to(*numbers):
+    pointers = (c_void_p * len(numbers))()
+    pointers.values = [c_uint64(number) for number in numbers]
+    pointers[:] = [ctypes.addressof(value) for value in pointers.values]
+    return pointers
+
+
 def launch(name, *arguments, threads=1):
-    values = [c_uint64(argument) for argument in arguments]
-    pointers = (c_void_p * len(values))(*map(ctypes.addressof, values))
+    pointers = pointers_to(*arguments)
     assert not cuda.cuLaunchKernel(kernel(name), 1, 1, 1, threads, 1, 1, 0, None, pointers, None)
 
 

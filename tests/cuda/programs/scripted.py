@@ -12,7 +12,7 @@ if "TORCH" in os.environ:
     torch = ctypes.CDLL(os.environ["TORCH"])
     torch.make_tensor.restype = torch.make_workspace.restype = c_uint64
 
-from checked import context, cuda, launch, show, upload  # noqa: E402
+from checked import context, cuda, launch, pointers_to, show, upload  # noqa: E402
 
 DO_NOTHING, DO_STORE, DO_FAULT = range(3)
 closed_module, closed_kernel = c_void_p(), c_void_p()
@@ -20,15 +20,8 @@ cuda.cuModuleLoadData(byref(closed_module), b"machine code")
 cuda.cuModuleGetFunction(byref(closed_kernel), closed_module, b"closed")
 
 
-def arguments(*numbers):
-    pointers = (c_void_p * len(numbers))()
-    pointers.values = [c_uint64(number) for number in numbers]
-    pointers[:] = [ctypes.addressof(value) for value in pointers.values]
-    return pointers
-
-
 def closed(action, value=0, target=0):
-    pointers = arguments(action, value, target)
+    pointers = pointers_to(action, value, target)
     cuda.cuLaunchKernel(closed_kernel, 1, 1, 1, 1, 1, 1, 0, None, pointers, None)  # launch closed
 
 
@@ -122,9 +115,9 @@ def cupy_requests():
     import cupy
 
     print(cupy.pool.malloc(size=512).asked, cupy.pool.malloc(0).asked)
-    for arguments in (-1,), ("512",), (), (1, 2):
+    for request in (-1,), ("512",), (), (1, 2):
         try:
-            cupy.pool.malloc(*arguments)
+            cupy.pool.malloc(*request)
         except Exception as error:
             print(type(error).__name__)
 
@@ -139,7 +132,7 @@ def cupy_streams():
 
 
 def repeated():
-    pointers = arguments(DO_STORE, 1, upload(0))
+    pointers = pointers_to(DO_STORE, 1, upload(0))
     ctypes.CDLL(os.environ["CALLER"]).repeat(cuda.cuLaunchKernel, closed_kernel, pointers)
 
 

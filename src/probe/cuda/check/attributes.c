@@ -4,14 +4,18 @@
 
 static atomic_uint changes[1024];
 
-const atomic_uint *fl_attribute_changes_of(const fl_cuda_kernel *kernel) {
+static atomic_uint *changes_of(const fl_cuda_kernel *kernel) {
     return &changes[kernel->name_hash % FL_COUNT(changes)];
+}
+
+const atomic_uint *fl_attribute_changes_of(const fl_cuda_kernel *kernel) {
+    return changes_of(kernel);
 }
 
 static void note_change(CUfunction handle) {
     const fl_cuda_kernel *kernel = fl_cuda_kernel_of(handle);
     if (kernel && *kernel->name)
-        changes[kernel->name_hash % FL_COUNT(changes)]++;
+        ++*changes_of(kernel);
     else
         for (size_t i = 0; i < FL_COUNT(changes); i++)
             changes[i]++;

@@ -1,4 +1,4 @@
-/* cupy.c: follows the arrays of CuPy's pools. In Python, this costs a step 3% more. */
+/* cupy.c: follows the arrays of CuPy's pools. Written in Python, it would add 3% to a step. */
 #include "probe/common/stack_python.h"
 #include "probe/cuda/check/adapters.h"
 #include "probe/cuda/check/pools.h"
