@@ -117,7 +117,8 @@ void fl_text_closing(const fl_printer *p, const json_t *report) {
                  json_array_size(json_object_get(report, "processes"))
                      ? "the program started a GPU API, but submitted nothing"
                      : "the program uses no GPU API that faultline follows, found no driver, "
-                       "cleared its environment, or is set-user-ID");
+                       "opened one without the Vulkan loader, cleared its environment, or is "
+                       "set-user-ID");
         fl_newline(p);
     }
     print_signal(p, report);
