@@ -64,6 +64,16 @@ static fl_spv_inst *run_only_if(fl_spv_builder *b, fl_id ok, fl_spv_inst *access
     return moved;
 }
 
+static fl_id emit_is_needed(fl_spv_builder *b, const fl_spv_needs *needs) {
+    fl_id needed = fl_spv_truth(b->m, true);
+    for (const fl_spv_need *need = needs->items; need < needs->items + needs->count; need++) {
+        fl_id no = fl_spv_truth(b->m, false);
+        needed =
+            fl_spv_select(b, need->condition, need->truth ? needed : no, need->truth ? no : needed);
+    }
+    return needed;
+}
+
 static fl_spv_inst *guard_address(fl_spv_module *m, fl_spv_inst *access, const fl_spv_batch *batch,
                                   uint32_t place) {
     fl_spv_builder b = fl_spv_before(m, access);
@@ -74,8 +84,11 @@ static fl_spv_inst *guard_address(fl_spv_module *m, fl_spv_inst *access, const f
     fl_id ok = fl_spv_emit_fits(&b, &address, fl_spv_emit_size(&b, &address));
 
     const struct fl_spv_deferred *deferred = access->deferred;
+    const fl_spv_needs *needs = access->needs;
     fl_spv_builder blocked;
     access = run_only_if(&b, ok, access, &blocked);
+    if (needs)
+        blocked = fl_spv_emit_if(&blocked, emit_is_needed(&blocked, needs)).yes;
     if (deferred)
         fl_spv_emit_deferral(&blocked, deferred, &address);
     if (deferred || access->silent)

@@ -29,6 +29,16 @@ enum {
     FL_SPV_SOLO = 64,      /* it does not care which other invocations run it too */
 };
 
+/* A value is thrown away unless each of these conditions has that truth. */
+typedef struct {
+    fl_id condition;
+    bool truth;
+} fl_spv_need;
+typedef struct {
+    fl_spv_need items[4];
+    uint32_t count;
+} fl_spv_needs;
+
 typedef struct fl_spv_inst {
     struct fl_spv_inst *prev, *next;
     fl_spv_block *block;
@@ -48,6 +58,7 @@ typedef struct fl_spv_inst {
     bool silent;     /* the shader does not ask for this load, so its failure is not reported */
     uint8_t repeats; /* how many counted loops it is in */
     struct fl_spv_deferred *deferred;
+    const fl_spv_needs *needs; /* of a read that is reported only if its value is used */
 } fl_spv_inst;
 enum { FL_SPV_SAFE_ARGS = 6, FL_SPV_MOST_REPEATS = 8 };
 typedef FL_ARRAY(fl_spv_inst *) fl_spv_insts;

@@ -25,6 +25,7 @@ void fl_spv_hoist(fl_spv_module *m);
 void fl_spv_roll_loops(fl_spv_module *m);
 void fl_spv_defer(fl_spv_module *m);
 void fl_spv_merge_loads(fl_spv_module *m);
+void fl_spv_find_discards(fl_spv_module *m);
 void fl_spv_watch_loops(fl_spv_module *m);
 void fl_spv_guard(fl_spv_module *m);
 void fl_spv_write(fl_spv_module *m);

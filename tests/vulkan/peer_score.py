@@ -27,7 +27,7 @@ SUITE = {
         "correct.Correct",
     ],
     "device addresses": ["pointers.Pointers"],
-    "arrays": ["arrays.Arrays"],
+    "arrays": ["arrays.Arrays", "hlsl.BothSides"],
     "image stores": ["arrays.Images"],
     "descriptors": ["descriptors.Descriptors"],
     "loops": ["loops.Loops"],

@@ -10,7 +10,7 @@ HEADER = """
 """
 
 
-class Hlsl(Case):
+class HlslCase(Case):
     def hlsl(self, body, *more, bindings=None):
         source = self.scratch / "shader.hlsl"
         source.write_text(HEADER + body)
@@ -28,6 +28,8 @@ class Hlsl(Case):
             line=line_of(self.scratch / "shader.hlsl", "// bug"),
         )
 
+
+class Hlsl(HlslCase):
     def test_guilty_structured_buffer(self):
         body = """struct Particle { float3 at; uint age; };
             [[vk::binding(1)]] StructuredBuffer<Particle> particles;
@@ -69,6 +71,41 @@ class Hlsl(Case):
                 results[id] = sum;
             }"""
         self.assert_unchanged(self.hlsl(body, {"size": 200, "step": 3}))
+
+
+class BothSides(HlslCase):
+    def eager(self, statement):
+        """This compiler evaluates both sides of ?:, && and ||. Only the first 4 of `i` are inside."""
+        return f"""static uint table[4] = {{1, 2, 3, 0}};
+            MAIN {{
+                uint i = results[id], sum = 0;
+                {statement} // bug
+                results[id] = sum;
+            }}"""
+
+    def test_correct_reads_of_a_local_array_that_are_thrown_away(self):
+        for statement in (
+            "sum = i < 4 ? table[i] * 2 : 9;",
+            "sum = i >= 4 ? 9 : table[table[i]];",
+            "sum = i < 8 ? (i >= 4 ? table[i - 4] : table[i]) : 9;",
+            "if (i < 4 && table[i] > 1) sum = 1;",
+            "if (i >= 4 || table[i] > 1) sum = 1;",
+            "for (uint k = 0; k < i % 8; k++) sum += k + i < 4 ? table[k + i] : 0;",
+        ):
+            with self.subTest(statement):
+                self.assert_unchanged(self.hlsl(self.eager(statement)))
+
+    def test_guilty_reads_of_a_local_array_that_are_kept(self):
+        for statement, count in (
+            ("sum = i < 6 ? table[i] : 9;", 2),
+            ("sum = i < 4 ? 9 : table[i];", 60),
+            ("if (i < 6 && table[i] > 1) sum = 1;", 2),
+            ("if (i >= 6 || table[i] > 1) sum = 1;", 2),
+            ("if (table[i] > 1 && i < 4) sum = 1;", 60),
+            ("uint x; sum = (i < 4 ? x = table[i] : 9) + x;", 60),
+        ):
+            with self.subTest(statement):
+                self.guilty("oob-local", count, self.eager(statement))
 
 
 if __name__ == "__main__":
