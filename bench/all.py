@@ -33,6 +33,7 @@ BENCHMARKS: dict[str, Words] = {
     "cuda-check": script("cuda/check.py", FAULTLINE),
     "cuda-frameworks": script("cuda/frameworks.py", FAULTLINE),
     "vulkan-check": script("vulkan/run.py"),
+    "vulkan-rays": script("vulkan/rays.py"),
     "vulkan-ffmpeg": script("vulkan/ffmpeg.py"),
     "vulkan-dispatches": script("vulkan/cost.py"),
     "vulkan-run": script("vulkan/programs.py", "--mode", "run", *FFMPEG_IN_TURNS),

@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import harness
@@ -33,8 +34,15 @@ class Failed(Exception):
     pass
 
 
+class Unsupported(Failed):
+    pass
+
+
 class Bench:
-    def __init__(self, scratch: Path, driver: str, optimise: bool) -> None:
+    def __init__(
+        self, scratch: Path, driver: str, optimise: bool, features: Sequence[str] = ()
+    ) -> None:
+        self.features = [*FEATURES, *features]
         self.scratch = scratch
         self.environment = {**khronos.driver(driver), **NO_CACHES}
         self.optimise = optimise
@@ -75,7 +83,7 @@ class Bench:
     def play(self, tool: str, scenes: list[Json], seconds: int = 300) -> tuple[list[Json], str]:
         """Each scene's result, and all else that was printed."""
         script = self.scratch / "scenes.json"
-        script.write_text(json.dumps({"features": FEATURES, "scenes": scenes}))
+        script.write_text(json.dumps({"features": self.features, "scenes": scenes}))
         check = ["check", "--no-validation", "--json", self.scratch / "report.json"]
         launchers = {"faultline": [harness.FAULTLINE, *check], "run": [harness.FAULTLINE, "run"]}
         environment = self.environment
@@ -86,6 +94,8 @@ class Bench:
             result = harness.run(*command, env=environment, timeout=seconds)
         except subprocess.TimeoutExpired:
             raise Failed(f"{tool} gave no answer in {seconds} s") from None
+        if result.returncode == khronos.UNSUPPORTED:
+            raise Unsupported(result.stderr.splitlines()[0])
         rows = [json.loads(line) for line in result.stdout.splitlines() if line.startswith('{"')]
         if len(rows) != 1 + len(scenes):
             raise Failed(f"{tool} ended with status {result.returncode}\n{result.stderr[-2000:]}")
@@ -122,11 +132,11 @@ def check_short_buffers(bench: Bench, works: list[Workload]) -> bool:
     return right == len(works)
 
 
-def peer_works(bench: Bench, works: list[Workload]) -> bool:
+def peer_works(bench: Bench, scenes: list[Json]) -> bool:
     """The layer can fail to load in silence, so it must first report an overrun."""
-    scenes = [bench.scene(work, 1) for work in works] + [bench.scene(works[0], 1, short=True)]
+    guilty = bench.scene(workloads(large=False)[0], 1, short=True)
     try:
-        _, output = bench.play("GPU-AV", scenes, PEER_PATIENCE_SECONDS)
+        _, output = bench.play("GPU-AV", [*scenes, guilty], PEER_PATIENCE_SECONDS)
     except Failed as failure:
         print(f"GPU-AV is left out: {failure}")
         return False
@@ -201,11 +211,8 @@ def main() -> None:
         bench.play("bare", [])
         print(f"Device: {bench.device}")
         works = workloads(large=not options.small and "llvmpipe" not in bench.device)
-        tools = list(
-            TOOLS
-            if not options.no_peer and peer_works(bench, workloads(large=False))
-            else TOOLS[:2]
-        )
+        trial = [bench.scene(work, 1) for work in workloads(large=False)]
+        tools = list(TOOLS if not options.no_peer and peer_works(bench, trial) else TOOLS[:2])
         timed = works + [many_dispatches()]
         times = measure(
             bench, [bench.scene(work, options.rounds) for work in timed], tools, options.runs

@@ -39,6 +39,12 @@ static const struct stage {
     [FL_STAGE_FRAGMENT] = {"fragment", "fragment shader", "pixel", 2},
     [FL_STAGE_TASK] = {"task", "task shader", "global invocation", 3},
     [FL_STAGE_MESH] = {"mesh", "mesh shader", "global invocation", 3},
+    [FL_STAGE_RAY_GENERATION] = {"ray-generation", "ray generation shader", "launch ID", 3},
+    [FL_STAGE_INTERSECTION] = {"intersection", "intersection shader", "launch ID", 3},
+    [FL_STAGE_ANY_HIT] = {"any-hit", "any-hit shader", "launch ID", 3},
+    [FL_STAGE_CLOSEST_HIT] = {"closest-hit", "closest-hit shader", "launch ID", 3},
+    [FL_STAGE_MISS] = {"miss", "miss shader", "launch ID", 3},
+    [FL_STAGE_CALLABLE] = {"callable", "callable shader", "launch ID", 3},
 };
 
 static const char *const access_names[] = {"read", "write", "atomic"};
@@ -154,7 +160,7 @@ static void add_command(json_t *finding, const sample *s) {
         fl_set(command, "grid", fl_tuple(a->grid, 3));
     fl_tuple_text grid = fl_describe_tuple(json_object_get(command, "grid"));
     fl_set(finding, "command", command);
-    bool draw = a->stage > FL_STAGE_COMPUTE;
+    bool draw = a->stage > FL_STAGE_COMPUTE && a->stage < FL_STAGE_RAY_GENERATION;
     fl_finding_note(finding, "command",
                     fl_textf("%s%s, %s #%u%s%s%s", name, grid.text, draw ? "draw" : "dispatch",
                              a->command_index, FL_QUOTED(" of ", batch)),

@@ -164,6 +164,26 @@ static bool trace_image(fl_spv_module *m, const fl_spv_inst *access, fl_spv_addr
     return enter_descriptor(m, address) && address->path.indices.count == (address->element != 0);
 }
 
+/* Its arrays have their lengths in their types. */
+static bool is_own_storage(SpvStorageClass storage) {
+    switch (storage) {
+    case SpvStorageClassWorkgroup:
+    case SpvStorageClassTaskPayloadWorkgroupEXT:
+    case SpvStorageClassPrivate:
+    case SpvStorageClassFunction:
+    case SpvStorageClassPushConstant:
+    case SpvStorageClassRayPayloadKHR:
+    case SpvStorageClassIncomingRayPayloadKHR:
+    case SpvStorageClassCallableDataKHR:
+    case SpvStorageClassIncomingCallableDataKHR:
+    case SpvStorageClassHitAttributeKHR:
+    case SpvStorageClassShaderRecordBufferKHR:
+        return true;
+    default:
+        return false;
+    }
+}
+
 bool fl_spv_trace(fl_spv_module *m, const fl_spv_inst *access, fl_spv_address *address) {
     *address = (fl_spv_address){FL_SPV_CHECK_DESCRIPTOR};
     if (fl_spv_is_image_access(m, access))
@@ -175,8 +195,7 @@ bool fl_spv_trace(fl_spv_module *m, const fl_spv_inst *access, fl_spv_address *a
         return trace_buffer(m, address);
     if (storage == SpvStorageClassPhysicalStorageBuffer)
         address->check = FL_SPV_CHECK_POINTER;
-    else if (storage == SpvStorageClassWorkgroup || storage == SpvStorageClassPrivate ||
-             storage == SpvStorageClassFunction || storage == SpvStorageClassPushConstant)
+    else if (is_own_storage(storage))
         address->check = FL_SPV_CHECK_ARRAY;
     else
         return false;

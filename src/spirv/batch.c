@@ -6,8 +6,8 @@
 #include "spirv/channel_code.h"
 
 /* Anything after these might not run, or not be able to write. */
-static bool may_end_invocation(const fl_spv_inst *inst) {
-    return inst->op == SpvOpFunctionCall || inst->op == SpvOpDemoteToHelperInvocation;
+static bool may_be_last(const fl_spv_inst *inst) {
+    return inst->op == SpvOpFunctionCall || fl_spv_may_end_invocation(inst);
 }
 
 static bool reports_at_once(const fl_spv_inst *access) {
@@ -17,8 +17,7 @@ static bool reports_at_once(const fl_spv_inst *access) {
 uint32_t fl_spv_batch_size(fl_spv_module *m, fl_spv_inst *const *accesses, uint32_t count) {
     uint32_t size = 0;
     for (const fl_spv_inst *inst = accesses[count - 1];
-         inst && size < FL_MIN(count, FL_SPV_BATCH) && !may_end_invocation(inst);
-         inst = inst->prev) {
+         inst && size < FL_MIN(count, FL_SPV_BATCH) && !may_be_last(inst); inst = inst->prev) {
         fl_spv_spend(m, 1);
         if (inst == accesses[count - 1 - size] && !reports_at_once(inst))
             break;

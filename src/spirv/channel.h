@@ -13,6 +13,11 @@
  * were moved, the ranges if it follows pointers, and the table of each set that it uses. */
 enum { FL_CHANNEL_GRAPHICS_COLUMNS = 5, FL_CHANNEL_SLOTS_ROW = 0, FL_CHANNEL_PUSH_ROW = 1 };
 
+/* A ray tracing pipeline has any number of shaders, perhaps from libraries. They share one column,
+ * which has every row that their layout allows. Its top cell is the address of the device's roster,
+ * where each of them has a seat with the address of its slots. */
+enum { FL_CHANNEL_SEATS = 1 << 16 };
+
 /* Each load on the way to a size delays a small dispatch by 0.4 µs. So where there is room, the
  * first tables' addresses come as push constants, in order, right below the record's. */
 enum { FL_CHANNEL_MOST_PUSHED_TABLES = 3 };

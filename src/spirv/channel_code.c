@@ -117,6 +117,16 @@ fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row) {
                             fl_spv_number(b->m, row * options->columns + options->column));
 }
 
+fl_id fl_spv_emit_slots(fl_spv_builder *b) {
+    fl_spv_module *m = b->m;
+    fl_id top = fl_spv_emit_cell(b, FL_CHANNEL_SLOTS_ROW);
+    if (!fl_spv_traces_rays(m))
+        return top;
+    if (!m->channel->seat)
+        m->channel->seat = fl_spv_global(m, SpvOpConstant, fl_spv_uint(m), FL_WORDS(0));
+    return fl_spv_emit_read(b, FL_SPV_READ_CELLS, top, m->channel->seat);
+}
+
 /* lavapipe runs a short arm even when no invocation takes it, and its loads from uniform addresses
  * with it. An arm with a branch of its own is skipped. This one is never taken: records are
  * aligned. */

@@ -39,13 +39,18 @@ typedef struct fl_spv_channel {
     fl_id views[FL_SPV_VIEW_COUNT];
     fl_id report, lookup, look_at_clock; /* functions, made when they are first called */
     fl_id vote, row;                     /* variables */
+    fl_id seat;                          /* a constant */
     FL_ARRAY(fl_spv_bound) bindings;     /* as in the result */
-    fl_ids tables;                       /* for the result's sets */
+    fl_ids tables; /* for the result's sets; 0 for one that it does not read */
 } fl_spv_channel;
 
 /* channel_code.c. Addresses are vectors of two words. */
 static inline bool fl_spv_has_vulkan_model(const fl_spv_module *m) {
     return m->memory_model.first->args[1] == SpvMemoryModelVulkan;
+}
+static inline bool fl_spv_traces_rays(const fl_spv_module *m) {
+    return m->options->model >= SpvExecutionModelRayGenerationKHR &&
+           m->options->model <= SpvExecutionModelCallableKHR;
 }
 void fl_spv_enable_addresses(fl_spv_module *m);
 fl_id fl_spv_emit_record(fl_spv_builder *b);
@@ -61,6 +66,8 @@ fl_id fl_spv_emit_atomic(fl_spv_builder *b, SpvOp op, fl_id address, fl_id word,
                          fl_id value);
 /* This stage's cell in a row of the record. */
 fl_id fl_spv_emit_cell(fl_spv_builder *b, uint32_t row);
+/* The address of the shader's slots. */
+fl_id fl_spv_emit_slots(fl_spv_builder *b);
 /* The index, among the words of the shader's slots, of a member of a site's slot. */
 fl_id fl_spv_emit_slot_word(fl_spv_builder *b, fl_id site, uint32_t member);
 

@@ -47,7 +47,7 @@ static fl_id make_function(fl_spv_module *m) {
     fl_id function = b.block->function->header->result;
     fl_id zero = fl_spv_number(m, 0);
     fl_id timed_out = fl_spv_number(m, FL_CHANNEL_TIMED_OUT);
-    fl_id slots = fl_spv_emit_cell(&b, FL_CHANNEL_SLOTS_ROW);
+    fl_id slots = fl_spv_emit_slots(&b);
     fl_id log = fl_spv_emit_read(&b, FL_SPV_READ_CELLS, slots, zero);
     fl_id now = fl_spv_emit_read(&b, FL_SPV_VOLATILE_WORDS, log,
                                  fl_spv_number(m, FL_SPV_WORD(fl_channel_log, now)));

@@ -38,7 +38,7 @@ static void find_candidates(fl_spv_module *m, fl_spv_inst *inst, void *context) 
         return;
     if (inst->repeats && !inst->block->exact && can_defer(m, inst))
         FL_PUSH(m->arena, c->accesses[inst->repeats], inst);
-    if (fl_spv_ends_invocation(inst) ||
+    if (fl_spv_may_end_invocation(inst) ||
         (inst->op == SpvOpReturn && inst->block->function == m->entry))
         FL_PUSH(m->arena, c->exits, inst);
 }
@@ -102,7 +102,7 @@ void fl_spv_emit_deferral(fl_spv_builder *b, const deferred *d, fl_spv_address *
     fl_spv_store(b, d->count, fl_spv_math_n(b, SpvOpIAdd, count, 1));
 }
 
-static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access) {
+static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access, bool goes_on) {
     deferred *d = access->deferred;
     fl_id count = fl_spv_load(b, d->count);
     fl_spv_builder failed = fl_spv_emit_if(b, fl_spv_math_n(b, SpvOpINotEqual, count, 0)).yes;
@@ -116,6 +116,8 @@ static void emit_flush(fl_spv_builder *b, const fl_spv_inst *access) {
     fl_spv_failure failure = fl_spv_describe_access(&failed, access->site - 1, &d->address);
     failure.count = count;
     fl_spv_emit_failure(&failed, &failure);
+    if (goes_on)
+        fl_spv_store(&failed, d->count, fl_spv_number(b->m, 0));
 }
 
 static void defer_to_exits(fl_spv_module *m) {
@@ -130,7 +132,7 @@ static void defer_to_exits(fl_spv_module *m) {
             defer(m, *access, NULL);
             FL_EACH (exit, c.exits) {
                 fl_spv_builder b = fl_spv_before(m, *exit);
-                emit_flush(&b, *access);
+                emit_flush(&b, *access, (*exit)->op == SpvOpReportIntersectionKHR);
             }
         }
     }
@@ -143,7 +145,7 @@ typedef struct {
 typedef FL_ARRAY(nest) nests;
 
 static bool may_leave(fl_spv_module *m, const fl_spv_inst *inst) {
-    return fl_spv_ends_invocation(inst) || inst->op == SpvOpReturn ||
+    return fl_spv_may_end_invocation(inst) || inst->op == SpvOpReturn ||
            inst->op == SpvOpReturnValue ||
            (inst->op == SpvOpFunctionCall && !fl_spv_function_of(m, inst->args[0])->own);
 }
@@ -186,7 +188,7 @@ static void defer_to_ends_of_nests(fl_spv_module *m) {
         FL_EACH (access, n->accesses) {
             defer(m, *access, n->enter);
             fl_spv_builder b = fl_spv_before(m, n->after);
-            emit_flush(&b, *access);
+            emit_flush(&b, *access, false);
         }
     }
 }

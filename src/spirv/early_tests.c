@@ -17,7 +17,7 @@ static void look_for_effects(fl_spv_module *m, fl_spv_inst *inst, void *found) {
         writes = storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate &&
                  storage != SpvStorageClassOutput;
     }
-    *(bool *)found |= fl_spv_ends_invocation(inst) || writes;
+    *(bool *)found |= fl_spv_may_end_invocation(inst) || writes;
 }
 
 void fl_spv_keep_early_tests(fl_spv_module *m) {

@@ -17,7 +17,7 @@ static void look(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     s->returns += inst->op == SpvOpReturn || inst->op == SpvOpReturnValue;
     s->indexes |= inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
     /* An initialiser runs at each call, and a continue construct may not end the invocation. */
-    s->awkward |= (inst->op == SpvOpVariable && inst->count > 1) || fl_spv_ends_invocation(inst);
+    s->awkward |= (inst->op == SpvOpVariable && inst->count > 1) || fl_spv_may_end_invocation(inst);
     fl_spv_spend(m, 1);
 }
 

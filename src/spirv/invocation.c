@@ -82,6 +82,9 @@ void fl_spv_emit_invocation(fl_spv_builder *b, fl_id *words) {
         read_built_in(b, SpvBuiltInFragCoord, 2, words);
         break;
     default:
-        read_position(b, words);
+        if (fl_spv_traces_rays(b->m))
+            read_built_in(b, SpvBuiltInLaunchIdKHR, 3, words);
+        else
+            read_position(b, words);
     }
 }

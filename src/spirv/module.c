@@ -168,9 +168,11 @@ fl_spv_blocks fl_spv_blocks_of(fl_spv_module *m, const fl_spv_function *function
     return blocks;
 }
 
-bool fl_spv_ends_invocation(const fl_spv_inst *inst) {
+bool fl_spv_may_end_invocation(const fl_spv_inst *inst) {
     return inst->op == SpvOpKill || inst->op == SpvOpTerminateInvocation ||
-           inst->op == SpvOpDemoteToHelperInvocation || inst->op == SpvOpEmitMeshTasksEXT;
+           inst->op == SpvOpDemoteToHelperInvocation || inst->op == SpvOpEmitMeshTasksEXT ||
+           inst->op == SpvOpIgnoreIntersectionKHR || inst->op == SpvOpTerminateRayKHR ||
+           inst->op == SpvOpReportIntersectionKHR;
 }
 
 static const fl_spv_inst *find_note(fl_spv_module *m, fl_id id, SpvOp op, uint32_t at,

@@ -46,7 +46,6 @@ void fl_spv_plan_push_constants(fl_spv_module *m) {
     if (in_the_way && shape.smallest_scalar)
         fl_spv_fail(m, "the shader's push constants are full, and have 8- or 16-bit members");
     *(in_the_way ? &m->channel->moved_variable : &m->channel->push_variable) = variable;
-    m->result->moved_push_constants = in_the_way;
 }
 
 typedef struct {

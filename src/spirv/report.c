@@ -49,7 +49,7 @@ static void emit_sample(fl_spv_builder *b, fl_id slots, const fl_id *parameters)
 static void emit_body(fl_spv_builder *b, const fl_id *parameters) {
     fl_spv_module *m = b->m;
     fl_id one = fl_spv_number(m, 1);
-    fl_id slots = fl_spv_emit_cell(b, FL_CHANNEL_SLOTS_ROW);
+    fl_id slots = fl_spv_emit_slots(b);
     fl_id slot = fl_spv_emit_slot_word(b, parameters[SITE], 0);
     fl_spv_emit_atomic(b, SpvOpAtomicIAdd, slots, slot, FL_SPV_WORD(fl_channel_access_slot, count),
                        parameters[COUNT]);

@@ -45,7 +45,7 @@ static void run_passes(fl_spv_module *m, const void *code, size_t size) {
         find_checks(m);
     if (result->has_checks || m->options->channel_is_shared)
         fl_spv_plan_push_constants(m);
-    if (!result->has_checks && !result->moved_push_constants)
+    if (!result->has_checks && !m->channel->moved_variable)
         return;
 
     fl_spv_enable_addresses(m);

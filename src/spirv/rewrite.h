@@ -86,7 +86,8 @@ typedef struct {
 
     uint32_t gaps[FL_SPV_GAP_COUNT]; /* accesses that are not sites */
     bool unwanted, has_checks;
-    bool moved_push_constants;
+    bool has_push_row; /* the record must lead to a copy of the push constants */
+    uint32_t seat_word; /* of `words`, where the caller puts its seat; 0 if there is none */
     bool names_invocation, packs_invocation;
     uint32_t ranges_row; /* of the record; 0 if it follows no pointer */
     uint32_t first_set_row;
@@ -101,6 +102,7 @@ typedef struct {
     uint32_t channel_offset;  /* of the 8 bytes of push constants that hold the record's address */
     bool channel_is_shared;   /* the program's own push-constant ranges reach those bytes */
     uint32_t spare_cells;     /* of 8 bytes, right below them, that those ranges leave free */
+    uint32_t layout_sets;     /* for ray tracing, a bit for each set that has a table */
     bool robust_storage, robust_uniform, robust_images;
     bool end_loops;         /* that time out */
     uint32_t shared_limit;  /* the bytes of shared memory that a group may have */

@@ -94,7 +94,9 @@ static void describe_array(fl_spv_module *m, const fl_spv_address *address, fl_s
     site->strides = strides;
 
     site->variable = name_of(m, address);
-    site->shared = fl_spv_storage_of(m, address->path.root->result) == SpvStorageClassWorkgroup;
+    SpvStorageClass storage = fl_spv_storage_of(m, address->path.root->result);
+    site->shared =
+        storage == SpvStorageClassWorkgroup || storage == SpvStorageClassTaskPayloadWorkgroupEXT;
 }
 
 static void add_access(fl_spv_module *m, fl_spv_inst *inst, const fl_spv_address *address) {

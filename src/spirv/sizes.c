@@ -37,22 +37,31 @@ static void declare_alias(fl_spv_module *m, fl_spv_bound *bound, const fl_spv_bi
     fl_spv_decorate(m, bound->alias, SpvDecorationBinding, binding->number);
 }
 
-static void declare_table(fl_spv_module *m, fl_spv_bound *bound, uint32_t set) {
+/* Its index among the result's sets. */
+static uint32_t add_set(fl_spv_module *m, uint32_t set) {
     fl_spv_result *result = m->result;
     uint32_t index = 0;
     while (index < result->sets.count && result->sets.items[index] != set)
         index++;
     if (index == result->sets.count) {
         FL_PUSH(&result->arena, result->sets, set);
-        fl_id table = fl_spv_fixed_variable(m, fl_spv_uints(m, 2));
-        FL_PUSH(m->arena, m->channel->tables, table);
+        FL_PUSH(m->arena, m->channel->tables, 0);
     }
+    return index;
+}
+
+static void declare_table(fl_spv_module *m, fl_spv_bound *bound, uint32_t set) {
+    uint32_t index = add_set(m, set);
+    if (!m->channel->tables.items[index])
+        m->channel->tables.items[index] = fl_spv_fixed_variable(m, fl_spv_uints(m, 2));
     bound->table = m->channel->tables.items[index];
     bound->pushed = index < m->channel->spare_cells;
 }
 
 void fl_spv_declare_sizes(fl_spv_module *m) {
     fl_spv_result *result = m->result;
+    for (uint32_t sets = m->options->layout_sets; sets; sets &= sets - 1)
+        add_set(m, (uint32_t)__builtin_ctz(sets));
     for (uint32_t i = 0; i < result->bindings.count; i++) {
         const fl_spv_binding *binding = &result->bindings.items[i];
         fl_spv_bound *bound = &m->channel->bindings.items[i];
@@ -66,11 +75,13 @@ void fl_spv_declare_sizes(fl_spv_module *m) {
             bound->size = fl_spv_fixed_variable(m, fl_spv_uint(m));
     }
     result->pushed_tables = FL_MIN(result->sets.count, m->channel->spare_cells);
-    result->first_set_row =
-        1 + (result->moved_push_constants ? FL_CHANNEL_PUSH_ROW : FL_CHANNEL_SLOTS_ROW);
+    result->has_push_row = m->channel->moved_variable || fl_spv_traces_rays(m);
+    result->first_set_row = 1 + (result->has_push_row ? FL_CHANNEL_PUSH_ROW : FL_CHANNEL_SLOTS_ROW);
+    bool has_ranges = fl_spv_traces_rays(m);
     FL_EACH (site, result->sites)
-        if (site->check == FL_SPV_CHECK_POINTER && !result->ranges_row)
-            result->ranges_row = result->first_set_row++;
+        has_ranges |= site->check == FL_SPV_CHECK_POINTER;
+    if (has_ranges)
+        result->ranges_row = result->first_set_row++;
 }
 
 static fl_id ask_driver(fl_spv_builder *b, const fl_spv_bound *bound, fl_id element,
@@ -136,7 +147,8 @@ fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address) {
 void fl_spv_fetch_sizes(fl_spv_module *m) {
     fl_spv_builder b = fl_spv_at_start(m, m->entry);
     for (uint32_t i = 0; i < m->channel->tables.count; i++)
-        fl_spv_store(&b, m->channel->tables.items[i], fl_spv_emit_table(&b, i));
+        if (m->channel->tables.items[i])
+            fl_spv_store(&b, m->channel->tables.items[i], fl_spv_emit_table(&b, i));
     for (uint32_t i = 0; i < m->channel->bindings.count; i++) {
         const fl_spv_binding *binding = &m->result->bindings.items[i];
         const fl_spv_bound *bound = &m->channel->bindings.items[i];

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spirv/address.h"
+#include "spirv/channel_code.h"
 #include "spirv/passes.h"
 
 static void put(fl_spv_module *m, fl_ids *out, const fl_spv_inst *inst) {
@@ -17,6 +17,8 @@ static void put(fl_spv_module *m, fl_ids *out, const fl_spv_inst *inst) {
     }
     for (uint32_t i = 0; i < operands; i++)
         FL_PUSH(m->arena, *out, inst->args[i]);
+    if (inst->result && inst->result == m->channel->seat)
+        m->result->seat_word = out->count - 1;
 }
 
 static void put_block(fl_spv_module *m, fl_ids *out, const fl_spv_block *block) {
@@ -82,6 +84,7 @@ void fl_spv_write(fl_spv_module *m) {
     memcpy(words, head.items, head.count * sizeof *words);
     if (body.count)
         memcpy(words + head.count, body.items, body.count * sizeof *words);
+    m->result->seat_word += m->channel->seat ? head.count : 0;
     m->result->words = words;
     m->result->word_count = (size_t)head.count + body.count;
 }

@@ -18,7 +18,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from khronos import REWRITE_TOOL, invalid  # noqa: E402
 from harness import run  # noqa: E402
 
-RAY_TRACING_MODELS = range(5313, 5319)
 BUFFER_GAPS = ("VARIABLE_POINTER", "BULK")
 
 
@@ -34,9 +33,6 @@ def judge(path):
             facts = json.loads(result.stdout)
             if not valid:
                 continue
-            if facts["model"] in RAY_TRACING_MODELS:
-                has_buffers = facts["in_buffers"] or any(facts["gaps"][gap] for gap in BUFFER_GAPS)
-                return ("unchecked", "ray tracing") if has_buffers else ("no buffer access", "")
             if out.exists() and (message := invalid(out)):
                 return "BROKEN", message
     gaps = [gap for gap in BUFFER_GAPS if facts["gaps"][gap]]

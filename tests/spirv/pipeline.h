@@ -37,6 +37,11 @@ static inline fl_spv_options options_for(const uint32_t *words, size_t count, bo
             break;
         }
     }
+    if (!unusual && options.model >= SpvExecutionModelRayGenerationKHR &&
+        options.model <= SpvExecutionModelCallableKHR) {
+        options.spare_cells = 0;
+        options.layout_sets = 0xff;
+    }
     return options;
 }
 

@@ -35,8 +35,8 @@ int main(int argc, char **argv) {
     uint32_t in_buffers = 0;
     FL_EACH (site, result.sites)
         in_buffers += site->width && site->check <= FL_SPV_CHECK_POINTER;
-    printf("{\"model\": %u, \"failure\": \"%s\", \"sites\": %u, \"in_buffers\": %u, \"gaps\": {",
-           options.model, result.failure ? result.failure : "", result.sites.count, in_buffers);
+    printf("{\"failure\": \"%s\", \"sites\": %u, \"in_buffers\": %u, \"gaps\": {",
+           result.failure ? result.failure : "", result.sites.count, in_buffers);
 #define PRINT_GAP(id, reason, remedy) \
     printf("%s\"" #id "\": %u", FL_SPV_GAP_##id ? ", " : "", result.gaps[FL_SPV_GAP_##id]);
     FL_SPV_GAPS(PRINT_GAP)

@@ -11,6 +11,7 @@ from harness import BUILD, ROOT, Case, main, run
 INPUTS = ROOT / "tests" / "spirv" / "inputs"
 BENCH = ROOT / "bench" / "vulkan" / "shaders"
 GLSL = sorted(BENCH.iterdir()) + [INPUTS / "awkward.frag"]
+RAYS = sorted(BENCH.with_name("ray_shaders").iterdir())
 ASSEMBLY = sorted(INPUTS.glob("*.spvasm"))
 PREAMBLE = """#version 450
     layout(binding = 0) buffer B { uint v[]; };
@@ -51,6 +52,7 @@ class Rewriter(Case):
 
     def test_valid_input_stays_valid(self):
         modules = [self.build(source) for source in ASSEMBLY]
+        modules += [self.build(source, "--target-env", "vulkan1.2", "-g") for source in RAYS]
         for source in GLSL:
             modules += [
                 self.build(source, "--target-env", "vulkan1.0", "-g"),
@@ -142,6 +144,7 @@ class Rewriter(Case):
         modules = [
             self.build(s, *f, optimise=not f) for s in GLSL + ASSEMBLY for f in ([], ["-gVS"])
         ]
+        modules += [self.build(source, "--target-env", "vulkan1.2") for source in RAYS]
         result = run(
             BUILD / "tests" / "vulkan" / "mutate", os.environ.get("FL_ROUNDS", "300"), *modules
         )

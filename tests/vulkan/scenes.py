@@ -8,8 +8,6 @@ import unittest
 import harness
 import khronos
 
-UNSUPPORTED = 77
-
 wild = unittest.skipIf(
     os.environ.get("FL_DRIVER") == "gpu", "a missed check here could lose a real device"
 )
@@ -101,7 +99,7 @@ class Case(harness.Case):
             result = self.faultline(mode, khronos.PLAYER, script, options=options, **keywords)
         else:
             result = harness.run(khronos.PLAYER, script, **keywords)
-        if result.returncode == UNSUPPORTED:
+        if result.returncode == khronos.UNSUPPORTED:
             self.skipTest(result.stderr.splitlines()[0])
         self.assertNotIn("Validation Error", result.stdout + result.stderr)
         rows = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]

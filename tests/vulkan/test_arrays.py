@@ -1,7 +1,7 @@
 """Indices into shared, private, function and push-constant arrays, and stores to images."""
 
 from harness import main
-from scenes import Case, bound, wild
+from scenes import WHITE, Case, bound, wild
 
 HEADER = """
     layout(local_size_x = 64) in;
@@ -99,6 +99,23 @@ class Arrays(Case):
                 results[ID] = bag.after + bag.items[results[ID] / 64];
             }"""
         self.assertEqual(self.guilty(body, "oob-local", 16, "bag", 3, 3)[3], 5)
+
+    def test_guilty_task_payload(self):
+        task = """#extension GL_EXT_mesh_shader : require
+            layout(local_size_x = 4) in;
+            struct Handed { uint items[3], after; };
+            taskPayloadSharedEXT Handed handed;
+            void main() {
+                handed.items[gl_LocalInvocationIndex] = 1; // bug
+                EmitMeshTasksEXT(0, 0, 0);
+            }"""
+        mesh = """#extension GL_EXT_mesh_shader : require
+            layout(triangles, max_vertices = 3, max_primitives = 1) out;
+            void main() { SetMeshOutputsEXT(0, 0); }"""
+        flags = ("-g", "--target-env", "vulkan1.2")
+        scene = self.scene({"task": task, "mesh": mesh, "frag": WHITE}, [16], flags=flags)
+        result = self.play(scene, features=["meshShader", "taskShader"])
+        self.assert_found(result, "oob-shared", 1, name="shader.task")
 
     def test_guilty_push_constant_array(self):
         body = """layout(push_constant) uniform Push { uint table[4]; uint after; } push;

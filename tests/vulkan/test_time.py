@@ -215,7 +215,7 @@ class Waiting(acts.Case):
 
     def test_a_command_buffer_on_two_queues_at_once_is_counted_as_missing(self):
         result = self.act("two-queues", mode="time")
-        if result.returncode == scenes.UNSUPPORTED:
+        if result.returncode == khronos.UNSUPPORTED:
             self.skipTest("the device has only one queue")
         self.assertEqual(counts(result, "label"), {"shared": 4})
         (problem,) = result.report["problems"]

@@ -10,11 +10,11 @@ const VkShaderStageFlags fl_vk_point_stages[FL_VK_POINT_COUNT] = {
                           VK_SHADER_STAGE_INTERSECTION_BIT_KHR | VK_SHADER_STAGE_CALLABLE_BIT_KHR,
 };
 
-/* Only these two bind points run checked shaders. */
 static fl_vk_point_index index_of(VkPipelineBindPoint point) {
-    return point == VK_PIPELINE_BIND_POINT_GRAPHICS  ? FL_VK_GRAPHICS
-           : point == VK_PIPELINE_BIND_POINT_COMPUTE ? FL_VK_COMPUTE
-                                                     : FL_VK_OTHER_POINT;
+    return point == VK_PIPELINE_BIND_POINT_GRAPHICS          ? FL_VK_GRAPHICS
+           : point == VK_PIPELINE_BIND_POINT_COMPUTE         ? FL_VK_COMPUTE
+           : point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR ? FL_VK_RAY_TRACING
+                                                             : FL_VK_OTHER_POINT;
 }
 
 fl_vk_set *fl_vk_resolve_set(fl_vk_device *device, const fl_vk_bound_set *bound) {
@@ -28,7 +28,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindPipeline(VkCommandBuffer handle,
     fl_vk_point *point = &commands->points[index_of(bind_point)];
     uint64_t key = FL_VK_KEY(PIPELINE, pipeline);
     const fl_vk_program *program = fl_map_get(&commands->device->objects, key);
-    for (int stage = 0; stage < FL_STAGE_COUNT; stage++) {
+    for (int stage = 0; stage < FL_VK_BOUND_STAGES; stage++) {
         point->stages[stage] = program ? program->stages[stage] : NULL;
         point->owners[stage] = key;
     }
@@ -144,7 +144,7 @@ hook_CmdPushDescriptorSetWithTemplateKHR(VkCommandBuffer handle, VkDescriptorUpd
 static VKAPI_ATTR void VKAPI_CALL
 hook_CmdBindDescriptorSets2KHR(VkCommandBuffer handle, const VkBindDescriptorSetsInfoKHR *info) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    for (fl_vk_point_index point = FL_VK_GRAPHICS; point <= FL_VK_COMPUTE; point++)
+    for (fl_vk_point_index point = FL_VK_GRAPHICS; point < FL_VK_OTHER_POINT; point++)
         if (info->stageFlags & fl_vk_point_stages[point])
             bind_sets(commands, point, info->firstSet, info->descriptorSetCount,
                       info->pDescriptorSets, info->dynamicOffsetCount, info->pDynamicOffsets);
@@ -154,7 +154,7 @@ hook_CmdBindDescriptorSets2KHR(VkCommandBuffer handle, const VkBindDescriptorSet
 static VKAPI_ATTR void VKAPI_CALL
 hook_CmdPushDescriptorSet2KHR(VkCommandBuffer handle, const VkPushDescriptorSetInfoKHR *info) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    for (fl_vk_point_index point = FL_VK_GRAPHICS; point <= FL_VK_COMPUTE; point++)
+    for (fl_vk_point_index point = FL_VK_GRAPHICS; point < FL_VK_OTHER_POINT; point++)
         if (info->stageFlags & fl_vk_point_stages[point])
             push_writes(commands, point, info->layout, info->set, info->descriptorWriteCount,
                         info->pDescriptorWrites);

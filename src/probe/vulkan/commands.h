@@ -28,14 +28,14 @@ typedef struct {
 
 /* What was bound for a command. Commands share it until something changes. */
 typedef struct {
-    uint64_t owners[FL_STAGE_COUNT]; /* the keys of the pipeline or shader objects */
+    uint64_t owners[FL_VK_BOUND_STAGES]; /* the keys of the pipeline or shader objects */
     uint32_t set_count;
     fl_vk_bound_set sets[];
 } fl_vk_bound;
 
 typedef struct {
-    const fl_vk_shader *stages[FL_STAGE_COUNT];
-    uint64_t owners[FL_STAGE_COUNT];
+    const fl_vk_shader *stages[FL_VK_BOUND_STAGES];
+    uint64_t owners[FL_VK_BOUND_STAGES];
     bool from_pipeline;
     uint32_t set_count;
     fl_vk_bound_set sets[FL_VK_MOST_SETS];

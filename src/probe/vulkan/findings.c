@@ -187,9 +187,10 @@ static const fl_vk_command *find_command(fl_vk_device *device, const fl_channel_
 
 static void add_command(finding *f, const fl_vk_command *command) {
     fl_part *parts = f->record.parts;
+    uint64_t owner = command->bound->owners[fl_vk_bound_as(f->shader->stage)];
     if (!f->shader->name)
-        parts[FL_ACCESS_SHADER_NAME] = fl_text_part(
-            fl_vk_name(fl_map_get(&f->device->objects, command->bound->owners[f->shader->stage])));
+        parts[FL_ACCESS_SHADER_NAME] =
+            fl_text_part(fl_vk_name(fl_map_get(&f->device->objects, owner)));
     parts[FL_ACCESS_LABEL] = fl_text_part(fl_vk_label_of(command));
     parts[FL_ACCESS_COMMAND] = fl_text_part(command->name);
     parts[FL_ACCESS_BATCH_NAME] = fl_text_part(fl_vk_name(command->owner));

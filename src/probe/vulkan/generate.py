@@ -19,6 +19,7 @@ WORK = {
 NOT_STEPS = re.compile(
     r"vkCmd(Begin|End|Next|Insert|Set|Control|Debug|Reset|ExecuteCommands|Write(Time|BufferMark))"
 )
+GRID = ("groupCountX", "groupCountY", "groupCountZ", "width", "height", "depth")
 INTEGERS = {"uint32_t", "int32_t", "uint64_t", "size_t", "VkDeviceSize"}
 
 
@@ -65,8 +66,8 @@ def bind_point(name: str) -> str | None:
 
 
 def work_row(name: str, command: Element) -> str:
-    has_grid = any(p.findtext("name") == "groupCountX" for p in parameters(command))
-    grid = "((uint32_t[]){groupCountX, groupCountY, groupCountZ})" if has_grid else "NULL"
+    sides = [side for side in GRID if side in (p.findtext("name") for p in parameters(command))]
+    grid = f"((uint32_t[]){{{', '.join(sides)}}})" if len(sides) == 3 else "NULL"
     return f"FL_VK_WORK({name[2:]}, {bind_point(name)}, {grid})\n"
 
 

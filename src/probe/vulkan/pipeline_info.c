@@ -3,13 +3,13 @@
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/objects.h"
 
-uint64_t fl_vk_pipeline_flags(const VkGraphicsPipelineCreateInfo *info) {
+uint64_t fl_vk_pipeline_flags(const void *chain, VkPipelineCreateFlags flags) {
     /* VkPipelineCreateFlags2CreateInfo, which the oldest headers that we build with lack. */
     const struct {
         VkBaseInStructure base;
         uint64_t flags;
-    } *wider = fl_vk_chain_find(info->pNext, (VkStructureType)1000470005);
-    return wider ? wider->flags : info->flags;
+    } *wider = fl_vk_chain_find(chain, (VkStructureType)1000470005);
+    return wider ? wider->flags : flags;
 }
 
 VkPipelineLibraryCreateInfoKHR fl_vk_libraries_in(const void *chain) {
@@ -26,7 +26,7 @@ part_of(const VkGraphicsPipelineCreateInfo *info) {
 
 bool fl_vk_is_whole(const VkGraphicsPipelineCreateInfo *info) {
     return !part_of(info) && !fl_vk_libraries_in(info->pNext).libraryCount &&
-           !(fl_vk_pipeline_flags(info) & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
+           !(fl_vk_pipeline_flags(info->pNext, info->flags) & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
 }
 
 uint32_t fl_vk_stage_count(const VkGraphicsPipelineCreateInfo *info) {

@@ -4,7 +4,7 @@
 
 #include "probe/vulkan/layer.h"
 
-uint64_t fl_vk_pipeline_flags(const VkGraphicsPipelineCreateInfo *info);
+uint64_t fl_vk_pipeline_flags(const void *chain, VkPipelineCreateFlags flags);
 /* Whether it is no library, and links none. */
 bool fl_vk_is_whole(const VkGraphicsPipelineCreateInfo *info);
 /* 0 for a library of a part without shaders, whose stages are ignored and may be anything. */

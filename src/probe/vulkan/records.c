@@ -28,8 +28,8 @@ static VkDeviceAddress table_for(fl_vk_commands *commands, const fl_vk_bound_set
 static void write_column(fl_vk_commands *commands, const fl_vk_point *point,
                          const fl_vk_shader *shader, uint64_t *cells, size_t columns,
                          fl_vk_pushed *pushed) {
-    cells[FL_CHANNEL_SLOTS_ROW * columns] = shader->slots.address;
-    if (shader->info.moved_push_constants) {
+    cells[FL_CHANNEL_SLOTS_ROW * columns] = shader->top_cell;
+    if (shader->info.has_push_row) {
         fl_vk_span copy = fl_vk_share(commands, commands->device->push_range.size);
         if (copy.host && point->push_values)
             memcpy(copy.host, point->push_values, point->push_end);
@@ -49,10 +49,10 @@ static void write_column(fl_vk_commands *commands, const fl_vk_point *point,
 
 VkDeviceAddress fl_vk_write_record(fl_vk_commands *commands, const fl_vk_point *point,
                                    uint32_t rows, fl_vk_chunk **chunk, fl_vk_pushed *pushed) {
-    size_t columns = point == &commands->points[FL_VK_COMPUTE] ? 1 : FL_CHANNEL_GRAPHICS_COLUMNS;
+    size_t columns = point == &commands->points[FL_VK_GRAPHICS] ? FL_CHANNEL_GRAPHICS_COLUMNS : 1;
     fl_vk_span record = fl_vk_share(commands, rows * columns * sizeof(uint64_t));
     *chunk = commands->chunks;
-    for (int stage = 0; record.host && stage < FL_STAGE_COUNT; stage++) {
+    for (int stage = 0; record.host && stage < FL_VK_BOUND_STAGES; stage++) {
         const fl_vk_shader *shader = point->stages[stage];
         if (shader)
             write_column(commands, point, shader, (uint64_t *)record.host + shader->column, columns,

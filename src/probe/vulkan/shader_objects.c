@@ -37,7 +37,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_GetShaderBinaryDataEXT(VkDevice handl
     fl_vk_device *device = fl_vk_device_of(handle);
     const fl_vk_program *program = fl_vk_find(device, SHADER_EXT, object);
     const fl_vk_shader *shader = NULL;
-    for (int stage = 0; program && stage < FL_STAGE_COUNT && !shader; stage++)
+    for (int stage = 0; program && stage < FL_VK_BOUND_STAGES && !shader; stage++)
         shader = program->stages[stage];
     binary_prefix prefix = prefix_for(device, shader);
     size_t rest = data && *size > sizeof prefix ? *size - sizeof prefix : 0;
@@ -126,8 +126,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_CreateShadersEXT(VkDevice handle, uin
             requests[i].from_binary ? requests[i].from_binary : requests[i].stage.shader;
         fl_vk_program *program =
             out[i] ? fl_vk_track(device, FL_VK_KEY(SHADER_EXT, out[i]), sizeof *program) : NULL;
-        if (program && shader)
-            program->stages[shader->stage] = shader;
+        if (program)
+            fl_vk_add_to_program(program, shader);
         if (out[i] && !program) { /* it would run without its record */
             discard(device, &out[i], allocator);
             result = VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -143,7 +143,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindShadersEXT(VkCommandBuffer handle,
                                                          const VkShaderEXT *objects) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     for (uint32_t i = 0; i < count; i++) {
-        fl_stage stage = fl_vk_stage_of(stages[i]);
+        fl_stage stage = fl_vk_bound_as(fl_vk_stage_of(stages[i]));
         fl_vk_point *point =
             &commands->points[stage == FL_STAGE_COMPUTE ? FL_VK_COMPUTE : FL_VK_GRAPHICS];
         const fl_vk_program *program =

@@ -9,8 +9,9 @@
 
 typedef struct fl_vk_shaders {
     pthread_mutex_t lock;
-    fl_map by_content, by_number;
+    fl_map by_content, by_number, by_seat;
     fl_vk_chunk *slots;
+    fl_vk_span roster;
 } shaders;
 
 static const struct {
@@ -28,6 +29,13 @@ static const struct {
     [FL_STAGE_GEOMETRY] = {VK_SHADER_STAGE_GEOMETRY_BIT, SpvExecutionModelGeometry, 4},
     [FL_STAGE_MESH] = {VK_SHADER_STAGE_MESH_BIT_EXT, SpvExecutionModelMeshEXT, 1},
     [FL_STAGE_TASK] = {VK_SHADER_STAGE_TASK_BIT_EXT, SpvExecutionModelTaskEXT, 2},
+    [FL_STAGE_RAY_GENERATION] = {VK_SHADER_STAGE_RAYGEN_BIT_KHR, SpvExecutionModelRayGenerationKHR},
+    [FL_STAGE_INTERSECTION] = {VK_SHADER_STAGE_INTERSECTION_BIT_KHR,
+                               SpvExecutionModelIntersectionKHR},
+    [FL_STAGE_ANY_HIT] = {VK_SHADER_STAGE_ANY_HIT_BIT_KHR, SpvExecutionModelAnyHitKHR},
+    [FL_STAGE_CLOSEST_HIT] = {VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR, SpvExecutionModelClosestHitKHR},
+    [FL_STAGE_MISS] = {VK_SHADER_STAGE_MISS_BIT_KHR, SpvExecutionModelMissKHR},
+    [FL_STAGE_CALLABLE] = {VK_SHADER_STAGE_CALLABLE_BIT_KHR, SpvExecutionModelCallableKHR},
 };
 
 fl_stage fl_vk_stage_of(VkShaderStageFlagBits stage) {
@@ -35,6 +43,21 @@ fl_stage fl_vk_stage_of(VkShaderStageFlagBits stage) {
         if (stage_table[i].bit == stage)
             return (fl_stage)i;
     return FL_STAGE_KERNEL;
+}
+
+static bool traces_rays(fl_stage kind) {
+    return kind >= FL_STAGE_RAY_GENERATION;
+}
+
+static bool draws(fl_stage kind) {
+    return kind != FL_STAGE_COMPUTE && !traces_rays(kind);
+}
+
+/* A library's layout may lack the last sets of another's, and its rows then end sooner. */
+void fl_vk_add_to_program(fl_vk_program *program, const fl_vk_shader *shader) {
+    const fl_vk_shader **bound = shader ? &program->stages[fl_vk_bound_as(shader->stage)] : NULL;
+    if (bound && (!*bound || (*bound)->rows < shader->rows))
+        *bound = shader;
 }
 
 bool fl_vk_open_shaders(fl_vk_device *device) {
@@ -51,6 +74,7 @@ void fl_vk_release_shaders(fl_vk_device *device) {
     if (!device->shaders)
         return;
     fl_map_release(&device->shaders->by_content, NULL);
+    fl_map_release(&device->shaders->by_seat, NULL);
     fl_map_release(&device->shaders->by_number, free_shader);
     free(device->shaders);
     device->shaders = NULL;
@@ -79,12 +103,22 @@ static bool is_wanted(const fl_spv_result *result, void *context) {
     return wanted;
 }
 
+static const fl_vk_set_layout *tracked_set(const fl_vk_layout *layout, uint32_t number) {
+    const fl_vk_set_layout *set = layout && number < FL_VK_MOST_SETS ? layout->sets[number] : NULL;
+    return set && !set->untracked && set->word_count ? set : NULL;
+}
+
+static uint32_t tracked_sets(const fl_vk_layout *layout) {
+    uint32_t sets = 0;
+    for (uint32_t number = 0; number < FL_VK_MOST_SETS; number++)
+        sets |= tracked_set(layout, number) ? 1U << number : 0;
+    return sets;
+}
+
 static bool locate(fl_spv_binding *asked, void *context) {
     const fl_vk_layout *layout = ((const fl_vk_stage *)context)->layout;
-    const fl_vk_set_layout *holder =
-        layout && asked->set < FL_VK_MOST_SETS ? layout->sets[asked->set] : NULL;
     const fl_vk_binding *binding =
-        holder && !holder->untracked ? fl_vk_find_binding(holder, asked->number) : NULL;
+        fl_vk_find_binding(tracked_set(layout, asked->set), asked->number);
     if (!binding)
         return false;
     asked->word = binding->word;
@@ -113,10 +147,10 @@ static bool shares_channel(const fl_vk_device *device, const fl_vk_stage *stage)
 static const char *find_obstacle(const fl_vk_device *device, const fl_vk_stage *stage, bool whole) {
     fl_stage kind = fl_vk_stage_of(stage->stage);
     if (kind == FL_STAGE_KERNEL)
-        return "ray tracing and vendor shader stages are not checked";
+        return "vendor shader stages are not checked";
     if (!stage->code)
         return "the program gave the driver no SPIR-V for it";
-    if (kind != FL_STAGE_COMPUTE &&
+    if (draws(kind) &&
         !(kind == FL_STAGE_FRAGMENT ? device->fragment_stores : device->vertex_stores))
         return "the device cannot write memory from this stage, so it could not report";
     if (kind != FL_STAGE_COMPUTE && !whole && shares_channel(device, stage))
@@ -135,12 +169,13 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .entry_point = stage->entry_point,
         .model = stage_table[kind].model,
         .column = stage_table[kind].column,
-        .columns = kind == FL_STAGE_COMPUTE ? 1 : FL_CHANNEL_GRAPHICS_COLUMNS,
+        .columns = draws(kind) ? FL_CHANNEL_GRAPHICS_COLUMNS : 1,
         .channel_offset = device->channel_offset,
         .channel_is_shared = shares_channel(device, stage),
         .spare_cells = kind == FL_STAGE_COMPUTE && !shares_channel(device, stage)
                            ? (device->channel_offset - stage->layout->push_end) / sizeof(uint64_t)
                            : 0,
+        .layout_sets = traces_rays(kind) ? tracked_sets(stage->layout) : 0,
         .robust_storage = stage->robust_storage,
         .robust_uniform = stage->robust_uniform,
         .allow_early_tests = stage->allow_early_tests,
@@ -158,8 +193,24 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
     fl_spv_rewrite(stage->code, stage->size, &options, &stage->result);
 }
 
+/* The hash chooses it, so that the code is the same in the next run, for the driver's cache. */
+static bool take_seat(fl_vk_device *device, fl_vk_shader *shader, uint64_t code_hash) {
+    shaders *all = device->shaders;
+    if (!all->roster.host)
+        all->roster = fl_vk_take(device, &all->slots, FL_CHANNEL_SEATS * sizeof(VkDeviceAddress));
+    if (!all->roster.host || all->by_seat.count == FL_CHANNEL_SEATS)
+        return false;
+    shader->seat = code_hash % FL_CHANNEL_SEATS;
+    while (fl_map_get(&all->by_seat, 1 + shader->seat))
+        shader->seat = (shader->seat + 1) % FL_CHANNEL_SEATS;
+    ((VkDeviceAddress *)all->roster.host)[shader->seat] = shader->slots.address;
+    shader->top_cell = all->roster.address;
+    return fl_map_put(&all->by_seat, 1 + shader->seat, all);
+}
+
 /* The new shader takes over the arena of the stage's result. */
-static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, uint64_t key) {
+static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, uint64_t code_hash,
+                                      uint64_t key) {
     shaders *all = device->shaders;
     fl_spv_result *result = &stage->result;
     size_t size = sizeof(fl_channel_slots) + result->sites.count * sizeof(fl_channel_slot);
@@ -181,11 +232,13 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
                              entry_point,
                              *result,
                              slots,
+                             slots.address,
                              ranges};
     shader->info.words = NULL;
     memset(slots.host, 0, size);
     *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
-    if (!fl_map_put(&all->by_number, shader->number, shader))
+    if ((traces_rays(kind) && !take_seat(device, shader, code_hash)) ||
+        !fl_map_put(&all->by_number, shader->number, shader))
         return NULL;
     result->arena = (fl_arena){0};
     fl_map_put(&all->by_content, key, shader);
@@ -194,16 +247,18 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
 
 static const fl_vk_shader *find_or_add_shader(fl_vk_device *device, fl_vk_stage *stage) {
     shaders *all = device->shaders;
-    uint64_t key = fl_hash(stage->hash, stage->result.words,
-                           stage->result.word_count * sizeof *stage->result.words);
-    key = fl_hash_string(key, stage->name);
+    uint64_t code_hash = fl_hash(stage->hash, stage->result.words,
+                                 stage->result.word_count * sizeof *stage->result.words);
+    uint64_t key = fl_hash_string(code_hash, stage->name);
     FL_EACH (set, stage->result.sets)
         key = fl_hash_word(key, (uintptr_t)stage->layout->sets[*set]);
     pthread_mutex_lock(&all->lock);
     const fl_vk_shader *shader = fl_map_get(&all->by_content, key);
     if (!shader)
-        shader = add_shader(device, stage, key);
+        shader = add_shader(device, stage, code_hash, key);
     pthread_mutex_unlock(&all->lock);
+    if (shader && stage->result.seat_word)
+        stage->result.words[stage->result.seat_word] = shader->seat;
     return shader;
 }
 

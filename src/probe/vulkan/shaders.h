@@ -18,14 +18,24 @@ typedef struct {
     const char *name, *entry_point;
     fl_spv_result info; /* without the words */
     fl_vk_span slots;
+    VkDeviceAddress top_cell; /* of its column: its slots, or the roster */
     VkDeviceAddress ranges;
+    uint32_t seat;
 } fl_vk_shader;
+
+/* The shaders of a ray tracing pipeline read the same record, so one of them is bound for all. */
+enum { FL_VK_BOUND_STAGES = FL_STAGE_RAY_GENERATION + 1 };
+static inline fl_stage fl_vk_bound_as(fl_stage stage) {
+    return FL_MIN(stage, FL_STAGE_RAY_GENERATION);
+}
 
 /* What a pipeline or a shader object runs. A stage is NULL if it was left unchanged. */
 typedef struct {
     fl_vk_object object;
-    const fl_vk_shader *stages[FL_STAGE_COUNT];
+    const fl_vk_shader *stages[FL_VK_BOUND_STAGES];
 } fl_vk_program;
+/* Accepts a NULL shader. */
+void fl_vk_add_to_program(fl_vk_program *program, const fl_vk_shader *shader);
 
 /* One stage on its way to the driver. */
 typedef struct {

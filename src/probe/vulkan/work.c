@@ -19,7 +19,7 @@ static const fl_vk_bound *share_bindings(fl_vk_commands *commands, fl_vk_point *
 static void prepare(fl_vk_commands *commands, fl_vk_point *point, const char *name,
                     const uint32_t *grid) {
     uint32_t rows = 0;
-    for (int stage = 0; stage < FL_STAGE_COUNT; stage++)
+    for (int stage = 0; stage < FL_VK_BOUND_STAGES; stage++)
         if (point->stages[stage])
             rows = FL_MAX(rows, point->stages[stage]->rows);
     point->work_count++;

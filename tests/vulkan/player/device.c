@@ -22,6 +22,10 @@ static VkPhysicalDeviceDescriptorBufferFeaturesEXT descriptor_buffer = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT};
 static VkPhysicalDeviceShaderClockFeaturesKHR shader_clock = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
+static VkPhysicalDeviceAccelerationStructureFeaturesKHR structures = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR};
+static VkPhysicalDeviceRayTracingPipelineFeaturesKHR rays = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR};
 #ifdef VK_EXT_shader_object
 static VkPhysicalDeviceShaderObjectFeaturesEXT object = {
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_OBJECT_FEATURES_EXT};
@@ -77,6 +81,9 @@ static const struct feature {
     IN(pipeline_robustness, pipelineRobustness, "VK_EXT_pipeline_robustness"),
     IN(mesh, meshShader, "VK_EXT_mesh_shader"),
     IN(mesh, taskShader),
+    IN(structures, accelerationStructure, "VK_KHR_acceleration_structure",
+       "VK_KHR_deferred_host_operations"),
+    IN(rays, rayTracingPipeline, "VK_KHR_ray_tracing_pipeline", "VK_KHR_pipeline_library"),
 #ifdef VK_EXT_shader_object
     IN(object, shaderObject, "VK_EXT_shader_object"),
 #endif

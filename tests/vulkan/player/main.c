@@ -37,7 +37,9 @@ static void record_work(const scene *s, const scene *second, VkCommandBuffer com
     bind_shaders(s, commands);
     bind_descriptors(s, commands);
     for (uint64_t left = number(json, "repeat", 1); left; left--) {
-        if (s->stages & VK_SHADER_STAGE_MESH_BIT_EXT)
+        if (s->stages & VK_SHADER_STAGE_RAYGEN_BIT_KHR)
+            trace_rays(s, commands, groups);
+        else if (s->stages & VK_SHADER_STAGE_MESH_BIT_EXT)
             PROC(s->g, vkCmdDrawMeshTasksEXT)(commands, groups[0], groups[1], groups[2]);
         else if (s->graphics && indirect)
             vkCmdDrawIndirect(commands, indirect, 0, 1, 0);
@@ -151,8 +153,10 @@ static void run_rounds(scene *s, const scene *second, json_t *result) {
 
 static void play(gpu *g, const json_t *json, bool addresses) {
     scene s = {g, json, .stages = stages_of(json)};
-    s.graphics = s.stages != VK_SHADER_STAGE_COMPUTE_BIT;
-    s.point = s.graphics ? VK_PIPELINE_BIND_POINT_GRAPHICS : VK_PIPELINE_BIND_POINT_COMPUTE;
+    s.point = s.stages == VK_SHADER_STAGE_COMPUTE_BIT     ? VK_PIPELINE_BIND_POINT_COMPUTE
+              : s.stages & VK_SHADER_STAGE_RAYGEN_BIT_KHR ? VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR
+                                                          : VK_PIPELINE_BIND_POINT_GRAPHICS;
+    s.graphics = s.point == VK_PIPELINE_BIND_POINT_GRAPHICS;
     create_buffers(&s, addresses);
     create_images(&s);
     create_descriptors(&s);
@@ -174,6 +178,7 @@ static void play(gpu *g, const json_t *json, bool addresses) {
     if (second.json)
         destroy_shaders(&second);
     destroy_shaders(&s);
+    destroy_ray_world(&s);
     destroy_targets(&s);
     destroy_descriptors(&s);
     destroy_images(&s);

@@ -69,6 +69,12 @@ typedef struct {
     VkPipeline pipeline, libraries[MOST];
     void *objects[MOST];
 
+    /* ray_world.c */
+    VkAccelerationStructureKHR structures[2];
+    VkBuffer ray_buffer;
+    VkDeviceMemory ray_memory;
+    VkStridedDeviceAddressRegionKHR regions[4];
+
     /* targets.c */
     picture targets[2];
 } scene;
@@ -136,6 +142,12 @@ void destroy_shaders(const scene *s);
 void create_objects(scene *s, const VkShaderModuleCreateInfo *code);
 void bind_objects(const scene *s, VkCommandBuffer commands);
 void destroy_objects(const scene *s);
+
+void create_ray_pipeline(scene *s, const VkPipelineShaderStageCreateInfo *stages);
+/* `groups` are those of the pipeline, each the kind of its first shader. */
+void create_ray_world(scene *s, const VkShaderStageFlagBits *groups, uint32_t count);
+void trace_rays(const scene *s, VkCommandBuffer commands, const uint32_t *grid);
+void destroy_ray_world(const scene *s);
 
 extern const VkFormat target_formats[2];
 VkRect2D target_area(const scene *s);

@@ -1,6 +1,6 @@
 /* shaders.c: pipelines and shader objects.
  *
- * "shaders": {"comp" or "vert", "tesc", "tese", "geom", "task", "mesh", "frag": SPIR-V file}
+ * "shaders": {a key of `kinds` below: SPIR-V file}
  * "delivery": module, inline, library, object, or binary for an object that is saved and loaded
  * "name": of the modules     "robust": for this pipeline     "depth", "blend": bool
  * "constant": the value of specialisation constant 0
@@ -20,7 +20,14 @@ static const struct {
              {"geom", VK_SHADER_STAGE_GEOMETRY_BIT},
              {"task", VK_SHADER_STAGE_TASK_BIT_EXT},
              {"mesh", VK_SHADER_STAGE_MESH_BIT_EXT},
-             {"frag", VK_SHADER_STAGE_FRAGMENT_BIT}};
+             {"frag", VK_SHADER_STAGE_FRAGMENT_BIT},
+             {"rgen", VK_SHADER_STAGE_RAYGEN_BIT_KHR},
+             {"rmiss", VK_SHADER_STAGE_MISS_BIT_KHR},
+             {"second.rmiss", VK_SHADER_STAGE_MISS_BIT_KHR},
+             {"rint", VK_SHADER_STAGE_INTERSECTION_BIT_KHR},
+             {"rahit", VK_SHADER_STAGE_ANY_HIT_BIT_KHR},
+             {"rchit", VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR},
+             {"rcall", VK_SHADER_STAGE_CALLABLE_BIT_KHR}};
 
 VkShaderStageFlags stages_of(const json_t *json) {
     VkShaderStageFlags stages = 0;
@@ -139,6 +146,8 @@ static void create_pipeline(scene *s, const VkShaderModuleCreateInfo *code) {
         s->layout};
     if (s->graphics)
         create_graphics(s, stages);
+    else if (s->point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR)
+        create_ray_pipeline(s, stages);
     else
         MUST(vkCreateComputePipelines(s->g->device, VK_NULL_HANDLE, 1, &info, NULL, &s->pipeline));
     for (uint32_t i = 0; i < s->stage_count; i++)
@@ -148,9 +157,10 @@ static void create_pipeline(scene *s, const VkShaderModuleCreateInfo *code) {
 double create_shaders(scene *s) {
     VkShaderModuleCreateInfo code[MOST];
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        if (s->stages & kinds[i].bit) {
+        const char *path = text(json_object_get(s->json, "shaders"), kinds[i].key);
+        if (path) {
             s->stage_bits[s->stage_count] = kinds[i].bit;
-            code[s->stage_count++] = load(text(json_object_get(s->json, "shaders"), kinds[i].key));
+            code[s->stage_count++] = load(path);
         }
     }
     uint32_t count = s->stage_count;
