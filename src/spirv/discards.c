@@ -50,16 +50,29 @@ static void add_use(uses *of, const fl_spv_needs *needs) {
             of->needs.items[of->needs.count++] = before.items[i];
 }
 
+/* The one truth value that a condition is, or that each of its components is; else 0. */
+static fl_id as_scalar(fl_spv_module *m, fl_id condition) {
+    const fl_spv_inst *def = fl_spv_def(m, condition);
+    if (def->op == SpvOpCompositeConstruct && def->count) {
+        condition = def->args[0];
+        for (uint32_t i = 1; i < def->count; i++)
+            if (def->args[i] != condition)
+                return 0;
+    }
+    return fl_spv_type_of(m, condition)->op == SpvOpTypeBool ? condition : 0;
+}
+
 /* What must hold for an operand to matter, given that of the result. */
 static fl_spv_needs needs_of(fl_spv_module *m, const fl_spv_inst *inst, uint32_t operand,
                              fl_spv_needs needs) {
     bool chooses =
         inst->op == SpvOpSelect || inst->op == SpvOpLogicalAnd || inst->op == SpvOpLogicalOr;
-    if (!chooses || !operand || fl_spv_type_of(m, inst->args[0])->op != SpvOpTypeBool)
+    fl_id condition = chooses && operand ? as_scalar(m, inst->args[0]) : 0;
+    if (!condition)
         return needs;
     needs.count -= needs.count == FL_COUNT(needs.items);
     needs.items[needs.count++] =
-        (fl_spv_need){inst->args[0], inst->op != SpvOpLogicalOr && operand == 1};
+        (fl_spv_need){condition, inst->op != SpvOpLogicalOr && operand == 1};
     return needs;
 }
 

@@ -88,6 +88,7 @@ class BothSides(HlslCase):
             "sum = i < 4 ? table[i] * 2 : 9;",
             "sum = i >= 4 ? 9 : table[table[i]];",
             "sum = i < 8 ? (i >= 4 ? table[i - 4] : table[i]) : 9;",
+            "sum = length(i < 4 ? float3(table[i], 1, 2) : float3(3, 4, 5));",
             "if (i < 4 && table[i] > 1) sum = 1;",
             "if (i >= 4 || table[i] > 1) sum = 1;",
             "for (uint k = 0; k < i % 8; k++) sum += k + i < 4 ? table[k + i] : 0;",
@@ -99,6 +100,8 @@ class BothSides(HlslCase):
         for statement, count in (
             ("sum = i < 6 ? table[i] : 9;", 2),
             ("sum = i < 4 ? 9 : table[i];", 60),
+            ("sum = length(i < 6 ? float3(table[i], 1, 2) : float3(3, 4, 5));", 2),
+            ("sum = length(bool2(i < 4, i < 99) ? (float2)table[i] : float2(3, 4));", 60),
             ("if (i < 6 && table[i] > 1) sum = 1;", 2),
             ("if (i >= 6 || table[i] > 1) sum = 1;", 2),
             ("if (table[i] > 1 && i < 4) sum = 1;", 60),
