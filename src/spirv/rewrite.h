@@ -86,7 +86,7 @@ typedef struct {
 
     uint32_t gaps[FL_SPV_GAP_COUNT]; /* accesses that are not sites */
     bool unwanted, has_checks;
-    bool has_push_row; /* the record must lead to a copy of the push constants */
+    bool has_push_row;  /* the record must lead to a copy of the push constants */
     uint32_t seat_word; /* of `words`, where the caller puts its seat; 0 if there is none */
     bool names_invocation, packs_invocation;
     uint32_t ranges_row; /* of the record; 0 if it follows no pointer */

@@ -44,7 +44,7 @@ function(small_layer name description)
 endfunction()
 file(GLOB injector_sources CONFIGURE_DEPENDS injector/*.c)
 small_layer(injector "Stands in for a GPU that goes wrong" ${injector_sources})
-small_layer(deferrer "Defers ray tracing pipelines" deferrer.c)
+small_layer(ray_driver "Makes deferred and vendor ray tracing pipelines" ray_driver.c)
 small_layer(stopwatch "Times each batch" ${PROJECT_SOURCE_DIR}/bench/vulkan/stopwatch.c)
 small_layer(switch "Takes faultline out of the way" ${PROJECT_SOURCE_DIR}/bench/vulkan/switch.c)
 

@@ -1,5 +1,6 @@
-/* deferrer.c: a layer that defers ray tracing pipelines until they are joined, which lavapipe does
- * not. DEFERRER=idle has a join return as if another thread finished, and refuse has it fail. */
+/* ray_driver.c: a layer that makes ray tracing pipelines in the ways that lavapipe does not:
+ * deferred until they are joined, and by VK_NV_ray_tracing. RAY_DRIVER=idle has a join return as if
+ * another thread finished, and refuse has it fail. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ static struct {
 } job;
 
 static bool plays(const char *act) {
-    const char *asked = getenv("DEFERRER");
+    const char *asked = getenv("RAY_DRIVER");
     return asked && !strcmp(asked, act);
 }
 
@@ -30,6 +31,31 @@ static VkResult CreateRayTracingPipelinesKHR(VkDevice handle, VkDeferredOperatio
     job.out = out;
     job.result = VK_NOT_READY;
     return VK_OPERATION_DEFERRED_KHR;
+}
+
+static VkResult CreateRayTracingPipelinesNV(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                            const VkRayTracingPipelineCreateInfoNV *vendor,
+                                            const VkAllocationCallbacks *allocator,
+                                            VkPipeline *out) {
+    VkRayTracingShaderGroupCreateInfoKHR groups[16] = {0};
+    if (count != 1 || vendor->groupCount > sizeof groups / sizeof *groups)
+        abort();
+    for (uint32_t i = 0; i < vendor->groupCount; i++) {
+        memcpy(&groups[i], &vendor->pGroups[i], sizeof *vendor->pGroups);
+        groups[i].sType = VK_STRUCTURE_TYPE_RAY_TRACING_SHADER_GROUP_CREATE_INFO_KHR;
+    }
+    VkRayTracingPipelineCreateInfoKHR info = {
+        VK_STRUCTURE_TYPE_RAY_TRACING_PIPELINE_CREATE_INFO_KHR,
+        NULL,
+        0,
+        vendor->stageCount,
+        vendor->pStages,
+        vendor->groupCount,
+        groups,
+        vendor->maxRecursionDepth,
+        .layout = vendor->layout};
+    return NEXT(CreateRayTracingPipelinesKHR)(handle, VK_NULL_HANDLE, cache, 1, &info, allocator,
+                                              out);
 }
 
 static VkResult DeferredOperationJoinKHR(VkDevice handle, VkDeferredOperationKHR operation) {
@@ -64,6 +90,7 @@ PFN_vkVoidFunction instance_proc(VkInstance handle, const char *name) {
 
 PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
     static const hook hooks[] = {HOOK(CreateRayTracingPipelinesKHR, NULL),
+                                 HOOK(CreateRayTracingPipelinesNV, NULL),
                                  HOOK(DeferredOperationJoinKHR, NULL),
                                  HOOK(GetDeferredOperationResultKHR, NULL),
                                  HOOK(GetDeferredOperationMaxConcurrencyKHR, NULL),

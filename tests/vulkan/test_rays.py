@@ -18,7 +18,7 @@ PAYLOAD = "layout(location = 0) rayPayloadInEXT Load load;"
 # Of eight rays, the odd ones hit. Every stage adds its own digit, and BODY is a test's to replace.
 SHADERS = {
     "rgen": """
-        layout(shaderRecordEXT) buffer Record { uvec2 world; };
+        layout(shaderRecordEXT) buffer Record { uvec2 world; uint two[2]; };
         layout(location = 0) rayPayloadEXT Load load;
         layout(location = 1) callableDataEXT Load called;
         void main() {
@@ -100,13 +100,16 @@ class Rays(Case):
             with self.subTest(asked):
                 self.assert_each_overruns(self.defer({**scene, "deferred": asked}, act))
 
-    def defer(self, scene, act):
+    def on_the_layer(self, scene, act=""):
         layer = {
             "VK_ADD_LAYER_PATH": str(khronos.PLAYER.with_name("layers")),
-            "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_deferrer",
-            "DEFERRER": act,
+            "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_ray_driver",
+            "RAY_DRIVER": act,
         }
-        result = self.play(scene, env=layer, validate=False, options=["--no-validation"])
+        return self.play(scene, env=layer, validate=False, options=["--no-validation"])
+
+    def defer(self, scene, act):
+        result = self.on_the_layer(scene, act)
         self.assertIn("the pipeline was deferred", result.stderr)
         return result
 
@@ -115,6 +118,15 @@ class Rays(Case):
         self.assert_clean(result)
         self.assertEqual(result.buffers[0]["words"], SUMS)
         self.assertIn("the driver refused", result.report["unchecked"][0]["reason"])
+
+    def test_a_vendor_pipeline_runs_unchanged_and_is_listed(self):
+        result = self.on_the_layer(self.rays({}, vendor=True))
+        self.assert_clean(result)
+        self.assertEqual(result.buffers[0]["words"], SUMS)
+        self.assertEqual(
+            [entry["reason"] for entry in result.report["unchecked"]],
+            ["pipelines of VK_NV_ray_tracing are not checked"] * len(SHADERS),
+        )
 
     def test_guilty_in_a_set_that_the_first_library_lacks(self):
         declared = "layout(set = 2, binding = 2) buffer More { uint more[]; };"
@@ -158,6 +170,10 @@ class Rays(Case):
             with self.subTest(key):
                 result = self.play(self.rays({key: "load.parts[ID / 7 * 4] = 1; // bug"}))
                 self.assert_found(result, "oob-local", 1, name=f"shader.{key}")
+
+    def test_guilty_index_into_a_shader_record(self):
+        body = "load.parts[1] = two[ID / 7 * 2]; // bug"
+        self.assert_found(self.play(self.rays({"rgen": body})), "oob-local", 1, name="shader.rgen")
 
     @wild
     def test_guilty_descriptor_that_was_never_written(self):

@@ -86,9 +86,33 @@ hook_GetDeferredOperationMaxConcurrencyKHR(VkDevice handle, VkDeferredOperationK
     return threads;
 }
 
+static VKAPI_ATTR VkResult VKAPI_CALL
+hook_CreateRayTracingPipelinesNV(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                 const VkRayTracingPipelineCreateInfoNV *infos,
+                                 const VkAllocationCallbacks *allocator, VkPipeline *out) {
+    fl_vk_device *device = fl_vk_device_of(handle);
+    VkResult result =
+        device->next.CreateRayTracingPipelinesNV(handle, cache, count, infos, allocator, out);
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t n = 0; n < infos[i].stageCount; n++) {
+            const VkPipelineShaderStageCreateInfo *info = &infos[i].pStages[n];
+            fl_vk_stage stage = {.stage = info->stage,
+                                 .entry_point = info->pName,
+                                 .obstacle = "pipelines of VK_NV_ray_tracing are not checked"};
+            fl_vk_find_code(device, info, &stage);
+            fl_vk_rewrite(device, &stage, 1, false);
+            fl_vk_finish(&stage, 1, out[i]);
+        }
+    }
+    return result;
+}
+
 FL_VK_DESTROY_HOOK(DestroyDeferredOperationKHR, VkDeferredOperationKHR, DEFERRED_OPERATION_KHR)
 
-const fl_vk_hook fl_vk_ray_pipeline_hooks[] = {
-    FL_VK_HOOK(CreateRayTracingPipelinesKHR), FL_VK_HOOK(GetDeferredOperationResultKHR),
-    FL_VK_HOOK(DeferredOperationJoinKHR),     FL_VK_HOOK(GetDeferredOperationMaxConcurrencyKHR),
-    FL_VK_HOOK(DestroyDeferredOperationKHR),  {0}};
+const fl_vk_hook fl_vk_ray_pipeline_hooks[] = {FL_VK_HOOK(CreateRayTracingPipelinesKHR),
+                                               FL_VK_HOOK(GetDeferredOperationResultKHR),
+                                               FL_VK_HOOK(DeferredOperationJoinKHR),
+                                               FL_VK_HOOK(GetDeferredOperationMaxConcurrencyKHR),
+                                               FL_VK_HOOK(DestroyDeferredOperationKHR),
+                                               FL_VK_HOOK(CreateRayTracingPipelinesNV),
+                                               {0}};

@@ -162,7 +162,7 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
     fl_stage kind = fl_vk_stage_of(stage->stage);
     stage->hash = fl_hash_string(fl_hash(stage->stage, stage->code, stage->code ? stage->size : 0),
                                  stage->entry_point);
-    stage->result.failure = find_obstacle(device, stage, whole);
+    stage->result.failure = stage->obstacle ? stage->obstacle : find_obstacle(device, stage, whole);
     if (stage->result.failure)
         return;
     fl_spv_options options = {

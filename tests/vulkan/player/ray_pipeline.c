@@ -1,10 +1,12 @@
 /* ray_pipeline.c: a ray tracing pipeline, with one hit group and a group for each other shader.
  *
  * "delivery": library makes one of each group     "first_sets": how many the first library has
+ * "vendor": by VK_NV_ray_tracing
  * "deferred": join, result or concurrency, for the command that tells when the pipeline is ready */
 #include "player.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static VkResult complete(const scene *s, VkDeferredOperationKHR operation) {
     VkDevice device = s->g->device;
@@ -31,6 +33,28 @@ static VkPipeline create(const scene *s, const VkRayTracingPipelineCreateInfoKHR
     }
     MUST(result == VK_OPERATION_NOT_DEFERRED_KHR ? VK_SUCCESS : result);
     PROC(s->g, vkDestroyDeferredOperationKHR)(device, operation, NULL);
+    return pipeline;
+}
+
+static VkPipeline create_as_vendor(const scene *s, const VkRayTracingPipelineCreateInfoKHR *info) {
+    VkRayTracingShaderGroupCreateInfoNV groups[MOST];
+    for (uint32_t i = 0; i < info->groupCount; i++) {
+        memcpy(&groups[i], &info->pGroups[i], sizeof *groups); /* the KHR one only adds a member */
+        groups[i].sType = VK_STRUCTURE_TYPE_RAY_TRACING_SHADER_GROUP_CREATE_INFO_NV;
+    }
+    VkRayTracingPipelineCreateInfoNV vendor = {
+        VK_STRUCTURE_TYPE_RAY_TRACING_PIPELINE_CREATE_INFO_NV,
+        NULL,
+        0,
+        info->stageCount,
+        info->pStages,
+        info->groupCount,
+        groups,
+        1,
+        info->layout};
+    VkPipeline pipeline;
+    MUST(PROC(s->g, vkCreateRayTracingPipelinesNV)(s->g->device, VK_NULL_HANDLE, 1, &vendor, NULL,
+                                                   &pipeline));
     return pipeline;
 }
 
@@ -108,6 +132,6 @@ void create_ray_pipeline(scene *s, const VkPipelineShaderStageCreateInfo *stages
         info.groupCount = count;
         info.pGroups = groups;
     }
-    s->pipeline = create(s, &info);
+    s->pipeline = flag(s->json, "vendor") ? create_as_vendor(s, &info) : create(s, &info);
     create_ray_world(s, kinds, count);
 }
