@@ -134,8 +134,7 @@ static bool only_describes(fl_spv_module *m, const fl_spv_inst *inst) {
     if (fl_spv_is_extended(m, inst, "NonSemantic.DebugPrintf") ||
         fl_spv_is_extended(m, inst, "NonSemantic.DebugBreak"))
         return false;
-    return fl_spv_is_extended(m, inst, "NonSemantic.") ||
-           fl_spv_is_extended(m, inst, "OpenCL.DebugInfo");
+    return fl_spv_is_extended(m, inst, "NonSemantic.") || fl_spv_is_old_debug_info(m, inst);
 }
 
 static void read_places(reader *r, fl_spv_function *function) {

@@ -213,6 +213,11 @@ bool fl_spv_is_extended(fl_spv_module *m, const fl_spv_inst *inst, const char *p
            fl_has_prefix(fl_spv_string(m, fl_spv_def(m, inst->args[0]), 0), prefix);
 }
 
+bool fl_spv_is_old_debug_info(fl_spv_module *m, const fl_spv_inst *inst) {
+    return fl_spv_is_extended(m, inst, "DebugInfo") ||
+           fl_spv_is_extended(m, inst, "OpenCL.DebugInfo");
+}
+
 bool fl_spv_is_glsl(fl_spv_module *m, const fl_spv_inst *inst) {
     return fl_spv_is_extended(m, inst, "GLSL.std.450");
 }

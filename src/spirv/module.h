@@ -197,6 +197,8 @@ const char *fl_spv_name(fl_spv_module *m, fl_id id);
 bool fl_spv_has_capability(const fl_spv_module *m, uint32_t capability);
 /* Whether an instruction is an OpExtInst of a set whose name starts with `prefix`. */
 bool fl_spv_is_extended(fl_spv_module *m, const fl_spv_inst *inst, const char *prefix);
+/* Of the two sets that came before the non-semantic one. */
+bool fl_spv_is_old_debug_info(fl_spv_module *m, const fl_spv_inst *inst);
 bool fl_spv_is_glsl(fl_spv_module *m, const fl_spv_inst *inst);
 /* Of an instruction with an integer result: whether it is GLSL's min, max or clamp. */
 bool fl_spv_is_clamp(fl_spv_module *m, const fl_spv_inst *inst);

@@ -100,10 +100,10 @@ static fl_spv_inst *decode(fl_spv_module *m, const uint32_t *words, uint32_t cou
     return fl_spv_new_inst(m, op, type, result, words + head, count - head);
 }
 
-/* The literals in OpenCL.DebugInfo instructions would be taken for ids. */
+/* The literals in old debug information would be taken for ids. */
 static void check_operands(fl_spv_module *m, fl_spv_inst *inst, void *context) {
     (void)context;
-    if (fl_spv_is_extended(m, inst, "OpenCL.DebugInfo"))
+    if (fl_spv_is_old_debug_info(m, inst))
         return;
     FL_SPV_EACH_ID (id, inst) {
         const fl_spv_inst *def = fl_spv_def(m, *id);
