@@ -21,6 +21,7 @@ static const struct {
     REFUSE("VK_KHR_device_address_commands", UNSEEN_WORK),
     REFUSE("VK_KHR_pipeline_binary", "which would carry checked shaders into later runs"),
     REFUSE("VK_EXT_descriptor_heap", "which replaces the push constants that checks use"),
+    REFUSE("VK_NV_push_constant_bank", "which can move the push constants that checks use"),
     REFUSE("VK_VALVE_descriptor_set_host_mapping",
            "which writes descriptors without the layer seeing it"),
     REFUSE("VK_NV_per_stage_descriptor_set", "which gives one binding several descriptors"),
