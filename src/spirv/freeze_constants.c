@@ -14,6 +14,8 @@ static bool evaluate(fl_spv_module *m, const fl_spv_inst *inst, uint32_t *value)
                operands[1] < whole->count &&
                fl_spv_plain_constant(m, whole->args[operands[1]], value);
     }
+    if (!fl_spv_def(m, operands[0])->type)
+        return false; /* the length of a cooperative matrix has a type as its operand */
     if (op == SpvOpSelect)
         return fl_spv_plain_constant(m, operands[0], &x) &&
                fl_spv_plain_constant(m, operands[x ? 1 : 2], value);

@@ -33,6 +33,8 @@ def operand_letters(instruction: dict[str, Any], kinds: dict[str, Any]) -> tuple
 
 def traits(instruction: dict[str, Any]) -> list[str]:
     name, group = instruction["opname"], instruction.get("class")
+    if "AttachmentRead" in name:  # of the class Image, but it reads the framebuffer
+        group = None
     kinds = [operand["kind"] for operand in instruction.get("operands", [])]
     together = re.search("Cooperative|ImplicitLod|QueryLod|Footprint|QCOM", name)
     computes = (group in ARITHMETIC and not together) or name in ("OpUndef", "OpNop")

@@ -172,7 +172,7 @@ bool fl_spv_may_end_invocation(const fl_spv_inst *inst) {
     return inst->op == SpvOpKill || inst->op == SpvOpTerminateInvocation ||
            inst->op == SpvOpDemoteToHelperInvocation || inst->op == SpvOpEmitMeshTasksEXT ||
            inst->op == SpvOpIgnoreIntersectionKHR || inst->op == SpvOpTerminateRayKHR ||
-           inst->op == SpvOpReportIntersectionKHR;
+           inst->op == SpvOpReportIntersectionKHR || (uint32_t)inst->op == FL_SPV_OP_ABORT;
 }
 
 static const fl_spv_inst *find_note(fl_spv_module *m, fl_id id, SpvOp op, uint32_t at,

@@ -29,6 +29,8 @@ enum {
     FL_SPV_SOLO = 64,      /* it does not care which other invocations run it too */
 };
 
+enum { FL_SPV_OP_ABORT = 5121 }; /* which the oldest headers lack */
+
 /* A value is thrown away unless each of these conditions has that truth. */
 typedef struct {
     fl_id condition;

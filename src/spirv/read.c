@@ -38,7 +38,7 @@ static fl_spv_block *section_of(fl_spv_module *m, const fl_spv_inst *inst) {
 }
 
 static bool ends_block(const fl_spv_inst *inst) {
-    switch (inst->op) {
+    switch ((uint32_t)inst->op) {
     case SpvOpBranch:
     case SpvOpBranchConditional:
     case SpvOpSwitch:
@@ -50,6 +50,7 @@ static bool ends_block(const fl_spv_inst *inst) {
     case SpvOpEmitMeshTasksEXT:
     case SpvOpIgnoreIntersectionKHR:
     case SpvOpTerminateRayKHR:
+    case FL_SPV_OP_ABORT:
         return true;
     default:
         return false;

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import struct
+import unittest
 
 import khronos
 from harness import BUILD, ROOT, Case, main, run
@@ -67,6 +68,31 @@ class Rewriter(Case):
                         self.assertEqual(facts["failure"], "")
                     if facts["sites"] and not khronos.invalid(module):
                         self.assertEqual(khronos.invalid(out), "")
+
+    @unittest.skipUnless(khronos.CONDA.exists(), "the system's SPIR-V tools may be too old")
+    def test_newer_instructions_leave_a_shader_checked(self):
+        for name, extension, statement in (
+            ("own.comp", "GL_EXT_abort", 'if (v[0] > 9) abortEXT("bad"); v[v[0]] = 1;'),
+            ("own.frag", "GL_EXT_shader_tile_image", "v[stencilAttachmentReadEXT()] = 1;"),
+            (
+                "own.comp",
+                "GL_NV_cooperative_matrix",
+                "fcoopmatNV<32, gl_ScopeSubgroup, 16, 8> tile;"
+                "uint parts[tile.length()]; parts[0] = 1; v[v[0]] = parts[0];",
+            ),
+        ):
+            with self.subTest(extension):
+                source = self.scratch / name
+                source.write_text(
+                    f"#version 460\n#extension {extension} : require\n"
+                    "#extension GL_KHR_memory_scope_semantics : require\n"
+                    f"layout(binding = 0) buffer B {{ uint v[]; }}; void main() {{ {statement} }}"
+                )
+                facts, out = self.rewrite(self.build(source, "--target-env", "vulkan1.3"))
+                self.assertEqual(facts["failure"], "")
+                self.assertGreater(facts["in_buffers"], 0)
+                self.assertEqual(sum(facts["gaps"].values()), 0)
+                self.assertEqual(khronos.invalid(out), "")
 
     def test_the_emitted_code(self):
         golden = INPUTS / "pointer_parameter.golden.txt"
