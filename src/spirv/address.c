@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "spirv/channel.h"
+
 SpvStorageClass fl_spv_storage_of(fl_spv_module *m, fl_id value) {
     enum { TYPE_UNTYPED_POINTER = 4417 }; /* newer than the oldest headers that we build with */
     fl_id id = fl_spv_def(m, value)->type;
@@ -260,5 +262,8 @@ fl_id fl_spv_emit_fits(fl_spv_builder *b, const fl_spv_address *address, fl_id s
         fl_id steps = fl_spv_math_n(b, SpvOpUDiv, room, term->stride);
         fl_spv_require(b, &ok, SpvOpULessThanEqual, term->index, steps);
     }
-    return ok;
+    if (!address->terms.count || !b->m->far_offsets)
+        return ok;
+    return fl_spv_math(b, SpvOpLogicalOr, ok,
+                       fl_spv_math_n(b, SpvOpIEqual, size, FL_CHANNEL_ANY_SIZE));
 }

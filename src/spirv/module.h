@@ -118,6 +118,7 @@ typedef struct {
     fl_spv_result *result;
     uint32_t version, generator;
     FL_ARRAY(fl_spv_id *) ids;
+    bool far_offsets; /* by the options, or by its own 64-bit indexing */
     fl_spv_block capabilities, extensions, imports, memory_model, entry_points, modes, strings,
         globals;
     fl_spv_function *functions, *last_function; /* after pruning, callees come before callers */

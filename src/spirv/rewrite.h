@@ -104,6 +104,7 @@ typedef struct {
     uint32_t spare_cells;     /* of 8 bytes, right below them, that those ranges leave free */
     uint32_t layout_sets;     /* for ray tracing, a bit for each set that has a table */
     bool robust_storage, robust_uniform, robust_images;
+    bool far_offsets;       /* 4 GiB or more may be legal where the size is FL_CHANNEL_ANY_SIZE */
     bool end_loops;         /* that time out */
     uint32_t shared_limit;  /* the bytes of shared memory that a group may have */
     bool short_grids;       /* no dispatch has over FL_CHANNEL_SHORT_GRID groups in y or z */

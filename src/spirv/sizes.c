@@ -59,7 +59,9 @@ static void declare_table(fl_spv_module *m, fl_spv_bound *bound, uint32_t set) {
 }
 
 void fl_spv_declare_sizes(fl_spv_module *m) {
+    enum { WIDE_INDICES = 5426 }; /* Shader64BitIndexingEXT, which the oldest headers lack */
     fl_spv_result *result = m->result;
+    m->far_offsets = m->options->far_offsets || fl_spv_has_capability(m, WIDE_INDICES);
     for (uint32_t sets = m->options->layout_sets; sets; sets &= sets - 1)
         add_set(m, (uint32_t)__builtin_ctz(sets));
     for (uint32_t i = 0; i < result->bindings.count; i++) {

@@ -24,6 +24,7 @@ static inline fl_spv_options options_for(const uint32_t *words, size_t count, bo
                               .channel_is_shared = unusual,
                               .spare_cells = unusual ? 0 : 1,
                               .end_loops = unusual,
+                              .far_offsets = unusual,
                               .shared_limit = 1 << 15,
                               .short_grids = !unusual,
                               .eager_loads = unusual,

@@ -2,7 +2,7 @@
 
 import khronos
 from harness import main, run
-from scenes import FILL, TRIANGLE, Case, bound
+from scenes import FILL, TRIANGLE, Case, bound, wild
 
 
 def reasons(result):
@@ -118,6 +118,31 @@ class Correct(Case):
             void main() { result = 1 + absent[gl_NumWorkGroups.x] + missing[gl_NumWorkGroups.x].x; }"""
         bindings = [bound(0), {"ranges": [{}]}, {"uniform": True, "ranges": [{}]}]
         self.assert_unchanged(self.scene(shader, [4], bindings), features=["nullDescriptor"])
+
+    def test_any_index_into_a_null_descriptor(self):
+        shader = """
+            layout(binding = 0) buffer Results { int result; };
+            layout(binding = 1) buffer Absent { int absent[]; };
+            void main() { result = 1 + absent[result - 1]; }"""
+        scene = self.scene(shader, [4], [bound(0), {"ranges": [{}]}])
+        self.assert_unchanged(scene, features=["nullDescriptor"])
+
+    @wild
+    def test_indices_past_4_gib_in_a_range_that_large(self):
+        """lavapipe has no such buffers. It takes the range on trust, and its offsets wrap."""
+        shader = """
+            layout(binding = 0) buffer Results { uint results[]; };
+            layout(binding = 1) buffer Huge { uint huge[]; };
+            void main() {
+                uint far = results[0] + (1 << 30);
+                results[0] = huge[far + 3];
+                results[far] = 1; // bug
+            }"""
+        bindings = [bound(0), {"ranges": [{"buffer": 1, "range": 5 << 30}]}]
+        scene = self.scene(shader, [4, {"size": 16, "step": 1}], bindings, wide=True)
+        result = self.play(scene, validate=False, options=["--no-validation"])
+        self.assertEqual(result.buffers[0]["words"], [3])
+        self.assert_overrun(result, 4, 4 << 30, 1)
 
     def test_what_is_not_checked_is_listed(self):
         shader = """

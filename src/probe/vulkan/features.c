@@ -97,6 +97,7 @@ const char *fl_vk_enable_checks(fl_arena *arena, const fl_vk_instance *instance,
     device->robust_images = (robustness && robustness->robustImageAccess2) ||
                             (images && images->robustImageAccess) ||
                             (newer && newer->robustImageAccess);
+    device->null_descriptors = robustness && robustness->nullDescriptor;
     device->robust = core->robustBufferAccess;
     device->vertex_stores = core->vertexPipelineStoresAndAtomics |=
         offered.features.vertexPipelineStoresAndAtomics;

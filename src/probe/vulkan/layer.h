@@ -65,7 +65,7 @@ typedef struct fl_vk_device {
     bool is_cpu, batch_reports;
     uint32_t shared_limit;
     bool short_grids; /* as in fl_spv_options */
-    bool robust, robust_images, vertex_stores, fragment_stores;
+    bool robust, robust_images, null_descriptors, vertex_stores, fragment_stores;
     /* Every layout gets this one range. Its last bytes hold the address of a command's record. */
     VkPushConstantRange push_range;
     uint32_t channel_offset;

@@ -1,6 +1,9 @@
 #include "probe/vulkan/pipeline_call.h"
 
 #include "probe/vulkan/chain.h"
+#include "probe/vulkan/pipeline_info.h"
+
+enum { WIDE_INDICES_BIT = 43 }; /* of a pipeline's flags; the oldest headers lack it */
 
 static bool is_robust(const fl_vk_device *device, VkPipelineRobustnessBufferBehaviorEXT behaviour) {
     if (behaviour == VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DEVICE_DEFAULT_EXT)
@@ -30,6 +33,7 @@ static fl_vk_stage read_stage(fl_vk_device *device, const fl_vk_new_pipeline *p,
         .robust_storage = is_robust(device, robustness->storageBuffers),
         .robust_uniform = is_robust(device, robustness->uniformBuffers),
         .robust_images = has_robust_images(device, robustness->images),
+        .wide_indices = fl_vk_pipeline_flags(p->chain, 0) >> WIDE_INDICES_BIT & 1,
         .constants = info->pSpecializationInfo,
         .allow_early_tests = p->allow_early_tests,
     };

@@ -56,6 +56,7 @@ typedef struct {
 } request;
 
 static void rewrite(fl_vk_device *device, const VkShaderCreateInfoEXT *info, request *r) {
+    enum { WIDE_INDICES = 0x8000 }; /* which the oldest headers lack */
     VkPipelineLayoutCreateInfo layout = {.setLayoutCount = info->setLayoutCount,
                                          .pSetLayouts = info->pSetLayouts,
                                          .pushConstantRangeCount = info->pushConstantRangeCount,
@@ -67,6 +68,7 @@ static void rewrite(fl_vk_device *device, const VkShaderCreateInfoEXT *info, req
                              info->pName,
                              .layout = &r->layout,
                              .constants = info->pSpecializationInfo,
+                             .wide_indices = info->flags & WIDE_INDICES,
                              .robust_images = device->robust_images,
                              .robust_storage = device->robust,
                              .robust_uniform = device->robust};

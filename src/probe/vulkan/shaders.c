@@ -176,6 +176,7 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
                            ? (device->channel_offset - stage->layout->push_end) / sizeof(uint64_t)
                            : 0,
         .layout_sets = traces_rays(kind) ? tracked_sets(stage->layout) : 0,
+        .far_offsets = stage->wide_indices || device->null_descriptors,
         .robust_storage = stage->robust_storage,
         .robust_uniform = stage->robust_uniform,
         .allow_early_tests = stage->allow_early_tests,

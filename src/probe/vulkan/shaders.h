@@ -46,6 +46,7 @@ typedef struct {
     const fl_vk_layout *layout;
     const VkSpecializationInfo *constants;
     bool robust_storage, robust_uniform, robust_images, allow_early_tests;
+    bool wide_indices;    /* it was made with the flag for 64-bit indexing */
     const char *obstacle; /* why it must stay as it is, if the caller knows */
 
     /* Set by fl_vk_rewrite. `result.words` is what to compile, or NULL for the original. */

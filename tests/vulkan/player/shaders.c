@@ -3,6 +3,7 @@
  * "shaders": {a key of `kinds` below: SPIR-V file}
  * "delivery": module, inline, library, object, or binary for an object that is saved and loaded
  * "name": of the modules     "robust": for this pipeline     "depth", "blend": bool
+ * "wide": a compute pipeline has 64-bit indexing
  * "constant": the value of specialisation constant 0
  * "feedback": whether there is a feedback loop is dynamic state */
 #include "player.h"
@@ -144,6 +145,12 @@ static void create_pipeline(scene *s, const VkShaderModuleCreateInfo *code) {
         json_object_get(s->json, "robust") ? &robustness : NULL,
         s->descriptor_buffer ? VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT : 0, stages[0],
         s->layout};
+    struct { /* VkPipelineCreateFlags2CreateInfo, with the bit for 64-bit indexing */
+        VkBaseInStructure base;
+        uint64_t flags;
+    } wide = {{(VkStructureType)1000470005, info.pNext}, info.flags | 1ULL << 43};
+    if (flag(s->json, "wide"))
+        info.pNext = &wide;
     if (s->graphics)
         create_graphics(s, stages);
     else if (s->point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR)
