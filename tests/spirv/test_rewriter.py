@@ -94,6 +94,13 @@ class Rewriter(Case):
                 self.assertEqual(sum(facts["gaps"].values()), 0)
                 self.assertEqual(khronos.invalid(out), "")
 
+    @unittest.skipUnless(khronos.CONDA.exists(), "the system's SPIR-V tools may be too old")
+    def test_only_64_bit_indexing_asks_whether_a_size_is_unknown(self):
+        for pragma in "", "\n#pragma shader_64bit_indexing\n":
+            text = self.listing(self.shader(f"v[v[0]] = 1; {pragma}"))
+            asks = re.search(r"OpIEqual %bool \S+ %uint_4294967295\n.* OpLogicalOr", text)
+            self.assertEqual(bool(asks), bool(pragma))
+
     def test_the_emitted_code(self):
         golden = INPUTS / "pointer_parameter.golden.txt"
         text = self.listing(INPUTS / "pointer_parameter.spvasm", "--raw-id")

@@ -140,9 +140,16 @@ class Correct(Case):
             }"""
         bindings = [bound(0), {"ranges": [{"buffer": 1, "range": 5 << 30}]}]
         scene = self.scene(shader, [4, {"size": 16, "step": 1}], bindings, wide=True)
-        result = self.play(scene, validate=False, options=["--no-validation"])
-        self.assertEqual(result.buffers[0]["words"], [3])
-        self.assert_overrun(result, 4, 4 << 30, 1)
+        for delivery, features in ("module", []), ("object", ["shaderObject"]):
+            with self.subTest(delivery):
+                result = self.play(
+                    {**scene, "delivery": delivery},
+                    features=features,
+                    validate=False,
+                    options=["--no-validation"],
+                )
+                self.assertEqual(result.buffers[0]["words"], [3])
+                self.assert_overrun(result, 4, 4 << 30, 1)
 
     def test_what_is_not_checked_is_listed(self):
         shader = """

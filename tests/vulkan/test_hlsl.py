@@ -101,10 +101,11 @@ class BothSides(HlslCase):
             ("sum = i < 6 ? table[i] : 9;", 2),
             ("sum = i < 4 ? 9 : table[i];", 60),
             ("sum = length(i < 6 ? float3(table[i], 1, 2) : float3(3, 4, 5));", 2),
-            ("sum = length(bool2(i < 4, i < 99) ? (float2)table[i] : float2(3, 4));", 60),
+            ("bool2 c = bool2(i < 4, i < 99); sum = length(c ? (float2)table[i] : 3);", 60),
             ("if (i < 6 && table[i] > 1) sum = 1;", 2),
             ("if (i >= 6 || table[i] > 1) sum = 1;", 2),
             ("if (table[i] > 1 && i < 4) sum = 1;", 60),
+            ("bool c = i < 4, d = i < 6; uint x = table[i]; sum = (d ? x : 8) + (c ? x : 9);", 60),
             ("uint x; sum = (i < 4 ? x = table[i] : 9) + x;", 60),
         ):
             with self.subTest(statement):

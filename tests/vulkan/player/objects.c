@@ -22,7 +22,7 @@ void create_objects(scene *s, const VkShaderModuleCreateInfo *code) {
     for (uint32_t i = 0; i < s->stage_count; i++) {
         VkShaderCreateInfoEXT info = {VK_STRUCTURE_TYPE_SHADER_CREATE_INFO_EXT,
                                       NULL,
-                                      0,
+                                      flag(s->json, "wide") ? 0x8000 : 0,
                                       s->stage_bits[i],
                                       i + 1 < s->stage_count ? s->stage_bits[i + 1] : 0,
                                       VK_SHADER_CODE_TYPE_SPIRV_EXT,

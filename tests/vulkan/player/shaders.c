@@ -3,7 +3,7 @@
  * "shaders": {a key of `kinds` below: SPIR-V file}
  * "delivery": module, inline, library, object, or binary for an object that is saved and loaded
  * "name": of the modules     "robust": for this pipeline     "depth", "blend": bool
- * "wide": a compute pipeline has 64-bit indexing
+ * "wide": a compute pipeline or shader object has 64-bit indexing
  * "constant": the value of specialisation constant 0
  * "feedback": whether there is a feedback loop is dynamic state */
 #include "player.h"
