@@ -160,7 +160,7 @@ static void add_command(json_t *finding, const sample *s) {
         fl_set(command, "grid", fl_tuple(a->grid, 3));
     fl_tuple_text grid = fl_describe_tuple(json_object_get(command, "grid"));
     fl_set(finding, "command", command);
-    bool draw = a->stage > FL_STAGE_COMPUTE && a->stage < FL_STAGE_RAY_GENERATION;
+    bool draw = fl_stage_draws(a->stage);
     fl_finding_note(finding, "command",
                     fl_textf("%s%s, %s #%u%s%s%s", name, grid.text, draw ? "draw" : "dispatch",
                              a->command_index, FL_QUOTED(" of ", batch)),

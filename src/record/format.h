@@ -7,6 +7,7 @@
 #define FL_RECORD_FORMAT_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FL_RECORDING_MAGIC "FLTLINE"
@@ -175,6 +176,13 @@ typedef enum {
     FL_STAGE_CALLABLE,
     FL_STAGE_COUNT,
 } fl_stage;
+
+static inline bool fl_stage_traces_rays(fl_stage stage) {
+    return stage >= FL_STAGE_RAY_GENERATION;
+}
+static inline bool fl_stage_draws(fl_stage stage) {
+    return stage > FL_STAGE_COMPUTE && !fl_stage_traces_rays(stage);
+}
 
 enum {
     FL_KNOWN_OFFSET = 1,

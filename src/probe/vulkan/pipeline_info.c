@@ -24,9 +24,13 @@ part_of(const VkGraphicsPipelineCreateInfo *info) {
                             VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
 }
 
+bool fl_vk_stands_alone(const void *chain, VkPipelineCreateFlags flags, uint32_t links) {
+    return !links && !(fl_vk_pipeline_flags(chain, flags) & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
+}
+
 bool fl_vk_is_whole(const VkGraphicsPipelineCreateInfo *info) {
-    return !part_of(info) && !fl_vk_libraries_in(info->pNext).libraryCount &&
-           !(fl_vk_pipeline_flags(info->pNext, info->flags) & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
+    return !part_of(info) && fl_vk_stands_alone(info->pNext, info->flags,
+                                                fl_vk_libraries_in(info->pNext).libraryCount);
 }
 
 uint32_t fl_vk_stage_count(const VkGraphicsPipelineCreateInfo *info) {

@@ -6,6 +6,8 @@
 
 uint64_t fl_vk_pipeline_flags(const void *chain, VkPipelineCreateFlags flags);
 /* Whether it is no library, and links none. */
+bool fl_vk_stands_alone(const void *chain, VkPipelineCreateFlags flags, uint32_t links);
+/* The same, and that it has all the parts of a graphics pipeline. */
 bool fl_vk_is_whole(const VkGraphicsPipelineCreateInfo *info);
 /* 0 for a library of a part without shaders, whose stages are ignored and may be anything. */
 uint32_t fl_vk_stage_count(const VkGraphicsPipelineCreateInfo *info);

@@ -16,8 +16,7 @@ static fl_vk_new_pipeline read_rays(const void *from) {
     fl_vk_new_pipeline p = {info->pNext, info->layout, info->pStages, info->stageCount};
     if (info->pLibraryInfo)
         p.links = *info->pLibraryInfo;
-    p.whole = !p.links.libraryCount && !(fl_vk_pipeline_flags(info->pNext, info->flags) &
-                                         VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
+    p.whole = fl_vk_stands_alone(info->pNext, info->flags, p.links.libraryCount);
     return p;
 }
 

@@ -45,14 +45,6 @@ fl_stage fl_vk_stage_of(VkShaderStageFlagBits stage) {
     return FL_STAGE_KERNEL;
 }
 
-static bool traces_rays(fl_stage kind) {
-    return kind >= FL_STAGE_RAY_GENERATION;
-}
-
-static bool draws(fl_stage kind) {
-    return kind != FL_STAGE_COMPUTE && !traces_rays(kind);
-}
-
 /* A library's layout may lack the last sets of another's, and its rows then end sooner. */
 void fl_vk_add_to_program(fl_vk_program *program, const fl_vk_shader *shader) {
     const fl_vk_shader **bound = shader ? &program->stages[fl_vk_bound_as(shader->stage)] : NULL;
@@ -150,7 +142,7 @@ static const char *find_obstacle(const fl_vk_device *device, const fl_vk_stage *
         return "vendor shader stages are not checked";
     if (!stage->code)
         return "the program gave the driver no SPIR-V for it";
-    if (draws(kind) &&
+    if (fl_stage_draws(kind) &&
         !(kind == FL_STAGE_FRAGMENT ? device->fragment_stores : device->vertex_stores))
         return "the device cannot write memory from this stage, so it could not report";
     if (kind != FL_STAGE_COMPUTE && !whole && shares_channel(device, stage))
@@ -169,13 +161,13 @@ static void rewrite_stage(const fl_vk_device *device, fl_vk_stage *stage, bool w
         .entry_point = stage->entry_point,
         .model = stage_table[kind].model,
         .column = stage_table[kind].column,
-        .columns = draws(kind) ? FL_CHANNEL_GRAPHICS_COLUMNS : 1,
+        .columns = fl_stage_draws(kind) ? FL_CHANNEL_GRAPHICS_COLUMNS : 1,
         .channel_offset = device->channel_offset,
         .channel_is_shared = shares_channel(device, stage),
         .spare_cells = kind == FL_STAGE_COMPUTE && !shares_channel(device, stage)
                            ? (device->channel_offset - stage->layout->push_end) / sizeof(uint64_t)
                            : 0,
-        .layout_sets = traces_rays(kind) ? tracked_sets(stage->layout) : 0,
+        .layout_sets = fl_stage_traces_rays(kind) ? tracked_sets(stage->layout) : 0,
         .far_offsets = stage->wide_indices || device->null_descriptors,
         .robust_storage = stage->robust_storage,
         .robust_uniform = stage->robust_uniform,
@@ -238,7 +230,7 @@ static const fl_vk_shader *add_shader(fl_vk_device *device, fl_vk_stage *stage, 
     shader->info.words = NULL;
     memset(slots.host, 0, size);
     *(fl_channel_slots *)slots.host = (fl_channel_slots){fl_vk_log_address(device), shader->number};
-    if ((traces_rays(kind) && !take_seat(device, shader, code_hash)) ||
+    if ((fl_stage_traces_rays(kind) && !take_seat(device, shader, code_hash)) ||
         !fl_map_put(&all->by_number, shader->number, shader))
         return NULL;
     result->arena = (fl_arena){0};
