@@ -2,7 +2,7 @@
 
 import test_loops
 from harness import main
-from scenes import TRIANGLE, Case, bound, newer_lavapipe, swiftshader, system_driver
+from scenes import TRIANGLE, Case, bound, newer_lavapipe, swiftshader, system_driver, wild
 
 TAPS = 12
 BUFFERS = """
@@ -56,6 +56,7 @@ class ManySites(Case):
         result = self.play(scene, features=["fragmentStoresAndAtomics"])
         self.assertEqual(self.found(result, "shader.frag"), {11: (64, 64)})
 
+    @wild
     @newer_lavapipe
     def test_what_made_a_loop_run_on_is_reported_before_it_ends(self):
         if self.driver:
