@@ -38,7 +38,7 @@ def environment(scratch: Path, batches: int, gpu_time: bool) -> dict[str, str]:
         "XDG_CONFIG_DIRS": str(scratch),
         "SWITCH_FILE": str(scratch / "turns"),
         "SWITCH_BATCHES": str(batches),
-        **(stopwatch(scratch / "laps", {}) if gpu_time else {}),
+        **(stopwatch(scratch / "laps", {"STOPWATCH_TRANSFERS": "1"}) if gpu_time else {}),
     }
 
 

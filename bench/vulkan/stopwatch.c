@@ -1,8 +1,10 @@
 /* stopwatch.c: a layer that times each batch on the GPU, for programs that do not time themselves.
  *
  * It stands below faultline, so the times include all that faultline adds. Each batch gives a line
- * in $STOPWATCH_FILE: when it was submitted and how long it ran, in nanoseconds. Queues that only
- * transfer are left out: they cannot reset a query.
+ * in $STOPWATCH_FILE: when it was submitted and how long it ran, in nanoseconds.
+ *
+ * A queue that only transfers cannot reset a query, so it is left out. With $STOPWATCH_TRANSFERS it
+ * is timed too, and the host resets the queries. That is for a program that enables hostQueryReset.
  *
  * The time ends after the batch has signalled its semaphores. That drains the pipeline, so a drain
  * just before it would otherwise seem to cost what it only brings forward.
@@ -39,6 +41,7 @@ static watch watches[MOST_QUEUES];
 static VkQueueFamilyProperties families[MOST_FAMILIES];
 static VkPhysicalDeviceProperties properties;
 static FILE *out;
+static bool with_transfers;
 static struct {
     VkQueryPool queries; /* two for each */
     uint32_t recorded, submitted;
@@ -47,6 +50,7 @@ static struct {
     PFN_vkGetPhysicalDeviceProperties GetPhysicalDeviceProperties;
     PFN_vkGetPhysicalDeviceQueueFamilyProperties GetPhysicalDeviceQueueFamilyProperties;
     PFN_vkGetQueryPoolResults GetQueryPoolResults;
+    PFN_vkResetQueryPool ResetQueryPool;
     PFN_vkQueueSubmit QueueSubmit;
     PFN_vkQueueSubmit2 QueueSubmit2;
 } next;
@@ -77,7 +81,7 @@ static VkQueryPool make_pairs(uint32_t count) {
 }
 
 static void stamp(VkCommandBuffer commands, VkQueryPool queries, uint32_t pair, bool end) {
-    if (!end)
+    if (!end && !with_transfers)
         NEXT(CmdResetQueryPool)(commands, queries, 2 * pair, 2);
     NEXT(CmdWriteTimestamp)(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries,
                             2 * pair + end);
@@ -136,6 +140,8 @@ static const VkCommandBuffer *begin_lap(VkQueue queue) {
     }
     if (w->begun - w->read == LAPS)
         read_lap(w);
+    if (with_transfers)
+        next.ResetQueryPool(device, w->queries, 2 * (w->begun % LAPS), 2);
     w->submitted_ns[w->begun % LAPS] = now_ns();
     w->dispatches[w->begun % LAPS].first = dispatches.submitted;
     w->dispatches[w->begun % LAPS].end = dispatches.submitted = dispatches.recorded;
@@ -193,8 +199,10 @@ SUBMIT_HOOK(QueueSubmit2, VkSubmitInfo2, submit2)
 
 static void add_watch(VkQueue queue, uint32_t family) {
     watch *w = watch_of(queue);
+    VkQueueFlags timed =
+        VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | (with_transfers ? VK_QUEUE_TRANSFER_BIT : 0);
     if (w + 1 < watches + MOST_QUEUES && families[family].timestampValidBits &&
-        (families[family].queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT))) {
+        (families[family].queueFlags & timed)) {
         w->queue = queue;
         w->family = family;
     }
@@ -239,9 +247,11 @@ VkResult make_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
     next.GetPhysicalDeviceProperties(physical, &properties);
     next.GetPhysicalDeviceQueueFamilyProperties(physical, &(uint32_t){MOST_FAMILIES}, families);
     next.GetQueryPoolResults = NEXT(GetQueryPoolResults);
+    next.ResetQueryPool = NEXT(ResetQueryPool);
     next.QueueSubmit = NEXT(QueueSubmit);
     next.QueueSubmit2 = NEXT(QueueSubmit2) ? NEXT(QueueSubmit2) : NEXT(QueueSubmit2KHR);
-    if (getenv("STOPWATCH_DISPATCHES"))
+    with_transfers = getenv("STOPWATCH_TRANSFERS");
+    if (!with_transfers && getenv("STOPWATCH_DISPATCHES"))
         dispatches.queries = make_pairs(MOST_DISPATCHES);
     atexit(read_all);
     return result;
