@@ -1,5 +1,7 @@
 """Correct but awkward programs are left alone, and what is not checked is listed."""
 
+import unittest
+
 import khronos
 from harness import main, run
 from scenes import FILL, TRIANGLE, Case, bound, wild
@@ -110,8 +112,9 @@ class Correct(Case):
         )
         self.assert_overrun(result, 128, 128, 32)
 
+    @unittest.skipIf(khronos.ON_GPU, "an open fault: it hangs on NVIDIA's driver")
     def test_a_forked_child_that_calls_exit(self):
-        for self.driver in (None,) if khronos.ON_GPU else (None, "system"):
+        for self.driver in None, "system":
             with self.subTest(self.driver):
                 result = self.play(self.scene(FILL, [256], fork=True), validate=False)
                 self.assert_clean(result)
