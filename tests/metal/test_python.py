@@ -1,6 +1,6 @@
 """A Python program's own lines lead each stack."""
 
-import sys
+import venv
 
 from harness import HOSTED, main
 from mac import CASES, KERNELS, MacCase, only_stand_in
@@ -9,7 +9,10 @@ from mac import CASES, KERNELS, MacCase, only_stand_in
 class Hosted(MacCase):
     def assert_all_scripted(self, mode, case, count):
         library = CASES.with_name("libhosted_cases.so")
-        result = self.faultline(mode, sys.executable, HOSTED, library, KERNELS, case, timeout=60)
+        # The probe may not enter an interpreter under /usr, so this is a copy.
+        venv.create(self.scratch / "copy", symlinks=False)
+        python = self.scratch / "copy" / "bin" / "python3"
+        result = self.faultline(mode, python, HOSTED, library, KERNELS, case, timeout=60)
         self.assertEqual(len(result.report["findings"]), count, result.stderr)
         for finding in result.report["findings"]:
             self.assert_scripted(finding["host_stack"])

@@ -63,7 +63,10 @@ class Case(harness.Case):
         path.write_text("#version 460\n" + textwrap.dedent(source).lstrip("\n") + "\n")
         flags = self.flags if flags is None else flags
         out = path.with_suffix(f".{stage}.spv")
-        return str(khronos.compile_glsl(path, out, *flags, optimise=self.optimise))
+        khronos.compile_glsl(path, out, *flags, optimise=self.optimise)
+        if OLD_TOOLS and self.optimise and khronos.invalid(out):
+            self.skipTest("Debian's spirv-opt made the shader invalid")
+        return str(out)
 
     def line(self, marker="// bug", name="shader.comp"):
         return harness.line_of(self.scratch / name, marker)
