@@ -81,8 +81,6 @@ static VkQueryPool make_pairs(uint32_t count) {
 }
 
 static void stamp(VkCommandBuffer commands, VkQueryPool queries, uint32_t pair, bool end) {
-    if (!end && !with_transfers)
-        NEXT(CmdResetQueryPool)(commands, queries, 2 * pair, 2);
     NEXT(CmdWriteTimestamp)(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries,
                             2 * pair + end);
 }
@@ -91,6 +89,7 @@ static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32
     uint32_t pair = dispatches.recorded++;
     if (pair == MOST_DISPATCHES)
         abort();
+    NEXT(CmdResetQueryPool)(commands, dispatches.queries, 2 * pair, 2);
     stamp(commands, dispatches.queries, pair, false);
     NEXT(CmdDispatch)(commands, x, y, z);
     stamp(commands, dispatches.queries, pair, true);
@@ -113,6 +112,8 @@ static void record_lap(watch *w, uint32_t lap) {
         VkCommandBuffer commands = w->laps[lap][end];
         *(void **)commands = *(void **)device; /* as the loader does for the program's */
         NEXT(BeginCommandBuffer)(commands, &begin);
+        if (!end && !with_transfers)
+            NEXT(CmdResetQueryPool)(commands, w->queries, 2 * lap, 2);
         stamp(commands, w->queries, lap, end);
         NEXT(EndCommandBuffer)(commands);
     }
@@ -251,7 +252,7 @@ VkResult make_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
     next.QueueSubmit = NEXT(QueueSubmit);
     next.QueueSubmit2 = NEXT(QueueSubmit2) ? NEXT(QueueSubmit2) : NEXT(QueueSubmit2KHR);
     with_transfers = getenv("STOPWATCH_TRANSFERS");
-    if (!with_transfers && getenv("STOPWATCH_DISPATCHES"))
+    if (getenv("STOPWATCH_DISPATCHES"))
         dispatches.queries = make_pairs(MOST_DISPATCHES);
     atexit(read_all);
     return result;
