@@ -29,8 +29,8 @@ const fl_form *fl_form_constant(fl_arena *arena, int64_t value) {
     return value ? keep(arena, &(fl_form){value}) : &zero;
 }
 
-const fl_form *fl_form_of(fl_arena *arena, const fl_atom *atom, int64_t factor, int64_t constant) {
-    draft d = {{constant}};
+const fl_form *fl_form_of(fl_arena *arena, const fl_atom *atom, int64_t factor) {
+    draft d = {{0}};
     append(&d.form, atom, factor);
     return keep(arena, &d.form);
 }

@@ -46,8 +46,17 @@ typedef struct {
     fl_wide low, high;
 } fl_interval;
 
+static inline bool fl_is_small(fl_interval r) {
+    return r.low >= INT64_MIN && r.high <= INT64_MAX;
+}
+
+/* And not empty. */
+static inline bool fl_is_small_range(fl_interval r) {
+    return fl_is_small(r) && r.low <= r.high;
+}
+
 const fl_form *fl_form_constant(fl_arena *arena, int64_t value);
-const fl_form *fl_form_of(fl_arena *arena, const fl_atom *atom, int64_t factor, int64_t constant);
+const fl_form *fl_form_of(fl_arena *arena, const fl_atom *atom, int64_t factor);
 
 /* x * a + y * b + c, modulo 2^64. These two give NULL if that has too many terms, or if `a` or `b`
  * is NULL. */

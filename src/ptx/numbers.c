@@ -13,20 +13,15 @@ fl_atom *fl_new_atom(fl_prover *p, uint32_t block, int64_t low, int64_t high) {
 }
 
 const fl_form *fl_anything(fl_prover *p, uint32_t block) {
-    return fl_form_of(p->arena, fl_new_atom(p, block, INT64_MIN, INT64_MAX), 1, 0);
-}
-
-static bool is_narrow(fl_interval range) {
-    return range.low >= INT64_MIN && range.high <= INT64_MAX && range.low <= range.high;
+    return fl_form_of(p->arena, fl_new_atom(p, block, INT64_MIN, INT64_MAX), 1);
 }
 
 const fl_form *fl_any_within(fl_prover *p, uint32_t block, fl_interval range) {
-    if (!is_narrow(range))
+    if (!fl_is_small_range(range))
         return fl_anything(p, block);
     if (range.low == range.high)
         return fl_form_constant(p->arena, (int64_t)range.low);
-    return fl_form_of(p->arena, fl_new_atom(p, block, (int64_t)range.low, (int64_t)range.high), 1,
-                      0);
+    return fl_form_of(p->arena, fl_new_atom(p, block, (int64_t)range.low, (int64_t)range.high), 1);
 }
 
 static fl_interval range_of(fl_type type) {
@@ -69,7 +64,7 @@ const fl_form *fl_unwrapped(fl_prover *p, const fl_form *form, fl_type type, fl_
     fl_interval plain = fl_form_interval(form);
     fl_wide count = range.high - range.low + 1;
     fl_wide shift = fl_floor_divide(plain.low - range.low, count) * count;
-    if (!is_narrow(plain) || plain.high - shift > range.high || -shift != (int64_t)-shift)
+    if (!fl_is_small_range(plain) || plain.high - shift > range.high || -shift != (int64_t)-shift)
         return NULL;
     return fl_form_scale(p->arena, 1, form, (int64_t)-shift);
 }
@@ -78,7 +73,7 @@ const fl_form *fl_number_of(fl_prover *p, const fl_operand *operand, fl_type typ
     const fl_form *form = fl_form_of_operand(p, operand, at.block);
     const fl_form *number = fl_unwrapped(p, form, type, at);
     fl_interval range = range_of(type);
-    if (number || !is_narrow(range))
+    if (number || !fl_is_small_range(range))
         return number;
     const fl_value *value = fl_operand_value(operand);
     bool whole = value && !operand->offset && value->reg->bits == type.bits;
@@ -89,7 +84,7 @@ const fl_form *fl_number_of(fl_prover *p, const fl_operand *operand, fl_type typ
     uint32_t block = whole ? value->block : at.block;
     number = fl_form_of(
         p->arena, fl_new_atom(p, block, (int64_t)range.low / step, (int64_t)range.high / step),
-        step, 0);
+        step);
     return slot ? fl_remember(p, slot, block, number) : number;
 }
 
@@ -105,17 +100,17 @@ static fl_division new_division(fl_prover *p, const fl_form *dividend, int64_t d
             return p->divisions.items[i];
     fl_interval plain = fl_form_interval(dividend);
     fl_interval range = {fl_floor_divide(plain.low, divisor), fl_floor_divide(plain.high, divisor)};
-    if (!is_narrow(range) || plain.low == -FL_INFINITE || plain.high == FL_INFINITE)
+    if (!fl_is_small_range(range) || plain.low == -FL_INFINITE || plain.high == FL_INFINITE)
         return (fl_division){0};
     fl_atom *q = fl_new_atom(p, block, (int64_t)range.low, (int64_t)range.high);
-    fl_division d = {dividend, fl_form_of(arena, q, 1, 0), NULL, divisor};
+    fl_division d = {dividend, fl_form_of(arena, q, 1), NULL, divisor};
     const fl_form *rest = fl_form_sum(arena, 1, dividend, -divisor, d.quotient, 0);
     q->facts = fl_premise_add(arena, fl_premise_add(arena, NULL, rest),
                               fl_form_scale(arena, -1, rest, divisor - 1));
     /* The remainder is a multiple of whatever divides both. */
     int64_t step = FL_MIN(fl_form_alignment(dividend), divisor & -divisor);
     fl_atom *r = fl_new_atom(p, block, 0, (divisor - 1) / step);
-    d.remainder = fl_form_of(arena, r, step, 0);
+    d.remainder = fl_form_of(arena, r, step);
     r->equals = step == 1 ? rest : NULL;
     r->facts = fl_premise_add(
         arena, fl_premise_add(arena, NULL, fl_form_sum(arena, 1, rest, -1, d.remainder, 0)),
@@ -152,7 +147,7 @@ const fl_form *fl_any_of(fl_prover *p, uint32_t block, const fl_spread *spread) 
     int64_t rest = spread->anchor & (spread->stride - 1);
     fl_interval steps = {-fl_floor_divide(rest - spread->range.low, spread->stride),
                          fl_floor_divide(spread->range.high - rest, spread->stride)};
-    if (!is_narrow(spread->range))
+    if (!fl_is_small_range(spread->range))
         steps = (fl_interval){INT64_MIN, INT64_MAX};
     const fl_form *count = fl_any_within(p, block, steps);
     return fl_form_wrapping(p->arena, spread->stride, count, 0, count, rest);

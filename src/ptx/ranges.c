@@ -39,7 +39,7 @@ static const fl_form *special_register(fl_prover *p, fl_span name, uint32_t bloc
 }
 
 static const fl_form *any_multiple(fl_prover *p, int64_t of, int64_t below) {
-    return fl_form_of(p->arena, fl_new_atom(p, 0, 0, below / of), of, 0);
+    return fl_form_of(p->arena, fl_new_atom(p, 0, 0, below / of), of);
 }
 
 const fl_form *fl_address_of(fl_prover *p, const fl_symbol *variable) {
@@ -100,10 +100,6 @@ static fl_interval range(const step *s, const fl_form *form) {
     return form ? fl_range_at(s->p, form, s->at) : (fl_interval){-FL_INFINITE, FL_INFINITE};
 }
 
-static bool is_small(fl_interval r) {
-    return r.low >= INT64_MIN && r.high <= INT64_MAX;
-}
-
 static const fl_form *product(const step *s, const fl_form *a, const fl_form *b) {
     if (!a || !b)
         return NULL;
@@ -114,7 +110,7 @@ static const fl_form *product(const step *s, const fl_form *a, const fl_form *b)
     fl_spread all = {{-FL_INFINITE, FL_INFINITE},
                      0,
                      FL_MIN(fl_form_alignment(a), 4096) * FL_MIN(fl_form_alignment(b), 4096)};
-    if (is_small(x) && is_small(y)) {
+    if (fl_is_small(x) && fl_is_small(y)) {
         fl_wide corners[] = {x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high};
         all.range = (fl_interval){corners[0], corners[0]};
         for (int i = 1; i < 4; i++)
@@ -150,9 +146,9 @@ static const fl_form *divide(const step *s, bool remainder) {
     const fl_form *b = number(s, 2);
     fl_interval x = range(s, a);
     fl_interval y = range(s, b);
-    if (!b || y.low < 1 || y.high < y.low || !is_small(y))
+    if (!b || y.low < 1 || !fl_is_small_range(y))
         return NULL;
-    if (!a || !is_small(x))
+    if (!a || !fl_is_small(x))
         return remainder ? within(s, s->inst->type.kind == 's' ? 1 - y.high : 0, y.high - 1) : NULL;
     if (!b->count && x.low >= 0) {
         fl_division d = fl_divide(s->p, a, b->constant, s->at);
@@ -233,7 +229,7 @@ static const fl_form *merge_bits(const step *s) {
     fl_interval x = range(s, a);
     fl_interval y = range(s, b);
     fl_spread all = {{0, FL_INFINITE}, 0, FL_MIN(fl_form_alignment(a), fl_form_alignment(b))};
-    if (x.low >= 0 && y.low >= 0 && is_small(x) && is_small(y)) {
+    if (x.low >= 0 && y.low >= 0 && fl_is_small(x) && fl_is_small(y)) {
         fl_wide ones = (fl_wide)(UINT64_MAX >> __builtin_clzll((uint64_t)(x.high | y.high) | 1));
         all.range.high = FL_MIN(ones, x.high + y.high);
     }
@@ -287,10 +283,10 @@ static const fl_form *extreme(const step *s) {
         r.high =
             FL_MIN(r.high, fl_floor_divide(range(s, fl_form_sum(arena, 1, a, 1, b, 0)).high, 2));
     r.low = s->inst->type.kind == 's' ? r.low : FL_MAX(r.low, 0);
-    if (!is_small(r) || r.low > r.high)
+    if (!fl_is_small_range(r))
         return NULL;
     fl_atom *atom = fl_new_atom(s->p, s->at.block, (int64_t)r.low, (int64_t)r.high);
-    const fl_form *result = fl_form_of(arena, atom, 1, 0);
+    const fl_form *result = fl_form_of(arena, atom, 1);
     atom->facts = fl_premise_add(arena, NULL, fl_form_sum(arena, sign, a, -sign, result, 0));
     atom->facts = fl_premise_add(arena, atom->facts, fl_form_sum(arena, sign, b, -sign, result, 0));
     return result;

@@ -54,7 +54,7 @@ static const fl_loop_facts *assume(solver *s, const fl_form *round, fl_loop_fact
 
 static const fl_atom *assume_rounds(solver *s, uint64_t trips) {
     fl_atom *k = fl_new_atom(s->p, s->loop->header, 0, (int64_t)FL_MIN(trips, INT64_MAX));
-    assume(s, fl_form_of(s->p->arena, k, 1, 0), (fl_loop_facts){FL_UNBOUNDED});
+    assume(s, fl_form_of(s->p->arena, k, 1), (fl_loop_facts){FL_UNBOUNDED});
     return k;
 }
 
@@ -97,7 +97,7 @@ static bool is_multiple(fl_arena *arena, const fl_form *form, int64_t of) {
         fl_term term = form->terms[i - 1];
         form = fl_form_sum(
             arena, 1, form, term.factor,
-            fl_form_sum(arena, 1, term.atom->equals, -1, fl_form_of(arena, term.atom, 1, 0), 0), 0);
+            fl_form_sum(arena, 1, term.atom->equals, -1, fl_form_of(arena, term.atom, 1), 0), 0);
     }
     return false;
 }
@@ -111,7 +111,7 @@ static void limit_by(solver *s, const fl_form *margin, bool exact, const fl_atom
     if (slope >= 0 || slope == INT64_MIN)
         return;
     int64_t fall = -slope;
-    const fl_form *start = fl_form_sum(arena, 1, margin, fall, fl_form_of(arena, k, 1, 0), 0);
+    const fl_form *start = fl_form_sum(arena, 1, margin, fall, fl_form_of(arena, k, 1), 0);
     if (!start)
         return;
     fl_interval range = fl_range_at(s->p, start, (fl_point){s->loop->header, &s->entry});
@@ -246,7 +246,7 @@ static const fl_loop_facts *solve(solver *s) {
         k = fl_new_atom(p, s->loop->header, 0, (int64_t)FL_MIN(simulated, INT64_MAX));
     facts.trips = FL_MIN(facts.trips, simulated);
     facts.simulated = simulated != FL_UNBOUNDED;
-    return assume(s, fl_form_of(p->arena, k, 1, 0), facts);
+    return assume(s, fl_form_of(p->arena, k, 1), facts);
 }
 
 const fl_loop_facts *fl_solve_loop(fl_prover *p, const fl_loop *loop) {

@@ -17,6 +17,17 @@ bool fl_spv_is_buffer_storage(SpvStorageClass storage) {
     return storage == SpvStorageClassUniform || storage == SpvStorageClassStorageBuffer;
 }
 
+bool fl_spv_is_local_storage(SpvStorageClass storage) {
+    return storage == SpvStorageClassFunction || storage == SpvStorageClassPrivate;
+}
+
+bool fl_spv_takes_pointer(fl_spv_module *m, const fl_spv_inst *inst) {
+    FL_SPV_EACH_ID (id, inst)
+        if (fl_spv_storage_of(m, *id) != FL_SPV_NO_POINTER)
+            return true;
+    return false;
+}
+
 bool fl_spv_is_chain(const fl_spv_inst *inst) {
     return inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain ||
            inst->op == SpvOpCopyObject;

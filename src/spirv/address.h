@@ -10,6 +10,8 @@
 /* The storage class of a value, or FL_SPV_NO_POINTER. */
 SpvStorageClass fl_spv_storage_of(fl_spv_module *m, fl_id value);
 bool fl_spv_is_buffer_storage(SpvStorageClass storage);
+bool fl_spv_is_local_storage(SpvStorageClass storage);
+bool fl_spv_takes_pointer(fl_spv_module *m, const fl_spv_inst *inst);
 /* Whether an instruction makes a pointer from its first operand, with the rest as indices. */
 bool fl_spv_is_chain(const fl_spv_inst *inst);
 /* Whether it is a load, a store or an atomic, through its first operand. */

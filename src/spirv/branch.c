@@ -49,7 +49,7 @@ static fl_spv_block *move_tail(fl_spv_module *m, fl_spv_block *block, fl_spv_ins
     return tail;
 }
 
-static void branch(fl_spv_module *m, fl_spv_block *from, const fl_spv_block *to) {
+void fl_spv_emit_branch(fl_spv_module *m, fl_spv_block *from, const fl_spv_block *to) {
     fl_spv_op(&((fl_spv_builder){m, from}), SpvOpBranch, 0, to->label->result);
 }
 
@@ -57,7 +57,7 @@ static void branch(fl_spv_module *m, fl_spv_block *from, const fl_spv_block *to)
 static void add_continue_block(fl_spv_module *m, fl_spv_block *header, fl_spv_block *body,
                                fl_spv_inst *merge) {
     fl_spv_block *latch = fl_spv_new_block(m, header->function, body, 0);
-    branch(m, latch, header);
+    fl_spv_emit_branch(m, latch, header);
     merge->args[1] = latch->label->result;
     FL_SPV_EACH_ID (target, body->last)
         if (*target == header->label->result)
@@ -88,7 +88,7 @@ static void leave_loop_header(fl_spv_builder *b, fl_spv_inst *merge) {
     fl_spv_remove(merge);
     b->block = move_tail(b->m, header, fl_spv_after_phis(header));
     fl_spv_insert(header, NULL, merge);
-    branch(b->m, header, b->block);
+    fl_spv_emit_branch(b->m, header, b->block);
     if (merge->args[1] == header->label->result)
         add_continue_block(b->m, header, b->block, merge);
     add_selection_merge(b->m, b->block, merge);
@@ -112,8 +112,8 @@ fl_spv_if fl_spv_emit_if(fl_spv_builder *b, fl_id condition) {
     fl_spv_block *no = fl_spv_new_block(m, after->function, yes, 0);
     fl_spv_op(b, SpvOpSelectionMerge, 0, after->label->result, SpvSelectionControlMaskNone);
     fl_spv_op(b, SpvOpBranchConditional, 0, condition, yes->label->result, no->label->result);
-    branch(m, yes, after);
-    branch(m, no, after);
+    fl_spv_emit_branch(m, yes, after);
+    fl_spv_emit_branch(m, no, after);
     *b = (fl_spv_builder){m, after, after->first};
     return (fl_spv_if){fl_spv_before(m, yes->last), fl_spv_before(m, no->last)};
 }
@@ -124,13 +124,13 @@ fl_spv_builder fl_spv_emit_loop_while_set(fl_spv_builder *b, fl_id variable) {
     fl_spv_builder header = {m, fl_spv_new_block(m, after->function, b->block, 0)};
     fl_spv_block *body = fl_spv_new_block(m, after->function, header.block, 0);
     fl_spv_block *latch = fl_spv_new_block(m, after->function, body, 0);
-    branch(m, b->block, header.block);
+    fl_spv_emit_branch(m, b->block, header.block);
     fl_id more = fl_spv_math_n(&header, SpvOpINotEqual, fl_spv_load(&header, variable), 0);
     fl_spv_op(&header, SpvOpLoopMerge, 0, after->label->result, latch->label->result,
               SpvLoopControlDontUnrollMask);
     fl_spv_op(&header, SpvOpBranchConditional, 0, more, body->label->result, after->label->result);
-    branch(m, body, latch);
-    branch(m, latch, header.block);
+    fl_spv_emit_branch(m, body, latch);
+    fl_spv_emit_branch(m, latch, header.block);
     *b = (fl_spv_builder){m, after, after->first};
     return fl_spv_before(m, body->last);
 }

@@ -20,6 +20,9 @@ void fl_spv_rename_predecessor(fl_spv_module *m, const fl_spv_block *block, fl_i
  * without a last instruction, with the cursor at its end. The cost is that of what moves. */
 fl_spv_block *fl_spv_split(fl_spv_builder *b);
 
+/* Ends a block that has no last instruction. */
+void fl_spv_emit_branch(fl_spv_module *m, fl_spv_block *from, const fl_spv_block *to);
+
 typedef struct {
     fl_spv_builder yes, no; /* before the branches that end the two arms */
 } fl_spv_if;

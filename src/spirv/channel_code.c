@@ -36,7 +36,7 @@ static fl_id emit_pushed(fl_spv_builder *b, uint32_t cell) {
     fl_id pointer =
         fl_spv_op(b, SpvOpAccessChain, fl_spv_pointer(m, SpvStorageClassPushConstant, type),
                   m->channel->push_variable, member);
-    return fl_spv_op(b, SpvOpLoad, type, pointer);
+    return fl_spv_load(b, pointer);
 }
 
 fl_id fl_spv_emit_record(fl_spv_builder *b) {

@@ -66,7 +66,7 @@ static fl_spv_block *split_exit(fl_spv_module *m, fl_spv_loop *loop) {
     for (; b.before->op == SpvOpPhi; b.before = b.before->next)
         FL_PUSH(m->arena, loop->escaping, b.before->result);
     fl_spv_block *after = fl_spv_split(&b);
-    fl_spv_op(&b, SpvOpBranch, 0, after->label->result);
+    fl_spv_emit_branch(m, b.block, after);
     return after;
 }
 
@@ -115,10 +115,10 @@ static fl_id chain_copies(fl_spv_module *m, const fl_spv_loop_plan *plan,
     fl_id sound =
         fl_spv_math_n(&between, SpvOpIEqual, fl_spv_load(&between, plan->speculation->strayed), 0);
     sound = fl_spv_math(&between, SpvOpLogicalAnd, sound, plan->ok);
-    fl_spv_op(&between, SpvOpBranch, 0, after->label->result);
+    fl_spv_emit_branch(m, between.block, after);
     choose(m, between.block->last, sound, after->label->result, again.block->label->result, after);
     fl_spv_restore_variables(&again, plan->speculation);
-    fl_spv_op(&again, SpvOpBranch, 0, loop->header->label->result);
+    fl_spv_emit_branch(m, again.block, loop->header);
     fl_spv_rename_predecessor(m, loop->header, test, again.block->label->result);
     return middle;
 }
@@ -130,7 +130,7 @@ void fl_spv_copy_loop(fl_spv_module *m, const fl_spv_loop_plan *plan) {
     fl_spv_block *test = fl_spv_split(&b);
     if (plan->speculation)
         fl_spv_save_variables(&b, plan->speculation);
-    fl_spv_op(&b, SpvOpBranch, 0, test->label->result);
+    fl_spv_emit_branch(m, b.block, test);
 
     fl_spv_blocks blocks = loop->blocks;
     FL_PUSH(m->arena, blocks, loop->merge);

@@ -18,10 +18,8 @@ static uses *uses_of(fl_spv_module *m, uses *all, fl_id id) {
 }
 
 static bool reads_local(fl_spv_module *m, const fl_spv_inst *inst) {
-    if (inst->op != SpvOpLoad && !fl_spv_is_chain(inst))
-        return false;
-    SpvStorageClass storage = fl_spv_storage_of(m, inst->args[0]);
-    return storage == SpvStorageClassFunction || storage == SpvStorageClassPrivate;
+    return (inst->op == SpvOpLoad || fl_spv_is_chain(inst)) &&
+           fl_spv_is_local_storage(fl_spv_storage_of(m, inst->args[0]));
 }
 
 static bool only_computes(fl_spv_module *m, const fl_spv_inst *inst) {
@@ -29,10 +27,7 @@ static bool only_computes(fl_spv_module *m, const fl_spv_inst *inst) {
         return true;
     if (!inst->result || !((inst->traits & FL_SPV_COMPUTES) || fl_spv_is_glsl(m, inst)))
         return false;
-    FL_SPV_EACH_ID (id, inst)
-        if (fl_spv_storage_of(m, *id) != FL_SPV_NO_POINTER)
-            return false;
-    return true;
+    return !fl_spv_takes_pointer(m, inst);
 }
 
 static bool includes(const fl_spv_needs *needs, fl_spv_need need) {

@@ -14,8 +14,7 @@ static void look_for_effects(fl_spv_module *m, fl_spv_inst *inst, void *found) {
                   fl_spv_is_extended(m, inst, "NonSemantic");
     if (inst->op == SpvOpStore || inst->op == SpvOpCopyMemory) {
         SpvStorageClass storage = fl_spv_storage_of(m, inst->args[0]);
-        writes = storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate &&
-                 storage != SpvStorageClassOutput;
+        writes = !fl_spv_is_local_storage(storage) && storage != SpvStorageClassOutput;
     }
     *(bool *)found |= fl_spv_may_end_invocation(inst) || writes;
 }

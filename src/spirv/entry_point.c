@@ -26,9 +26,7 @@ static void keep_function(fl_spv_module *m, fl_spv_function *function, unsigned 
     function->stamp = 2 * m->stamp + 1;
     fl_spv_visit_function(m, function, follow_call, &depth);
     function->stamp = 2 * m->stamp;
-    function->next = NULL;
-    *(m->last_function ? &m->last_function->next : &m->functions) = function;
-    m->last_function = function;
+    fl_spv_append_function(m, function);
 }
 
 void fl_spv_drop_dead_functions(fl_spv_module *m) {

@@ -52,7 +52,7 @@ static void inline_call(fl_spv_module *m, fl_spv_inst *call, const fl_spv_functi
     fl_spv_builder b = fl_spv_before(m, call);
     fl_spv_block *after = fl_spv_split(&b);
     fl_spv_clone_blocks(m, fl_spv_blocks_of(m, callee), b.block);
-    fl_spv_op(&b, SpvOpBranch, 0, b.block->next->label->result);
+    fl_spv_emit_branch(m, b.block, b.block->next);
     for (uint32_t i = 0; i < callee->parameters.count; i++)
         fl_spv_set_copy(m, callee->parameters.items[i]->result, call->args[1 + i]);
     for (fl_spv_block *block = b.block->next; block != after; block = block->next) {

@@ -32,7 +32,7 @@ static void read_built_in(fl_spv_builder *b, SpvBuiltIn which, uint32_t count, f
     if (!variable)
         return;
     type = fl_spv_pointee_of(m, variable);
-    fl_id value = fl_spv_op(b, SpvOpLoad, type, variable);
+    fl_id value = fl_spv_load(b, variable);
     for (uint32_t i = 0; i < count; i++) {
         fl_id part =
             count > 1 ? fl_spv_op(b, SpvOpCompositeExtract, fl_spv_def(m, type)->args[0], value, i)

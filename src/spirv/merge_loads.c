@@ -35,9 +35,8 @@ static bool is_volatile(fl_spv_module *m, const fl_spv_inst *load) {
 }
 
 static bool is_private_storage(SpvStorageClass storage) {
-    return storage == FL_SPV_NO_POINTER || storage == SpvStorageClassFunction ||
-           storage == SpvStorageClassPrivate || storage == SpvStorageClassOutput ||
-           storage == SpvStorageClassWorkgroup;
+    return storage == FL_SPV_NO_POINTER || fl_spv_is_local_storage(storage) ||
+           storage == SpvStorageClassOutput || storage == SpvStorageClassWorkgroup;
 }
 
 static bool loads_may_pass(fl_spv_module *m, const fl_spv_inst *inst) {

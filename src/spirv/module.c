@@ -137,12 +137,17 @@ fl_spv_block *fl_spv_new_block(fl_spv_module *m, fl_spv_function *function, fl_s
     return block;
 }
 
+void fl_spv_append_function(fl_spv_module *m, fl_spv_function *function) {
+    function->next = NULL;
+    *(m->last_function ? &m->last_function->next : &m->functions) = function;
+    m->last_function = function;
+}
+
 fl_spv_function *fl_spv_new_function(fl_spv_module *m, fl_spv_inst *header) {
     fl_spv_function *function = FL_NEW(m->arena, fl_spv_function, 1);
     function->header = header;
     fl_spv_info(m, header->result)->function = function;
-    *(m->last_function ? &m->last_function->next : &m->functions) = function;
-    m->last_function = function;
+    fl_spv_append_function(m, function);
     return function;
 }
 

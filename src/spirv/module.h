@@ -183,6 +183,7 @@ void fl_spv_remove(fl_spv_inst *inst);
 fl_spv_block *fl_spv_new_block(fl_spv_module *m, fl_spv_function *function, fl_spv_block *after,
                                fl_id label);
 fl_spv_function *fl_spv_new_function(fl_spv_module *m, fl_spv_inst *header);
+void fl_spv_append_function(fl_spv_module *m, fl_spv_function *function);
 
 /* Calls `visit` for each instruction of each function. It may remove that instruction, and insert
  * others before it. */

@@ -19,7 +19,7 @@ void fl_spv_scope_add(fl_spv_scope *scope, const fl_spv_inst *inst) {
         return;
     FL_SPV_EACH_ID (id, inst) {
         SpvStorageClass storage = fl_spv_storage_of(m, *id);
-        if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
+        if (!fl_spv_is_local_storage(storage))
             continue;
         const fl_spv_inst *root = fl_spv_path_of(m, *id).root;
         fl_spv_info(m, root->result)->written_stamp = m->stamp;
@@ -54,7 +54,7 @@ static bool load_can_move(const fl_spv_scope *scope, const fl_spv_inst *load) {
     if (fl_spv_is_fixed_input(m, load))
         return true;
     SpvStorageClass storage = fl_spv_storage_of(m, load->args[0]);
-    if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
+    if (!fl_spv_is_local_storage(storage))
         return load->proved && fl_spv_is_read_only(m, load);
     /* Parameters and private variables may be other names for each other. */
     bool own = path.root->op == SpvOpVariable && storage == SpvStorageClassFunction;

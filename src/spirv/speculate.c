@@ -20,12 +20,8 @@ static bool note_store(fl_spv_module *m, fl_spv_speculation *s, const fl_spv_ins
 }
 
 static bool has_no_effect(fl_spv_module *m, const fl_spv_inst *inst) {
-    if (fl_spv_is_glsl(m, inst)) {
-        FL_SPV_EACH_ID (id, inst)
-            if (fl_spv_storage_of(m, *id) != FL_SPV_NO_POINTER)
-                return false;
-        return true;
-    }
+    if (fl_spv_is_glsl(m, inst))
+        return !fl_spv_takes_pointer(m, inst);
     bool steers = inst->op >= SpvOpPhi && inst->op <= SpvOpSwitch;
     return steers || inst->op == SpvOpLoad || fl_spv_is_chain(inst) ||
            (inst->traits & FL_SPV_NO_EFFECT);

@@ -16,7 +16,7 @@ static void split_copy(fl_spv_module *m, fl_spv_inst *inst, void *context) {
          !fl_spv_is_buffer_storage(fl_spv_storage_of(m, inst->args[0]))))
         return;
     fl_spv_builder b = fl_spv_before(m, inst);
-    fl_id value = fl_spv_op(&b, SpvOpLoad, type->args[1], inst->args[1]);
+    fl_id value = fl_spv_load(&b, inst->args[1]);
     inst->prev->place = inst->place;
     inst->prev->number = inst->number;
     fl_spv_change(m, inst, SpvOpStore, FL_WORDS(inst->args[0], value));

@@ -136,14 +136,14 @@ static void wrap(fl_spv_module *m, const stretch *s) {
     fl_spv_builder end = fl_spv_before(m, s->after);
     const fl_spv_block *after = fl_spv_split(&end);
     fl_spv_builder latch = {m, fl_spv_new_block(m, after->function, end.block, 0)};
-    fl_spv_op(&end, SpvOpBranch, 0, latch.block->label->result);
+    fl_spv_emit_branch(m, end.block, latch.block);
     fl_spv_builder start = fl_spv_before(m, s->first);
     const fl_spv_block *body = fl_spv_split(&start);
     fl_spv_builder header = {m, fl_spv_new_block(m, after->function, start.block, 0)};
-    fl_spv_op(&start, SpvOpBranch, 0, header.block->label->result);
+    fl_spv_emit_branch(m, start.block, header.block);
     fl_spv_op(&header, SpvOpLoopMerge, 0, after->label->result, latch.block->label->result,
               SpvLoopControlMaskNone);
-    fl_spv_op(&header, SpvOpBranch, 0, body->label->result);
+    fl_spv_emit_branch(m, header.block, body);
     fl_spv_op(&latch, SpvOpBranchConditional, 0, fl_spv_truth(m, false),
               header.block->label->result, after->label->result);
 }
