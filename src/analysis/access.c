@@ -47,8 +47,6 @@ static const struct stage {
     [FL_STAGE_CALLABLE] = {"callable", "callable shader", "launch ID", 3},
 };
 
-static const char *const access_names[] = {"read", "write", "atomic"};
-
 /* The earliest work wins, and within it the access that strays least. */
 static bool tells_more(const fl_access_event *a, const fl_access_event *b) {
     if (a->order != b->order)
@@ -216,7 +214,7 @@ static void add_finding(fl_process *process, json_t *findings, const sample *s) 
     fl_set(finding, "message", fl_access_message(a));
     add_shader(process, finding, s);
     if (!loop) {
-        fl_set_text(finding, "access", access_names[a->access]);
+        fl_set_text(finding, "access", fl_access_names[a->access]);
         if (a->width)
             fl_set_int(finding, "width", a->width);
         add_resource(process, finding, s);
@@ -262,7 +260,7 @@ void fl_find_bad_accesses(fl_process *process, json_t *findings) {
     FL_EACH (event, process->events[FL_EVENT_ACCESS]) {
         sample s = {.event = event};
         fl_event_body(event, &s.access, sizeof s.access);
-        if (s.access.access >= FL_COUNT(access_names) || s.access.stage >= FL_STAGE_COUNT ||
+        if (s.access.access >= FL_COUNT(fl_access_names) || s.access.stage >= FL_STAGE_COUNT ||
             s.access.api >= FL_API_COUNT || s.access.object >= FL_OBJECT_COUNT) {
             process->recording.damaged = true;
             continue;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/region.h"
+#include "codes/codes.h"
 #include "codes/cuda_numbers.h"
 #include "report/finding.h"
 #include "report/tuple.h"
@@ -29,6 +30,10 @@ static bool call_has(const fl_failure *f, const char *word) {
 
 static void hint(const fl_failure *f, const char *text) {
     fl_set_text(f->finding, "hint", text);
+}
+
+static void hint_as_for(const fl_failure *f, int code) {
+    hint(f, fl_code_numbered(&fl_cuda_codes, code)->hint);
 }
 
 static bool exceeds(const fl_failure *f, uint64_t value, const char *limit) {
@@ -86,7 +91,7 @@ static json_t *too_many_for_kernel(const fl_failure *f, uint64_t threads) {
     if (f->body.code != FL_CU_OUT_OF_RESOURCES && !exceeds(f, threads * registers, "max_registers"))
         return fl_textf(U " threads in a block; this kernel's launch bounds allow " U, threads,
                         most);
-    hint(f, "use smaller blocks, or limit the registers with __launch_bounds__");
+    hint_as_for(f, FL_CU_OUT_OF_RESOURCES);
     return fl_textf(U " threads of " U " registers each need " U "; this device has " U
                       " for a block, which is room for " U " such threads",
                     threads, registers, threads * registers, fl_fact_of(f, "max_registers"), most);
@@ -278,7 +283,7 @@ static json_t *bad_device(const fl_failure *f) {
     int64_t device = (int64_t)fl_fact_of(f, argument);
     int64_t count = (int64_t)fl_fact_of(f, "device_count");
     if (f->body.code == FL_CU_NO_DEVICE)
-        hint(f, "check CUDA_VISIBLE_DEVICES, and that nvidia-smi lists a GPU");
+        hint_as_for(f, FL_CU_NO_DEVICE);
     if (f->body.code != FL_CU_INVALID_DEVICE || !*argument || !count ||
         (device >= 0 && device < count))
         return NULL;
@@ -300,7 +305,7 @@ static json_t *bad_version(const fl_failure *f) {
     if (!driver ||
         (f->body.code != FL_CU_INSUFFICIENT_DRIVER && f->body.code != FL_CU_UNSUPPORTED_PTX))
         return NULL;
-    hint(f, "update the driver, or build with an older toolkit");
+    hint_as_for(f, FL_CU_INSUFFICIENT_DRIVER);
     if (f->body.code == FL_CU_UNSUPPORTED_PTX)
         return fl_textf("the PTX is from a newer toolkit than this driver's CUDA " U "." U,
                         driver / 1000, driver % 1000 / 10);
@@ -314,7 +319,7 @@ static json_t *missing_symbol(const fl_failure *f) {
     const char *name = f->event->parts[FL_FAILURE_SUBJECT];
     if (f->body.code != FL_CU_NOT_FOUND || !*name)
         return NULL;
-    hint(f, "C++ mangles a name unless it is declared extern \"C\"");
+    hint_as_for(f, FL_CU_NOT_FOUND);
     return fl_textf("the module has nothing named `%s`", name);
 }
 

@@ -61,7 +61,7 @@ json_t *fl_cuda_stack(fl_process *process, const fl_event *event, int part, cons
         skip++;
     while (skip--)
         json_array_remove(frames, 0);
-    while (is_thread_library(json_array_get(frames, json_array_size(frames) - 1)))
+    while (is_thread_library(fl_array_last(frames)))
         json_array_remove(frames, json_array_size(frames) - 1);
     fl_add_python_frames(process, event, part, frames);
     return frames;
@@ -75,7 +75,7 @@ static json_t *find_function(fl_process *process, const fl_event *event, int par
     json_t *frame;
     json_array_foreach (frames, i, frame)
         if (!name && test(frame))
-            name = json_incref(json_object_get(frame, "function"));
+            name = fl_get_ref(frame, "function");
     json_decref(frames);
     return name;
 }

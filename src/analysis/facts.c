@@ -32,7 +32,7 @@ uint64_t fl_fact_of(const fl_failure *failure, const char *name) {
 
 json_t *fl_failure_symbol(fl_process *process, const fl_event *event) {
     json_t *frames = fl_process_stack(process, event, FL_FAILURE_SYMBOL);
-    json_t *symbol = json_incref(json_array_get(frames, json_array_size(frames) - 1));
+    json_t *symbol = json_incref(fl_array_last(frames));
     json_decref(frames);
     return symbol;
 }

@@ -44,8 +44,7 @@ static json_t *resolve_stack(fl_process *process, const fl_event *event, const u
                             found->part_sizes[FL_MODULE_BUILD_ID]};
         size_t before = json_array_size(frames);
         json_array_extend(frames, frames_at(process, &binary, address - module.bias));
-        const char *function =
-            fl_get_text(json_array_get(frames, json_array_size(frames) - 1), "function");
+        const char *function = fl_get_text(fl_array_last(frames), "function");
         if (!strcmp(function, "main"))
             break;
         /* A stripped program has no main, and a line of the C library is not its place. */

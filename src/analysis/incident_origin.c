@@ -36,8 +36,8 @@ static void add_shader(const fl_incident *in) {
     fl_add_device_frames(in->finding, shader, frames);
     fl_set(in->finding, "shader", shader);
     if (json_object_get(in->place, "thread"))
-        fl_add_thread(in->finding, json_incref(json_object_get(in->place, "block_index")),
-                      json_incref(json_object_get(in->place, "thread")), "");
+        fl_add_thread(in->finding, fl_get_ref(in->place, "block_index"),
+                      fl_get_ref(in->place, "thread"), "");
 }
 
 static void add_launch(const fl_incident *in) {

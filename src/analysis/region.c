@@ -34,8 +34,7 @@ void fl_region_blame(fl_process *process, const fl_event *region, uint64_t addre
     json_t *resource = fl_region_describe(process, region);
     fl_set_int(resource, "offset", (int64_t)(address - body.address));
     for (size_t i = 0; i < FL_COUNT(titles); i++)
-        fl_finding_add_stack(finding, resource, titles[i],
-                             json_incref(json_object_get(resource, titles[i])));
+        fl_finding_add_stack(finding, resource, titles[i], fl_get_ref(resource, titles[i]));
     fl_set(finding, "resource", resource);
 }
 

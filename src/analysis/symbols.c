@@ -125,7 +125,7 @@ json_t *fl_symbols_frames(fl_symbols *symbols, const fl_binary *binary, uint64_t
     if (!json_array_size(frames))
         json_array_append_new(frames, json_object());
 
-    json_t *outer = json_array_get(frames, json_array_size(frames) - 1);
+    json_t *outer = fl_array_last(frames);
     GElf_Sym symbol;
     GElf_Off into;
     const char *name = module && !json_object_get(outer, "function")

@@ -206,7 +206,7 @@ static void merge_timings(fl_inputs *in, bool also_unreported) {
         fl_analysis_read(in->timed);
     json_t *times = needed ? fl_analysis_timings(in->timed) : NULL;
     for (size_t i = 0; times && !json_object_get(times, "problems") && i < FL_COUNT(keys); i++)
-        fl_set(in->report, keys[i], json_incref(json_object_get(times, keys[i])));
+        fl_set(in->report, keys[i], fl_get_ref(times, keys[i]));
     json_decref(times);
 }
 

@@ -103,7 +103,6 @@ static json_t *code_of(const source *s) {
 }
 
 static void add_facts(const source *s, json_t *finding) {
-    static const char *const accesses[] = {"read", "write", "atomic"};
     const fl_fields *fields = &s->m->fields;
     json_t *resource = json_object();
     json_t *command = json_object();
@@ -121,7 +120,8 @@ static void add_facts(const source *s, json_t *finding) {
     fl_set(finding, "shader", shader_of(s));
     fl_set(finding, "host_stack", stack_of(s, FL_MOST_LOG_FRAMES));
     fl_set(finding, "resource", resource);
-    fl_set_text(finding, "access", choice(s, FL_ACCESS, accesses, FL_COUNT(accesses)));
+    fl_set_text(finding, "access",
+                choice(s, FL_ACCESS, fl_access_names, FL_COUNT(fl_access_names)));
     fl_set(finding, "width", integer(s, FL_WIDTH));
     fl_set(finding, "address", address ? fl_textf("0x%s", json_string_value(address)) : NULL);
     fl_set(finding, "block", indices(fl_field(fields, FL_BLOCK)));
@@ -158,8 +158,7 @@ static void note_access(const source *s, json_t *finding) {
     else
         note(finding, "object", fl_get_text(resource, "name"));
     if (json_object_get(finding, "thread"))
-        fl_add_thread(finding, json_incref(json_object_get(finding, "block")),
-                      json_incref(json_object_get(finding, "thread")), "");
+        fl_add_thread(finding, fl_get_ref(finding, "block"), fl_get_ref(finding, "thread"), "");
     note(finding, "process", fl_get_text(finding, "process"));
     note(finding, "device", fl_get_text(finding, "device"));
 }
@@ -233,7 +232,7 @@ json_t *fl_describe_echo(json_t *finding, const fl_message *echo, const fl_windo
         echo->topic->code_prefix && echo->numbered ? fl_get_text(entry, "code") : "";
     fl_finding_note(finding, "then",
                     fl_textf("%s%s%s", prefix, *prefix ? ": " : "", fl_get_text(entry, "message")),
-                    json_incref(json_object_get(entry, "stack")));
+                    fl_get_ref(entry, "stack"));
     json_array_append_new(fl_array_at(finding, "consequences"), entry);
     return entry;
 }

@@ -24,20 +24,16 @@ static void add_ranks(json_t *lines, const json_t *finding) {
         fl_finding_note(lines, "seen on", fl_ranks_text(ranks), NULL);
 }
 
-static json_t *field(const json_t *finding, const char *key) {
-    return json_incref(json_object_get(finding, key));
-}
-
 json_t *fl_evidence(const json_t *finding) {
     json_t *lines = json_object();
     json_array_extend(fl_array_at(lines, "notes"), json_object_get(finding, "notes"));
     if (fl_finding_has_own_rank(finding))
         add_ranks(lines, finding);
-    fl_finding_note(lines, "label", field(finding, "label"), NULL);
-    fl_finding_note(lines, "host", NULL, field(finding, "host_stack"));
+    fl_finding_note(lines, "label", fl_get_ref(finding, "label"), NULL);
+    fl_finding_note(lines, "host", NULL, fl_get_ref(finding, "host_stack"));
     if (fl_get_int(finding, "count") > 1 && !json_object_get(finding, "cause"))
         fl_finding_note(lines, "count", fl_textf("%lld times", fl_get_int(finding, "count")), NULL);
-    fl_finding_note(lines, "hint", field(finding, "hint"), NULL);
+    fl_finding_note(lines, "hint", fl_get_ref(finding, "hint"), NULL);
 
     json_t *filled = json_array();
     size_t i;

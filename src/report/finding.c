@@ -131,3 +131,5 @@ void fl_finding_add_stack(json_t *finding, json_t *owner, const char *title, jso
         fl_finding_note(finding, title, NULL, json_incref(stack));
     fl_set(owner, title, stack);
 }
+
+const char *const fl_access_names[] = {"read", "write", "atomic"};

@@ -57,4 +57,7 @@ void fl_finding_note(json_t *finding, const char *title, json_t *text, json_t *s
 /* Makes a stack both a line of evidence and a field of `owner`, unless it is empty. Consumes it. */
 void fl_finding_add_stack(json_t *finding, json_t *owner, const char *title, json_t *stack);
 
+/* The values of a finding's `access`. */
+extern const char *const fl_access_names[FL_ACCESS_ATOMIC + 1];
+
 #endif

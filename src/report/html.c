@@ -36,10 +36,6 @@ static int put_json(const char *text, size_t size, void *out) {
     return 0;
 }
 
-static json_t *field(const json_t *object, const char *key) {
-    return json_object_get(object, key);
-}
-
 static json_t *view_finding(const json_t *finding, uint64_t first_ns) {
     const fl_kind_info *kind = fl_kind_named(fl_get_text(finding, "kind"));
     json_t *view = json_pack(
@@ -47,8 +43,9 @@ static json_t *view_finding(const json_t *finding, uint64_t first_ns) {
         kind->name, "error", fl_finding_is_error(finding), "claim", fl_finding_claim(finding),
         "detail", fl_finding_detail(finding), "evidence", fl_evidence(finding), "place",
         fl_finding_place(finding), "work",
-        json_is_array(field(finding, "work")) ? field(finding, "work") : NULL, "baseline",
-        fl_get_text(finding, "baseline"), "suppressedBy", fl_get_text(finding, "suppressed_by"));
+        json_is_array(json_object_get(finding, "work")) ? json_object_get(finding, "work") : NULL,
+        "baseline", fl_get_text(finding, "baseline"), "suppressedBy",
+        fl_get_text(finding, "suppressed_by"));
     if (fl_finding_has_own_rank(finding))
         fl_set_int(view, "rank", fl_get_int(finding, "rank"));
     if (first_ns && fl_get_time(finding, "time"))
@@ -75,16 +72,16 @@ static json_t *view_report(const json_t *report, const fl_timeline *timeline, ui
                              fl_get_text(report, "mode"), "closing", closing_text(report), "names",
                              timeline->names, "tracks", timeline->tracks, "owners",
                              fl_track_owners(timeline, report), "findings", "types", "changes",
-                             field(field(report, "baseline"), "timings"));
+                             json_object_get(json_object_get(report, "baseline"), "timings"));
     size_t i;
     json_t *finding;
     for (i = 0; i < FL_COUNT(arrays); i++)
-        json_array_extend(fl_array_at(view, arrays[i]), field(report, arrays[i]));
+        json_array_extend(fl_array_at(view, arrays[i]), json_object_get(report, arrays[i]));
     for (uint32_t type = 0; type < FL_SPAN_TYPE_COUNT; type++)
-        json_array_append_new(field(view, "types"), fl_text(fl_span_type_name(type)));
+        json_array_append_new(json_object_get(view, "types"), fl_text(fl_span_type_name(type)));
     json_t *findings = fl_report_all_findings(report);
     json_array_foreach (findings, i, finding)
-        json_array_append_new(field(view, "findings"), view_finding(finding, first_ns));
+        json_array_append_new(json_object_get(view, "findings"), view_finding(finding, first_ns));
     json_decref(findings);
     return view;
 }

@@ -36,7 +36,7 @@ void fl_job_place_finding(json_t *finding, const json_t *process) {
     if (!json_object_get(process, "job"))
         return;
     for (size_t i = 0; i < FL_COUNT(keys); i++)
-        fl_set(finding, keys[i], json_incref(json_object_get(process, keys[i])));
+        fl_set(finding, keys[i], fl_get_ref(process, keys[i]));
     fl_ranks_add(fl_array_at(finding, "ranks"), fl_get_int(process, "rank"));
 }
 

@@ -24,7 +24,7 @@ bool fl_same_place(const json_t *a, const json_t *b) {
 /* It is the last of the excerpt. */
 const char *fl_place_code(const json_t *place) {
     const json_t *rows = json_object_get(place, "source");
-    return fl_get_text(json_array_get(rows, json_array_size(rows) - 1), "text");
+    return fl_get_text(fl_array_last(rows), "text");
 }
 
 json_t *fl_place_path(const json_t *place) {

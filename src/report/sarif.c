@@ -160,7 +160,7 @@ static json_t *result_of(const char *root, const json_t *finding, const char *pr
                          fl_get_text(finding, "suppressed_by")));
     for (size_t i = 0; i < FL_COUNT(properties); i++)
         fl_set(fl_object_at(result, "properties"), properties[i],
-               json_incref(json_object_get(finding, properties[i])));
+               fl_get_ref(finding, properties[i]));
     return result;
 }
 

@@ -27,6 +27,14 @@ void fl_set_time(json_t *object, const char *key, uint64_t ns);
 /* The object or array under `key`, which is made if there is none. */
 json_t *fl_object_at(json_t *object, const char *key);
 json_t *fl_array_at(json_t *object, const char *key);
+/* A new reference to what is under `key`, or NULL. */
+static inline json_t *fl_get_ref(const json_t *object, const char *key) {
+    return json_incref(json_object_get(object, key));
+}
+/* NULL if it is empty. */
+static inline json_t *fl_array_last(const json_t *array) {
+    return json_array_get(array, json_array_size(array) - 1);
+}
 /* Keeps the first `count` items. */
 void fl_array_truncate(json_t *array, size_t count);
 

@@ -77,7 +77,7 @@ static json_t *ask_atos(const char *path, const char *architecture, const char *
     free(output);
     if (!json_array_size(frames))
         json_array_append_new(frames, json_object());
-    json_t *outer = json_array_get(frames, json_array_size(frames) - 1);
+    json_t *outer = fl_array_last(frames);
     fl_set_text(outer, "module", path);
     fl_set_text(outer, "offset", address);
     return frames;
