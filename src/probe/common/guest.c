@@ -34,3 +34,8 @@ fl_coverage_event *fl_record_coverage(const fl_coverage_event *coverage) {
         return NULL;
     return fl_record(&(fl_new_event){FL_EVENT_COVERAGE, FL_BODY(*coverage)});
 }
+
+fl_tally_event *fl_record_tally(uint64_t site) {
+    fl_tally_event tally = {site};
+    return fl_record(&(fl_new_event){FL_EVENT_TALLY, .finding = true, FL_BODY(tally)});
+}

@@ -18,4 +18,7 @@ void fl_record_unchecked(const fl_unchecked *unchecked);
 /* Returns the record, which may be updated in place, or NULL if it is not new. */
 fl_coverage_event *fl_record_coverage(const fl_coverage_event *coverage);
 
+/* The count of a site's failures, to be updated in place, or NULL. */
+fl_tally_event *fl_record_tally(uint64_t site);
+
 #endif

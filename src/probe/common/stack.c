@@ -60,9 +60,8 @@ const fl_stack *fl_stack_here(void) {
 }
 
 static bool is_plumbing(const char *path) {
-    const char *slash = strrchr(path, '/');
     for (const char *const *glob = plumbing_globs; glob && *glob; glob++)
-        if (!fnmatch(*glob, slash ? slash + 1 : path, 0))
+        if (!fnmatch(*glob, basename(path), 0))
             return true;
     return false;
 }

@@ -48,6 +48,12 @@ extern fl_cuda_functions fl_cuda_driver;
 #define FL_CU(name, ...) \
     (fl_cuda_driver.name ? fl_cuda_driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED)
 
+static inline int fl_cuda_driver_version(void) {
+    int version = 0;
+    FL_CU(cuDriverGetVersion, &version);
+    return version;
+}
+
 typedef struct {
     const char *name;
     const char *parameters; /* their names, joined by commas */
@@ -61,6 +67,9 @@ extern const fl_cuda_function fl_cuda_table[FL_CUDA_FUNCTION_COUNT];
 /* Odd while a fault is being dumped. The program's calls are held until it is
  * recorded, and its true code is known. */
 extern atomic_uint fl_cuda_dumps;
+static inline bool fl_cuda_no_dump_since(unsigned dumps) {
+    return dumps % 2 == 0 && dumps == fl_cuda_dumps;
+}
 void fl_cuda_hold_calls(void);
 void fl_cuda_release_calls(void);
 /* Whether a dump overlapped the call, so that its result cannot be trusted. Waits for its end. */

@@ -38,12 +38,11 @@ static void record_device(CUdevice device) {
     char name[256] = "";
     char driver[32];
     char bus[32] = "";
-    int version = 0;
     if (!fl_record_first_time(fl_hash_word(FL_EVENT_DEVICE, (uint64_t)device)))
         return;
     FL_CU(cuDeviceGetName, name, sizeof name - 1, device);
     FL_CU(cuDeviceGetPCIBusId, bus, sizeof bus - 1, device);
-    FL_CU(cuDriverGetVersion, &version);
+    int version = fl_cuda_driver_version();
     snprintf(driver, sizeof driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
     fl_device_event event = {.api = FL_API_CUDA};
     fl_record(&(fl_new_event){FL_EVENT_DEVICE, FL_BODY(event),

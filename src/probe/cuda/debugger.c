@@ -42,7 +42,7 @@ static int lock_unless_leaked(pthread_mutex_t *mutex) {
         int result = pthread_mutex_timedlock(mutex, &limit);
         if (result != ETIMEDOUT)
             return result;
-        if (dumps % 2 == 0 && dumps == fl_cuda_dumps && mutex->__data.__count == 1 &&
+        if (fl_cuda_no_dump_since(dumps) && mutex->__data.__count == 1 &&
             __sync_bool_compare_and_swap(&mutex->__data.__owner, dumping_thread, gettid()))
             return 0;
     }

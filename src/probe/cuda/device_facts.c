@@ -43,9 +43,8 @@ static void note_kernel(const fl_cuda_launch *launch, const fl_cuda_kernel *kern
     for (const limit *l = kernel_limits; l < kernel_limits + FL_COUNT(kernel_limits); l++)
         if (!FL_CU(cuFuncGetAttribute, &value, (CUfunction_attribute)l->attribute, function))
             fl_cuda_note_fact(l->name, (uint64_t)value);
-    if (launch->cooperative &&
-        !FL_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &value, function,
-               (int)(launch->block[0] * launch->block[1] * launch->block[2]), launch->shared_bytes))
+    if (launch->cooperative && !FL_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &value, function,
+                                      (int)fl_cuda_block_threads(launch), launch->shared_bytes))
         fl_cuda_note_fact("resident_blocks", (uint64_t)value);
 }
 

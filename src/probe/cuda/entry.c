@@ -40,12 +40,12 @@ static void name(const fl_memory_place *place, const char *text) {
 }
 
 static void suballocate(const fl_memory_place *place, uint64_t size, const char *text) {
-    if (fl_settings_get()->mode == FL_MODE_CHECK)
+    if (fl_checking())
         fl_pool_declare(&(fl_new_piece){place->offset, size, text, fl_cuda_stack(0)});
 }
 
 static void release(const fl_memory_place *place) {
-    if (fl_settings_get()->mode == FL_MODE_CHECK)
+    if (fl_checking())
         fl_pool_retire(place->offset, 0, fl_cuda_stack(0));
 }
 

@@ -28,4 +28,8 @@ struct fl_cuda_lane;
 /* The handle for the same kernel that the driver launches soonest. `lane` may be NULL. */
 CUfunction fl_cuda_resolve(CUfunction handle, const struct fl_cuda_lane *lane, CUstream stream);
 
+static inline uint32_t fl_cuda_block_threads(const fl_cuda_launch *launch) {
+    return launch->block[0] * launch->block[1] * launch->block[2];
+}
+
 #endif

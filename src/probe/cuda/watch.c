@@ -43,7 +43,7 @@ static void ask(fl_cuda_lane *lane, bool now) {
     if (!quiet || completed >= queued || lane->lane.marked > completed || !can_ask(lane))
         return;
     unsigned dumps = fl_cuda_dumps;
-    if (!FL_CU(cuStreamQuery, lane->stream) && dumps % 2 == 0 && dumps == fl_cuda_dumps)
+    if (!FL_CU(cuStreamQuery, lane->stream) && fl_cuda_no_dump_since(dumps))
         fl_lane_confirm(&lane->lane, queued);
 }
 
@@ -70,7 +70,7 @@ static fl_cuda_front find_front(fl_cuda_context *context, bool ask_now) {
 static void look_for_loss(fl_cuda_context *context) {
     unsigned dumps = fl_cuda_dumps;
     CUresult code = context->own_stream ? FL_CU(cuStreamQuery, context->own_stream) : CUDA_SUCCESS;
-    if (fl_cuda_is_loss(code) && dumps % 2 == 0 && dumps == fl_cuda_dumps)
+    if (fl_cuda_is_loss(code) && fl_cuda_no_dump_since(dumps))
         fl_cuda_note_loss(context, fl_cuda_true_code(code));
 }
 

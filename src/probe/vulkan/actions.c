@@ -182,10 +182,9 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindPipeline(VkCommandBuffer handle,
                                                        VkPipelineBindPoint point,
                                                        VkPipeline pipeline) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    if (point <= VK_PIPELINE_BIND_POINT_COMPUTE)
-        commands->trail.pipelines[point] = pipeline;
-    else if (point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR)
-        commands->trail.pipelines[FL_VK_RAY_TRACING] = pipeline;
+    fl_vk_point_index index = fl_vk_point_of(point);
+    if (index != FL_VK_OTHER_POINT)
+        commands->trail.pipelines[index] = pipeline;
     commands->trail.key = 0;
     commands->device->checked.CmdBindPipeline(handle, point, pipeline);
 }

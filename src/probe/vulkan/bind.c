@@ -10,13 +10,6 @@ const VkShaderStageFlags fl_vk_point_stages[FL_VK_POINT_COUNT] = {
                           VK_SHADER_STAGE_INTERSECTION_BIT_KHR | VK_SHADER_STAGE_CALLABLE_BIT_KHR,
 };
 
-static fl_vk_point_index index_of(VkPipelineBindPoint point) {
-    return point == VK_PIPELINE_BIND_POINT_GRAPHICS          ? FL_VK_GRAPHICS
-           : point == VK_PIPELINE_BIND_POINT_COMPUTE         ? FL_VK_COMPUTE
-           : point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR ? FL_VK_RAY_TRACING
-                                                             : FL_VK_OTHER_POINT;
-}
-
 fl_vk_set *fl_vk_resolve_set(fl_vk_device *device, const fl_vk_bound_set *bound) {
     return bound->pushed ? bound->pushed : fl_vk_find(device, DESCRIPTOR_SET, bound->handle);
 }
@@ -25,7 +18,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindPipeline(VkCommandBuffer handle,
                                                        VkPipelineBindPoint bind_point,
                                                        VkPipeline pipeline) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    fl_vk_point *point = &commands->points[index_of(bind_point)];
+    fl_vk_point *point = &commands->points[fl_vk_point_of(bind_point)];
     uint64_t key = FL_VK_KEY(PIPELINE, pipeline);
     const fl_vk_program *program = fl_map_get(&commands->device->objects, key);
     for (int stage = 0; stage < FL_VK_BOUND_STAGES; stage++) {
@@ -65,7 +58,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindDescriptorSets(
     VkCommandBuffer handle, VkPipelineBindPoint point, VkPipelineLayout layout, uint32_t first,
     uint32_t count, const VkDescriptorSet *sets, uint32_t offset_count, const uint32_t *offsets) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    bind_sets(commands, index_of(point), first, count, sets, offset_count, offsets);
+    bind_sets(commands, fl_vk_point_of(point), first, count, sets, offset_count, offsets);
     commands->device->next.CmdBindDescriptorSets(handle, point, layout, first, count, sets,
                                                  offset_count, offsets);
 }
@@ -117,7 +110,7 @@ static void push_template(fl_vk_commands *commands, VkDescriptorUpdateTemplate u
         fl_vk_find(commands->device, DESCRIPTOR_UPDATE_TEMPLATE, update);
     pthread_mutex_lock(&commands->device->lock);
     if (template)
-        fl_vk_apply_template(start_push(commands, index_of(template->point), layout, number),
+        fl_vk_apply_template(start_push(commands, fl_vk_point_of(template->point), layout, number),
                              template, data);
     pthread_mutex_unlock(&commands->device->lock);
 }
@@ -128,7 +121,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdPushDescriptorSetKHR(VkCommandBuffer h
                                                                uint32_t set, uint32_t count,
                                                                const VkWriteDescriptorSet *writes) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
-    push_writes(commands, index_of(point), layout, set, count, writes);
+    push_writes(commands, fl_vk_point_of(point), layout, set, count, writes);
     commands->device->next.CmdPushDescriptorSetKHR(handle, point, layout, set, count, writes);
 }
 

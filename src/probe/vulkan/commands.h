@@ -17,6 +17,13 @@ typedef enum {
     FL_VK_POINT_COUNT
 } fl_vk_point_index;
 
+static inline fl_vk_point_index fl_vk_point_of(VkPipelineBindPoint point) {
+    return point == VK_PIPELINE_BIND_POINT_GRAPHICS          ? FL_VK_GRAPHICS
+           : point == VK_PIPELINE_BIND_POINT_COMPUTE         ? FL_VK_COMPUTE
+           : point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR ? FL_VK_RAY_TRACING
+                                                             : FL_VK_OTHER_POINT;
+}
+
 /* The shader stages of each bind point. */
 extern const VkShaderStageFlags fl_vk_point_stages[FL_VK_POINT_COUNT];
 

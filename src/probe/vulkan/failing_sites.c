@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "probe/common/guest.h"
+
 typedef struct {
     uint64_t count;
     fl_tally_event *tally;      /* of a finding that one of its samples belongs to */
@@ -23,11 +25,6 @@ typedef struct fl_vk_failing_site {
     site_round round;
 } site;
 
-static fl_tally_event *new_tally(uint64_t key) {
-    fl_tally_event tally = {key};
-    return fl_record(&(fl_new_event){FL_EVENT_TALLY, .finding = true, FL_BODY(tally)});
-}
-
 static site *site_of(fl_vk_failing_sites *sites, const fl_channel_sample *sample) {
     const fl_vk_shader *shader = fl_vk_shader_numbered(sites->device, sample->shader);
     if (!shader || sample->site >= shader->info.sites.count)
@@ -47,7 +44,7 @@ static site *site_of(fl_vk_failing_sites *sites, const fl_channel_sample *sample
                 .check = shader->info.sites.items[sample->site].check,
                 .key = key,
                 .first_record = {sample->record[0], sample->record[1]},
-                .tally = new_tally(key)};
+                .tally = fl_record_tally(key)};
     LL_PREPEND(sites->first, s);
     return s;
 }
@@ -98,7 +95,7 @@ void fl_vk_count_failures(const fl_vk_failing_sites *sites) {
 static fl_tally_event *add_finding(fl_vk_device *device, site *s, const fl_channel_sample *sample) {
     fl_kind kind = fl_vk_kind_of_sample(device, s->shader, sample);
     uint64_t key = fl_hash_word(s->key, kind);
-    if (!s->by_kind[kind] && (s->by_kind[kind] = new_tally(key)))
+    if (!s->by_kind[kind] && (s->by_kind[kind] = fl_record_tally(key)))
         fl_vk_record_sample(device, s->shader, sample, key);
     return s->by_kind[kind];
 }

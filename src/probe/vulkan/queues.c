@@ -7,11 +7,12 @@
 #include "probe/vulkan/hot_stack.h"
 #include "probe/vulkan/time/timer.h"
 
-fl_vk_commands *fl_vk_secondary_of(const fl_vk_step *step) {
+fl_vk_commands *fl_vk_secondary_of(const fl_vk_commands *owner, const fl_vk_step *step) {
     fl_vk_commands *secondary = step->type == FL_VK_STEP_SECONDARY
                                     ? fl_vk_commands_of((VkCommandBuffer)(uintptr_t)step->subject)
                                     : NULL;
-    return secondary && secondary->recording == step->recording ? secondary : NULL;
+    bool nested = secondary && !secondary->primary && secondary != owner;
+    return nested && secondary->recording == step->recording ? secondary : NULL;
 }
 
 void fl_vk_unlist(fl_vk_run *run) {
@@ -79,8 +80,8 @@ static void clear_slots(fl_vk_commands *commands) {
     if (!commands->trail.has_secondaries)
         return;
     for (const fl_vk_step *step = commands->trail.first; step; step = step->next) {
-        fl_vk_commands *secondary = fl_vk_secondary_of(step);
-        if (secondary && !secondary->primary && secondary != commands)
+        fl_vk_commands *secondary = fl_vk_secondary_of(commands, step);
+        if (secondary)
             clear_slots(secondary);
     }
 }

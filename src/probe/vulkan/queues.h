@@ -51,8 +51,9 @@ static inline fl_vk_run *fl_vk_run_before(const fl_vk_run *run) {
 void fl_vk_unlist(fl_vk_run *run);
 /* Takes a command buffer off its queue, and away from the primaries that executed it. */
 void fl_vk_retire(struct fl_vk_commands *commands);
-/* The secondary of a step, or NULL if it has been reset since. */
-struct fl_vk_commands *fl_vk_secondary_of(const struct fl_vk_step *step);
+/* The secondary of one of `owner`'s steps, or NULL if it is none or has been reset since. */
+struct fl_vk_commands *fl_vk_secondary_of(const struct fl_vk_commands *owner,
+                                          const struct fl_vk_step *step);
 void fl_vk_release_queues(fl_vk_device *device);
 
 #endif

@@ -62,8 +62,8 @@ static void add_steps(walk *w, const fl_vk_entry *around, fl_vk_reading reading)
             entry.label = step->label ? step->label->name : NULL;
             entry.opening = step->label;
         }
-        const fl_vk_commands *secondary = fl_vk_secondary_of(step);
-        if (secondary && !secondary->primary && secondary != around->owner) {
+        const fl_vk_commands *secondary = fl_vk_secondary_of(around->owner, step);
+        if (secondary) {
             fl_vk_reading inner = {0};
             if (secondary->trail.marks)
                 inner = mend(w, secondary, fl_vk_read_slot(secondary->slot), 0);

@@ -45,4 +45,12 @@ static inline void fl_step_back(fl_aside aside) {
     fl_cuda_is_asking = aside.was_asking;
 }
 
+/* Leaves `device` as it is on failure. */
+static inline void fl_ask_device_of(CUcontext context, CUdevice *device) {
+    if (FL_CU(cuCtxPushCurrent_v2, context))
+        return;
+    FL_CU(cuCtxGetDevice, device);
+    FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
+}
+
 #endif

@@ -52,20 +52,14 @@ static CUresult compile(const fl_check_kernel *kernel, char *text, fl_cache_key 
     return result;
 }
 
-static int driver_version(void) {
-    int version = 0;
-    FL_CU(cuDriverGetVersion, &version);
-    return version;
-}
-
 bool fl_compiler_takes_hints(void) {
-    return driver_version() >= FIRST_DRIVER_WITH_HINTS;
+    return fl_cuda_driver_version() >= FIRST_DRIVER_WITH_HINTS;
 }
 
 static bool load(fl_variant *variant, char *text, fl_error *why) {
     const fl_check_kernel *kernel = variant->kernel;
-    uint64_t seed =
-        (uint64_t)driver_version() << 32 | kernel->device->architecture << 1 | kernel->info->debug;
+    uint64_t seed = (uint64_t)fl_cuda_driver_version() << 32 | kernel->device->architecture << 1 |
+                    kernel->info->debug;
     fl_cache_key key = {{fl_hash_string(seed, text), fl_hash_string(~seed, text)}};
     void *cubin = fl_cache_get(key);
     bool loaded = (cubin && !FL_CU(cuModuleLoadData, &variant->module, cubin)) ||

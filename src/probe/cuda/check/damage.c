@@ -90,8 +90,7 @@ void fl_record_damage(const fl_ptx_sample *sample) {
                                       [FL_ACCESS_LABEL] = fl_text_part(launch.label.text),
                                       [FL_ACCESS_STACK] = fl_stack_part(launch.stack),
                                       [FL_ACCESS_MADE] = fl_stack_part(array.allocation.made_at)}});
-        fl_tally_event first = {event.site};
-        tally = fl_record(&(fl_new_event){FL_EVENT_TALLY, .finding = true, FL_BODY(first)});
+        tally = fl_record_tally(event.site);
     }
     if (tally && fl_map_put(&tallies, event.site, tally))
         tally->count++;

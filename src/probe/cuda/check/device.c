@@ -40,10 +40,7 @@ static uint32_t attribute(CUdevice ordinal, CUdevice_attribute which) {
 }
 
 static void describe(fl_check_device *device, CUcontext handle) {
-    if (!FL_CU(cuCtxPushCurrent_v2, handle)) {
-        FL_CU(cuCtxGetDevice, &device->ordinal);
-        FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
-    }
+    fl_ask_device_of(handle, &device->ordinal);
     device->architecture =
         10 * attribute(device->ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
         attribute(device->ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

@@ -43,9 +43,8 @@ static bool take_sample(fl_check_device *device, const fl_ptx_sample *sample) {
     }
     fl_site_state *state = &variant->states[sample->site];
     if (!state->tally || (state->tally->site != key && sample->launch != state->launch)) {
-        fl_tally_event tally = {key};
         state->counted += state->tally ? state->tally->count : 0;
-        state->tally = fl_record(&(fl_new_event){FL_EVENT_TALLY, .finding = true, FL_BODY(tally)});
+        state->tally = fl_record_tally(key);
     }
     state->launch = sample->launch;
     state->sampled = variant->failed = device->counting = true;

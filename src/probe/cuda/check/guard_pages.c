@@ -218,10 +218,9 @@ void fl_guard_drop_owned(CUcontext owner) {
 static void admit_peer(CUcontext owner) {
     CUdevice visitor;
     CUdevice host = MOST_DEVICES;
-    if (FL_CU(cuCtxGetDevice, &visitor) || FL_CU(cuCtxPushCurrent_v2, owner))
+    if (FL_CU(cuCtxGetDevice, &visitor))
         return;
-    FL_CU(cuCtxGetDevice, &host);
-    FL_CU(cuCtxPopCurrent_v2, &(CUcontext){0});
+    fl_ask_device_of(owner, &host);
     if (visitor >= MOST_DEVICES || host >= MOST_DEVICES)
         return;
     pthread_mutex_lock(&lock);

@@ -42,15 +42,11 @@ static void add_variant(fl_check_kernel *kernel, const uint8_t *needs, fl_ptx_tu
     kernel->variants = variant;
 }
 
-static uint32_t threads_of(const fl_cuda_launch *launch) {
-    return launch->block[0] * launch->block[1] * launch->block[2];
-}
-
 static uint64_t resident_blocks(CUfunction function, const fl_check_device *device,
                                 const fl_cuda_launch *launch) {
     int blocks = 0;
-    FL_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, (int)threads_of(launch),
-          launch->shared_bytes);
+    FL_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function,
+          (int)fl_cuda_block_threads(launch), launch->shared_bytes);
     return (uint64_t)blocks * device->processors;
 }
 
@@ -58,7 +54,7 @@ static uint64_t resident_blocks(CUfunction function, const fl_check_device *devi
 static bool fits(fl_variant *variant, const fl_cuda_launch *launch) {
     const fl_check_kernel *kernel = variant->kernel;
     uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    if (threads_of(launch) > variant->most_threads)
+    if (fl_cuda_block_threads(launch) > variant->most_threads)
         return false;
     if (!(launch->cooperative || kernel->info->polls) || blocks <= 1)
         return true;
@@ -85,7 +81,7 @@ static bool covers(const fl_variant *variant, const uint8_t *needs) {
 
 /* The most registers that leave room for as many blocks as `registers` does. */
 static uint32_t round_up(uint32_t registers, const fl_cuda_launch *launch) {
-    uint32_t threads = FL_ALIGN(threads_of(launch), 32);
+    uint32_t threads = FL_ALIGN(fl_cuda_block_threads(launch), 32);
     uint32_t blocks = FL_MAX(REGISTER_FILE / FL_ALIGN(registers, 8) / threads, 1);
     return FL_MIN(REGISTER_FILE / FL_ALIGN(blocks * threads, 128) / 8 * 8, MOST_REGISTERS);
 }

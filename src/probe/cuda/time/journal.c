@@ -98,7 +98,6 @@ FL_HOT fl_time_entry *fl_journal_add(const fl_cuda_item *item, const fl_cuda_thr
                                                        ? fl_cuda_graph_title(work->detail)
                                                        : work->name,
                                            .lane = item->lane,
-                                           .number = (uint32_t)item->lane->lane.begun,
                                            .type = types[work->type],
                                            .by_events = by_events});
 }

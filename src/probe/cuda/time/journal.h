@@ -31,7 +31,6 @@ typedef struct fl_time_entry {
     fl_cuda_stamp start, end;
     uint64_t track;
     fl_cuda_lane *lane;
-    uint32_t number; /* the low half of its number in the lane */
     _Atomic uint32_t correlation;
     uint32_t thread;
     _Atomic uint8_t state;

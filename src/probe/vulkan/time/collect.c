@@ -61,7 +61,7 @@ static void follow_lap(fl_vk_timer *timer, fl_vk_lap *lap) {
         bool stamped = !lap->gap && (cue->type == FL_VK_START || cue->type == FL_VK_FINISH);
         follow(timer, lap, *cue, (fl_vk_moment){stamped ? stamp++->ticks : 0, lap->gap});
     }
-    lap->queue->suspended = plan->suspends || (lap->queue->suspended && !plan->resumes);
+    lap->queue->suspended = fl_vk_leaves_suspended(plan, lap->queue->suspended);
     if (!lap->queue->suspended)
         follow(timer, lap, (fl_vk_cue){FL_VK_CLOSE, FL_VK_SUBMITS}, (fl_vk_moment){0});
 }

@@ -102,4 +102,9 @@ void fl_vk_reset_series(const fl_vk_plan *plan, VkCommandBuffer commands,
 /* Records what moves a series out of the way, for a secondary that is about to run again. */
 void fl_vk_save_series(fl_vk_plan *plan, VkCommandBuffer commands, fl_vk_series *series);
 
+/* Whether a render pass is suspended after it, given whether one was before. */
+static inline bool fl_vk_leaves_suspended(const fl_vk_plan *plan, bool before) {
+    return plan->suspends || (before && !plan->resumes);
+}
+
 #endif

@@ -121,8 +121,8 @@ static uint32_t end_of_chain(batch b, uint32_t first) {
     bool suspended = false;
     do {
         const fl_vk_plan *plan = plan_at(b, first++);
-        suspended =
-            plan && plan->cues.count ? plan->suspends || (suspended && !plan->resumes) : suspended;
+        if (plan && plan->cues.count)
+            suspended = fl_vk_leaves_suspended(plan, suspended);
     } while (suspended && first < b.count);
     return first;
 }

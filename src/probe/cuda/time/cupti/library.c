@@ -14,9 +14,8 @@
 enum { OLDEST = 12, NEWEST = 13 };
 
 static void *open_version(const char *root, const char *folder, int flags) {
-    int driver = 0;
+    int driver = fl_cuda_driver_version();
     void *library = NULL;
-    FL_CU(cuDriverGetVersion, &driver);
     for (int major = FL_MIN(driver / 1000, NEWEST); root && !library && major >= OLDEST; major--) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s%slibcupti.so.%d", root, folder, major);
