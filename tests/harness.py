@@ -57,10 +57,11 @@ class Case(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         self.scratch = Path(scratch.name)
 
-    def faultline(self, mode, *command, options=(), **keywords):
+    def faultline(self, mode, *command, options=(), before=(), **keywords):
         """Returns the finished process, with the JSON report as its `report`."""
         path = self.scratch / "report.json"
-        result = run(self.program, mode, "--json", path, *options, "--", *command, **keywords)
+        words = [*before, self.program, mode, "--json", path, *options, "--", *command]
+        result = run(*words, **keywords)
         self.assertTrue(path.exists(), result.stderr)
         result.report = json.loads(path.read_text())
         path.unlink()
@@ -76,11 +77,18 @@ class Case(unittest.TestCase):
     def assert_has(self, actual, **expected):
         self.assertEqual({key: actual.get(key) for key in expected}, expected)
 
+    def assert_line(self, frame, path, marker, **more):
+        self.assert_has(frame, file=str(path), line=line_of(path, marker), **more)
+
+    def assert_golden(self, text, golden):
+        if os.environ.get("FL_UPDATE_GOLDEN"):
+            golden.write_text(text)
+        self.assertEqual(text, golden.read_text())
+
     def assert_scripted(self, stack):
         """It starts with the lines of HOSTED, and goes on with those of its library."""
         for frame, marker in zip(stack, ("# into the library", "# the script")):
-            line = line_of(HOSTED, marker)
-            self.assert_has(frame, file=str(HOSTED), line=line, language="python")
+            self.assert_line(frame, HOSTED, marker, language="python")
         self.assertEqual(stack[-1]["function"], "main")
 
 

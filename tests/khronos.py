@@ -67,6 +67,20 @@ def driver(which=None):
     return {"VK_DRIVER_FILES": ":".join(map(str, files)), **libraries}
 
 
+def small_layer(name):
+    """What turns on one of the tests' own layers."""
+    return {
+        "VK_ADD_LAYER_PATH": str(PLAYER.with_name("layers")),
+        "VK_INSTANCE_LAYERS": f"VK_LAYER_FAULTLINE_{name}",
+    }
+
+
+def injected(**inject):
+    """Each keyword is a setting of vulkan/injector/injector.h, and turns that layer on."""
+    settings = {f"INJECT_{key.upper()}": str(value) for key, value in inject.items()}
+    return {**driver(), **(small_layer("injector") if inject else {}), **settings}
+
+
 def validation(environment):
     """`environment`, with the Khronos validation layer that suits its driver."""
     system = "/usr/share" in environment.get("VK_DRIVER_FILES", "") or not NEWER_LAYERS.exists()

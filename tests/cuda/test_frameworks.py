@@ -1,7 +1,7 @@
 """PyTorch, Triton, CuPy and JAX on an NVIDIA GPU, each beside the bare program."""
 
 from gpu import FRAMEWORKS, FrameworkCase
-from harness import line_of, main
+from harness import main
 
 NEEDS = {
     "torch_clean": ["torch"],
@@ -31,8 +31,7 @@ class Frameworks(FrameworkCase):
                 self.assertGreater(len(result.stdout), 1)
 
     def assert_launched_at(self, finding, marker):
-        line = line_of(FRAMEWORKS, f"# {marker}")
-        self.assert_has(finding["host_stack"][0], file=str(FRAMEWORKS), line=line)
+        self.assert_line(finding["host_stack"][0], FRAMEWORKS, f"# {marker}")
 
     def guilty(self, name, kind, error):
         result = self.result(name)
@@ -50,9 +49,7 @@ class Frameworks(FrameworkCase):
 
     def test_wild_pointer_in_triton(self):
         shader = self.guilty("triton_wild", "page-fault", "illegal memory access")["shader"]
-        self.assert_has(
-            shader, function="shift", file=str(FRAMEWORKS), line=line_of(FRAMEWORKS, "# in shift")
-        )
+        self.assert_line(shader, FRAMEWORKS, "# in shift", function="shift")
 
     def test_a_job_that_is_killed_after_its_fault(self):
         result = self.result("triton_wild_then_killed")

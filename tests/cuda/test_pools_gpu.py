@@ -6,7 +6,7 @@ import unittest
 
 from cuda_driver import SOURCES
 from gpu import NVCC, GpuCase
-from harness import line_of, main, run
+from harness import main, run
 from programs import pooled
 
 SCRIPT = SOURCES / "pooled.py"
@@ -47,7 +47,7 @@ class Pools(GpuCase):
         cls.start("guarded", *command, mode="check", options=["--guard"], env=env, bare=False)
 
     def assert_at(self, stack, marker):
-        self.assert_has(stack[0], file=str(SCRIPT), line=line_of(SCRIPT, f"# {marker}"))
+        self.assert_line(stack[0], SCRIPT, f"# {marker}")
 
     def guilty(self, name, kind, launched, **resource):
         finding = self.only_finding(self.finished(name))

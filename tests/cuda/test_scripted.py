@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from cuda_driver import SOURCES
-from harness import line_of, main, run
+from harness import main, run
 from stand_in import StandInCase
 
 SCRIPT = SOURCES / "scripted.py"
@@ -23,7 +23,7 @@ class Scripted(StandInCase):
         run("gcc", "-shared", "-fPIC", "-xc", "-", "-o", path, input=source).check_returncode()
 
     def assert_at(self, frame, marker):
-        self.assert_has(frame, file=str(SCRIPT), line=line_of(SCRIPT, f"# {marker}"))
+        self.assert_line(frame, SCRIPT, f"# {marker}")
 
 
 class Frames(Scripted):

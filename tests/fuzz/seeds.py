@@ -60,18 +60,13 @@ def dump(scratch):
 def recorded_runs(scratch):
     """The options and program of each run, and its environment."""
     vulkan = khronos.PLAYER.parent
-    injector = {
-        **khronos.driver(),
-        "VK_ADD_LAYER_PATH": str(vulkan / "layers"),
-        "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_injector",
-    }
     yield ["check", DEMO], khronos.driver()
     yield ["time", DEMO], khronos.driver()
     spans = r'printf "0 1 10 5 9 7 k#\n1 2 0 90 2 50 copy\n6 1 0 99 1 0 all\n" | "$0"'
     yield ["time", "sh", "-c", spans, SPANS], {}
     yield ["check", vulkan / "calls", "misaligned"], khronos.validation(khronos.driver())
-    yield ["run", vulkan / "calls", "huge"], {**injector, "INJECT_OFFERS": ""}
-    yield ["run", vulkan / "frames", "five"], {**injector, "INJECT_AT": "3", "INJECT_LOSS_MS": "0"}
+    yield ["run", vulkan / "calls", "huge"], khronos.injected(offers="")
+    yield ["run", vulkan / "frames", "five"], khronos.injected(at=3, loss_ms=0)
     cases = cuda_driver.CASES
     if not cases.exists():
         return

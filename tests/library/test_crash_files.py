@@ -7,7 +7,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 import unittest
 
@@ -16,8 +15,6 @@ import khronos
 from harness import FAULTLINE, ROOT, install, line_of, main, run
 from installed import CUDA_INCLUDE, SOURCES, InstalledCase
 
-sys.path.append(str(ROOT / "tests" / "vulkan"))
-import acts  # noqa: E402
 
 STAND_IN = cuda_driver.BUILT / "stand_in"
 LATE = SOURCES / "late.c"
@@ -59,7 +56,7 @@ class Vulkan(Field):
         cls.source = cls.examples / "library" / "vulkan_example.c"
 
     def play(self, crashes=None, env=None, **inject):
-        env = {**acts.Case().environment(**inject), **(env or {})}
+        env = {**khronos.injected(**inject), **(env or {})}
         return run(self.game, "--crashes", crashes or self.crashes, env=env, timeout=60)
 
     def crash(self):

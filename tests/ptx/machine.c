@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 __extension__ typedef __int128 wide;
 
@@ -28,9 +29,8 @@ static wide extend(uint64_t value, fl_type type) {
 
 static uint64_t special(const thread *t, fl_span name) {
     const fl_ptx_launch *launch = &t->m->launch;
-    struct timespec now;
-    if (fl_span_is(name, "%globaltimer") && !clock_gettime(CLOCK_MONOTONIC, &now))
-        return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    if (fl_span_is(name, "%globaltimer"))
+        return fl_clock_ns(CLOCK_MONOTONIC);
     if (fl_span_is(name, "%dynamic_smem_size"))
         return launch->dynamic_shared;
     if (fl_span_is(name, "%total_smem_size"))

@@ -70,9 +70,7 @@ class Emitted(ToolCase):
             with self.subTest(kernel):
                 text = self.rewrite(HERE / "kernels.ptx", kernel, 1, 1, 0, *arguments)
                 golden = HERE / f"{kernel}.golden.ptx"
-                if os.environ.get("FL_UPDATE_GOLDEN"):
-                    golden.write_text(text)
-                self.assertEqual(text, golden.read_text())
+                self.assert_golden(text, golden)
 
     def test_a_proof_is_exact_to_the_byte(self):
         for size, need in ("@128", "proved"), ("@127", "bounds"):

@@ -93,9 +93,8 @@ static bool rewrite(const fl_ptx_module *module, char **words, int count) {
     if (count >= 4)
         prove(kernel, words + 1, needs);
     print_sites(info, needs);
-    char *text = fl_ptx_rewrite(kernel, needs,
-                                (fl_ptx_tuning){setting("REGISTERS", 0), setting("HINTS", 0)}, &err)
-                     .text;
+    char *text =
+        fl_ptx_rewrite(kernel, needs, (fl_ptx_tuning){.hints = setting("HINTS", 0)}, &err).text;
     bool written = text && fputs(text, stdout) >= 0;
     free(text);
     fl_ptx_kernel_free(kernel);

@@ -104,9 +104,7 @@ class Rewriter(Case):
     def test_the_emitted_code(self):
         golden = INPUTS / "pointer_parameter.golden.txt"
         text = self.listing(INPUTS / "pointer_parameter.spvasm", "--raw-id")
-        if os.environ.get("FL_UPDATE_GOLDEN"):
-            golden.write_text(text)
-        self.assertEqual(text, golden.read_text())
+        self.assert_golden(text, golden)
 
     def test_one_copy_of_an_affine_loop_has_no_check(self):
         for name in (

@@ -24,13 +24,8 @@ needs_namespaces = unittest.skipUnless(
 class Surroundings(LoadCase):
     def inside(self, script, mode, *command, env):
         """Runs faultline after a script, with mounts of its own."""
-        path = self.scratch / "report.json"
-        words = shell(script, FAULTLINE, mode, "--json", path, *command)
-        result = run(*UNSHARE, *words, env=env, timeout=120)
-        self.assertTrue(path.exists(), result.stderr)
-        result.report = json.loads(path.read_text())
-        path.unlink()
-        return result
+        before = [*UNSHARE, *shell(script)]
+        return self.faultline(mode, *command, before=before, env=env, timeout=120)
 
 
 @needs_namespaces

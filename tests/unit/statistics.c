@@ -11,9 +11,7 @@ static uint64_t values[MOST];
 static fl_interval intervals[MOST];
 
 static int ascending(const void *a, const void *b) {
-    uint64_t first = *(const uint64_t *)a;
-    uint64_t second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return FL_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 TEST(percentiles_are_within_their_bound) {

@@ -15,13 +15,7 @@ class Case(harness.Case):
     executable = None
 
     def environment(self, **inject):
-        """Each keyword is a setting of injector/injector.h, and turns that layer on."""
-        layer = {
-            "VK_ADD_LAYER_PATH": str(BUILT / "layers"),
-            "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_injector",
-            **{f"INJECT_{key.upper()}": str(value) for key, value in inject.items()},
-        }
-        return {**khronos.driver(), **(layer if inject else {})}
+        return khronos.injected(**inject)
 
     def act(self, name, *options, mode="run", env=None, **inject):
         env = {**self.environment(**inject), **(env or {})}
@@ -30,5 +24,4 @@ class Case(harness.Case):
         )
 
     def assert_from(self, stack, marker):
-        source = SOURCES / f"{self.executable}.c"
-        self.assert_has(stack[0], file=str(source), line=harness.line_of(source, marker))
+        self.assert_line(stack[0], SOURCES / f"{self.executable}.c", marker)

@@ -107,11 +107,7 @@ class Rays(Case):
                 self.assert_each_overruns(self.defer({**scene, "deferred": asked}, act))
 
     def on_the_layer(self, scene, act=""):
-        layer = {
-            "VK_ADD_LAYER_PATH": str(khronos.PLAYER.with_name("layers")),
-            "VK_INSTANCE_LAYERS": "VK_LAYER_FAULTLINE_ray_driver",
-            "RAY_DRIVER": act,
-        }
+        layer = {**khronos.small_layer("ray_driver"), "RAY_DRIVER": act}
         return self.play(scene, env=layer, validate=False, options=["--no-validation"])
 
     def defer(self, scene, act):

@@ -1,8 +1,8 @@
 /* events.c: the stand-in's events. Its clock has another origin than the host's. */
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "stand_in.h"
 
 struct CUevent_st {
@@ -11,9 +11,7 @@ struct CUevent_st {
 };
 
 uint64_t device_time(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)(now.tv_sec + 86400) * 1000000000 + (uint64_t)now.tv_nsec;
+    return fl_clock_ns(CLOCK_MONOTONIC) + 86400ULL * FL_NS_A_SECOND;
 }
 
 static void pass(void *argument) {

@@ -40,14 +40,20 @@ static void create_layouts(scene *s) {
     s->push_range = (VkPushConstantRange){s->stages, 0,
                                           4 * read_words(s, json_object_get(s->json, "push"),
                                                          (uint32_t[MOST_PUSHED]){0}, MOST_PUSHED)};
+    s->layout = create_layout(s, s->set_count);
+}
+
+VkPipelineLayout create_layout(const scene *s, uint32_t sets) {
     VkPipelineLayoutCreateInfo info = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                        NULL,
                                        0,
-                                       s->set_count,
+                                       sets,
                                        s->set_layouts,
                                        s->push_range.size > 0,
                                        &s->push_range};
-    MUST(vkCreatePipelineLayout(s->g->device, &info, NULL, &s->layout));
+    VkPipelineLayout layout;
+    MUST(vkCreatePipelineLayout(s->g->device, &info, NULL, &layout));
+    return layout;
 }
 
 static void create_pool(scene *s) {

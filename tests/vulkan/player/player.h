@@ -129,6 +129,7 @@ void fill_descriptor_buffer(scene *s, const contents *c);
 void bind_descriptor_buffer(const scene *s, VkCommandBuffer commands);
 
 void create_descriptors(scene *s);
+VkPipelineLayout create_layout(const scene *s, uint32_t sets);
 void bind_descriptors(const scene *s, VkCommandBuffer commands);
 void update_late(const scene *s);
 void destroy_descriptors(const scene *s);

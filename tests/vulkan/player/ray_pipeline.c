@@ -89,14 +89,7 @@ static uint32_t read_group(const VkPipelineShaderStageCreateInfo *stages, uint32
 
 static VkPipeline create_library(const scene *s, VkRayTracingPipelineCreateInfoKHR info,
                                  uint32_t sets) {
-    VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                         NULL,
-                                         0,
-                                         sets,
-                                         s->set_layouts,
-                                         s->push_range.size > 0,
-                                         &s->push_range};
-    MUST(vkCreatePipelineLayout(s->g->device, &layout, NULL, &info.layout));
+    info.layout = create_layout(s, sets);
     info.flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
     VkPipeline library = create(s, &info);
     vkDestroyPipelineLayout(s->g->device, info.layout, NULL);
