@@ -53,12 +53,6 @@ static VkCommandBuffer frame(const stage *s, const char *name) {
 /* The second frame uses the queries of the first, and is held back by a semaphore. */
 CASE(late) {
     open_timer(s, false, 0);
-    VkSemaphore gate;
-    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
-                                      VK_SEMAPHORE_TYPE_TIMELINE};
-    FL_CHECK(vkCreateSemaphore(
-        s->g.device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type}, NULL,
-        &gate));
     VkCommandBuffer commands = frame(s, "first");
     show("recorded", 1);
     gpu_submit(&s->g, commands);
@@ -66,21 +60,10 @@ CASE(late) {
     fl_timer_clear(timer);
 
     commands = frame(s, "second");
-    VkTimelineSemaphoreSubmitInfo value = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
-                                           1, &(uint64_t){1}};
-    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                         &value,
-                         1,
-                         &gate,
-                         &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
-                         1,
-                         &commands};
-    FL_CHECK(vkQueueSubmit(s->g.queue, 1, &info, VK_NULL_HANDLE));
+    VkSemaphore gate = submit_behind_gate(&s->g, commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
     show("held", FL_NO_WAIT);
     fl_timer_clear(timer);
-    FL_CHECK(vkSignalSemaphore(
-        s->g.device,
-        &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1}));
+    open_gate(&s->g, gate);
     show("released", FL_WAIT);
     FL_CHECK(vkQueueWaitIdle(s->g.queue));
     gpu_submit(&s->g, commands);
@@ -143,12 +126,9 @@ CASE(many) {
 /* The program's own timestamps lie just inside the timer's, and just outside. */
 CASE(agrees) {
     const VkPipelineStageFlagBits bottom = VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT;
-    VkQueryPool pool;
+    VkQueryPool pool = make_timestamps(&s->g, 4);
     uint64_t ticks[4];
     fl_times times;
-    VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                  .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 4};
-    FL_CHECK(vkCreateQueryPool(s->g.device, &info, NULL, &pool));
     open_timer(s, false, 0);
     VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     vkCmdResetQueryPool(commands, pool, 0, 4);
