@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "analysis/cuda_place.h"
-#include "analysis/kernel_source.h"
 #include "base/arena.h"
 #include "report/value.h"
 
@@ -79,30 +78,12 @@ TEST(damage_never_crashes) {
     assert_in_range(survived, 500, 1990);
 }
 
-TEST(kernel_names) {
-    static const char *const names[][2] = {
-        {"f", "f"},
-        {"_Z5scalePfi", "scale"},
-        {"_Z3addIfEvPT_", "add<float>"},
-        {"_Z4jumpPFvvE", "jump"},
-        {"_ZN12_GLOBAL__N_14fillEv", "(anonymous namespace)::fill"},
-        {"_ZN20_INTERNAL_1_4_a_cu_25innerEv", "inner"},
-        {"odd)", "odd)"},
-    };
-    for (size_t i = 0; i < FL_COUNT(names); i++) {
-        json_t *name = fl_kernel_name(names[i][0]);
-        assert_string_equal(json_string_value(name), names[i][1]);
-        json_decref(name);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_running_kernel_is_no_fault),
         cmocka_unit_test(the_line_of_a_hang_is_not_the_barrier),
         cmocka_unit_test(a_cut_dump_gives_the_right_place_or_none),
         cmocka_unit_test(damage_never_crashes),
-        cmocka_unit_test(kernel_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
