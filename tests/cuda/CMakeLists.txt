@@ -38,7 +38,6 @@ foreach(sanitized bystander_asan driver_cases_asan)
   target_compile_options(${sanitized} PRIVATE -fno-sanitize=thread -fsanitize=address)
   target_link_options(${sanitized} PRIVATE -fno-sanitize=thread -fsanitize=address)
 endforeach()
-add_library(wrapper MODULE programs/bystander.c)
-target_compile_definitions(wrapper PRIVATE WRAPPER)
+add_library(wrapper MODULE programs/wrapper.c)
 
 fl_program_tests(cuda FL_NVCC=${FL_NVCC})
