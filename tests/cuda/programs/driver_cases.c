@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../resident.h"
 #include "../stand_in/stand_in.h"
 #include "named_cases.h"
 
@@ -412,15 +413,6 @@ CASE(slow_but_moving) {
     for (int i = 0; i < 100; i++)
         LAUNCH(before, NULL, DO_SPIN, 15, NULL);
     TRY(cuCtxSynchronize());
-}
-
-static long resident_pages(void) {
-    char text[64] = "";
-    FILE *in = fopen("/proc/self/statm", "r");
-    if (!in || !fgets(text, sizeof text, in))
-        abort();
-    fclose(in);
-    return strtol(strchr(text, ' '), NULL, 10);
 }
 
 CASE(long_run) {
