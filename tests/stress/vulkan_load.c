@@ -9,38 +9,22 @@
 enum { MOST_THREADS = 64 };
 
 static stage shared;
-static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static long count;
 
 static void *work(void *unused) {
-    gpu g = shared.g;
-    VkFence fence;
-    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                    .queueFamilyIndex = g.family};
-    MUST(vkCreateCommandPool(g.device, &pool, NULL, &g.pool));
-    MUST(vkCreateFence(g.device, &(VkFenceCreateInfo){VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
-                       &fence));
+    worker w = open_worker(&shared.g);
     for (long i = 0; i < count; i++) {
-        VkBuffer buffer = gpu_buffer(&g, 256, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
-        VkCommandBuffer commands = gpu_begin(&g, NULL);
-        gpu_name(&g, VK_OBJECT_TYPE_BUFFER, (uint64_t)buffer, "spare");
-        gpu_begin_label(&g, commands, "step");
+        VkBuffer buffer = gpu_buffer(&w.g, 256, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+        VkCommandBuffer commands = gpu_begin(&w.g, NULL);
+        gpu_name(&w.g, VK_OBJECT_TYPE_BUFFER, (uint64_t)buffer, "spare");
+        gpu_begin_label(&w.g, commands, "step");
         bind_stage(&shared, commands, 1);
         vkCmdDispatch(commands, 1, 1, 1);
-        gpu_end_label(&g, commands);
-        MUST(vkEndCommandBuffer(commands));
-        VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
-                             .pCommandBuffers = &commands};
-        pthread_mutex_lock(&queue_lock);
-        MUST(vkQueueSubmit(g.queue, 1, &info, fence));
-        pthread_mutex_unlock(&queue_lock);
-        MUST(vkWaitForFences(g.device, 1, &fence, VK_TRUE, UINT64_MAX));
-        MUST(vkResetFences(g.device, 1, &fence));
-        vkFreeCommandBuffers(g.device, g.pool, 1, &commands);
-        vkDestroyBuffer(g.device, buffer, NULL);
+        gpu_end_label(&w.g, commands);
+        run_as_worker(&w, commands);
+        vkDestroyBuffer(w.g.device, buffer, NULL);
     }
-    vkDestroyFence(g.device, fence, NULL);
-    vkDestroyCommandPool(g.device, g.pool, NULL);
+    close_worker(&w);
     return unused;
 }
 

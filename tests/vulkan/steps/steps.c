@@ -1,5 +1,7 @@
 #include "steps.h"
 
+#include <pthread.h>
+
 void full_barrier(VkCommandBuffer commands) {
     VkMemoryBarrier all = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
                            VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
@@ -50,4 +52,32 @@ VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
 void open_gate(const gpu *g, VkSemaphore gate) {
     VkSemaphoreSignalInfo signal = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1};
     MUST(vkSignalSemaphore(g->device, &signal));
+}
+
+worker open_worker(const gpu *shared) {
+    worker w = {*shared};
+    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .queueFamilyIndex = w.g.family};
+    VkFenceCreateInfo fence = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    MUST(vkCreateCommandPool(w.g.device, &pool, NULL, &w.g.pool));
+    MUST(vkCreateFence(w.g.device, &fence, NULL, &w.fence));
+    return w;
+}
+
+void run_as_worker(const worker *w, VkCommandBuffer commands) {
+    static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+    MUST(vkEndCommandBuffer(commands));
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+                         .pCommandBuffers = &commands};
+    pthread_mutex_lock(&queue_lock);
+    MUST(vkQueueSubmit(w->g.queue, 1, &info, w->fence));
+    pthread_mutex_unlock(&queue_lock);
+    MUST(vkWaitForFences(w->g.device, 1, &w->fence, VK_TRUE, UINT64_MAX));
+    MUST(vkResetFences(w->g.device, 1, &w->fence));
+    vkFreeCommandBuffers(w->g.device, w->g.pool, 1, &commands);
+}
+
+void close_worker(const worker *w) {
+    vkDestroyFence(w->g.device, w->fence, NULL);
+    vkDestroyCommandPool(w->g.device, w->g.pool, NULL);
 }

@@ -20,4 +20,15 @@ VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
                                VkPipelineStageFlags waiting);
 void open_gate(const gpu *g, VkSemaphore gate);
 
+/* One of several threads that share a queue. It has a command pool of its own. */
+typedef struct {
+    gpu g;
+    VkFence fence;
+} worker;
+
+worker open_worker(const gpu *shared);
+/* Ends, submits, waits and frees. */
+void run_as_worker(const worker *w, VkCommandBuffer commands);
+void close_worker(const worker *w);
+
 #endif
