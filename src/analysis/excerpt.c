@@ -88,15 +88,9 @@ json_t *fl_excerpt_from_text(const char *text_name, const char *text, const char
 
 json_t *fl_excerpt_from_disk(const char *directory, const char *file, long long line) {
     int base = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    size_t size;
-    int fd = fl_open_regular(base < 0 ? AT_FDCWD : base, file, &size);
-    char *text = fd >= 0 && size <= LARGEST_FILE ? calloc(size + 1, 1) : NULL;
-    json_t *rows = NULL;
-    if (text && read(fd, text, size) == (ssize_t)size)
-        rows = fl_excerpt_from_text(file, text, file, line);
+    char *text = fl_read_regular(base < 0 ? AT_FDCWD : base, file, LARGEST_FILE, &(size_t){0});
+    json_t *rows = text ? fl_excerpt_from_text(file, text, file, line) : NULL;
     free(text);
-    if (fd >= 0)
-        close(fd);
     if (base >= 0)
         close(base);
     return rows;

@@ -1,5 +1,4 @@
-/* call_site.h: what the words around an error code say: which call failed, where, and in which API.
- */
+/* call_site.h: what the words around an error code say: which call failed, and in which API. */
 #ifndef FL_LOGS_CALL_SITE_H
 #define FL_LOGS_CALL_SITE_H
 
@@ -18,9 +17,5 @@ void fl_read_call_words(fl_slice sentence, fl_call_words *words);
 
 /* The API function, with or without arguments, that ends at `end`; none if there is none. */
 fl_slice fl_call_before(fl_slice sentence, const char *end);
-
-/* Gives the message its stack: the place in its own words, then a traceback's frames. Failing both,
- * it takes a place from a line nearby, or the logger's own. */
-void fl_add_host_stack(fl_message *message, const fl_window *window);
 
 #endif

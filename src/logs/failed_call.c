@@ -1,5 +1,6 @@
 #include "logs/failed_call.h"
 
+#include "logs/host_stack.h"
 #include "logs/recovery.h"
 #include "logs/traceback.h"
 

@@ -1,6 +1,6 @@
 /* frameworks.c: failures that frameworks and engines put in their own words, without an API's code.
  */
-#include "logs/call_site.h"
+#include "logs/host_stack.h"
 #include "logs/shapes.h"
 
 bool fl_finish_in_own_words(fl_message *m, const fl_window *window) {

@@ -105,3 +105,10 @@ const char *fl_test_alignment(fl_writer *w, const fl_access *access, const char 
     return fl_also(w, ok, "eq.u32",
                    fl_compute(w, 32, "and.b32", "%s, %u", address, access->align - 1), "0");
 }
+
+const char *fl_test_needs(fl_writer *w, const fl_access *access, uint8_t needs, const char *address,
+                          int64_t span, bool near, const char *ok) {
+    if (needs & FL_NEED_BOUNDS)
+        ok = fl_test_bounds(w, access, address, fl_number(w, span), near, ok);
+    return needs & FL_NEED_ALIGNMENT ? fl_test_alignment(w, access, address, ok) : ok;
+}

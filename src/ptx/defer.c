@@ -65,11 +65,8 @@ bool fl_needs_no_branch(const fl_writer *w, const fl_run *run) {
 void fl_write_deferred(fl_writer *w, const fl_inst *inst) {
     const fl_access *access = fl_access_of(w, inst, 0);
     const char *address = fl_address_at(w, access, access->address->offset);
-    const char *ok = NULL;
-    if (w->needs[access->site] & FL_NEED_BOUNDS)
-        ok = fl_test_bounds(w, access, address, fl_number(w, access->width), false, ok);
-    if (w->needs[access->site] & FL_NEED_ALIGNMENT)
-        ok = fl_test_alignment(w, access, address, ok);
+    const char *ok =
+        fl_test_needs(w, access, w->needs[access->site], address, access->width, false, NULL);
     if (!ok) {
         fl_copy_inst(w, inst, NULL, NULL);
         return;

@@ -28,11 +28,8 @@ static const char *test(fl_writer *w, const extent *e, const char *before) {
     bool near = origin && origin->kind == FL_ORIGIN_OPAQUE &&
                 fl_operand_value(access->address) == origin->value && e->first >= 0 &&
                 e->end <= FL_PADDING && !access->stride;
-    const char *ok = e->guarded ? NULL : before;
-    if (e->needs & FL_NEED_BOUNDS)
-        ok = fl_test_bounds(w, access, address, fl_number(w, e->end - e->first), near, ok);
-    if (e->needs & FL_NEED_ALIGNMENT)
-        ok = fl_test_alignment(w, access, address, ok);
+    const char *ok = fl_test_needs(w, access, e->needs, address, e->end - e->first, near,
+                                   e->guarded ? NULL : before);
     if (!e->guarded || !ok)
         return ok ? ok : before;
     ok = fl_or_skipped(w, access->inst, ok);

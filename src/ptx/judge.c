@@ -38,6 +38,10 @@ static range write_search(fl_writer *w, const char *key) {
     return r;
 }
 
+static const char *is_in_state(fl_writer *w, const range *r, int state, const char *ok) {
+    return fl_also(w, ok, "eq.u32", r->state, fl_number(w, state));
+}
+
 static const char *holds(const trial *t, const range *r, const char *ok) {
     const char *last = fl_compute(t->w, 64, "mad.wide.s32", "%s, -1, %s", t->width, r->end);
     ok = fl_also(t->w, ok, "ge.u64", t->address, r->start);
@@ -66,7 +70,7 @@ static void look_up_handle(const trial *t) {
     fl_writer *w = t->w;
     uint64_t base = fl_handle_address(t->access->space, 0);
     range r = write_search(w, fl_compute(w, 64, "xor.b64", "%s, 0x%" PRIx64, t->address, base));
-    const char *live = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_LIVE));
+    const char *live = is_in_state(w, &r, FL_RANGE_LIVE, NULL);
     keep(t, live, t->address, fl_compute(w, 64, "add.s64", "%s, 1", t->address));
     fl_branch(w, live, t->allow);
 }
@@ -76,7 +80,7 @@ static void look_up_handle(const trial *t) {
 static void look_up_address(const trial *t, bool loose) {
     fl_writer *w = t->w;
     range r = write_search(w, t->address);
-    const char *unknown = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_UNKNOWN));
+    const char *unknown = is_in_state(w, &r, FL_RANGE_UNKNOWN, NULL);
     const char *ok = holds(t, &r, loose ? NULL : fl_not(w, unknown));
     note_unsure(t, loose ? unknown : ok);
     keep(t, ok, r.start, r.end);
@@ -111,13 +115,13 @@ static void look_up_pointer(const trial *t) {
     fl_loop_label(w, again);
     range r = write_search(
         w, fl_compute(w, 64, "selp.b64", "%s, %s, %s", t->origin.pointer, t->address, first));
-    const char *unknown = fl_also(w, NULL, "eq.u32", r.state, fl_number(w, FL_RANGE_UNKNOWN));
+    const char *unknown = is_in_state(w, &r, FL_RANGE_UNKNOWN, NULL);
     const char *ok = holds(t, &r, fl_compute(w, 1, "or.pred", "!%s, !%s", placed, unknown));
     keep(t, fl_compute(w, 1, "or.pred", "%s, %s", first, ok), r.start, r.end);
     note_unsure(t, fl_compute(w, 1, "and.pred", "%s, %s", ok, unknown));
     fl_branch(w, ok, t->allow);
     /* A bad range that was kept is there for the sample, and must let nothing pass. */
-    const char *bad = fl_also(w, first, "eq.u32", r.state, fl_number(w, FL_RANGE_BAD));
+    const char *bad = is_in_state(w, &r, FL_RANGE_BAD, first);
     fl_emit(w, "@%s mov.b64 %s, %s", bad, t->origin.end, r.start);
     fl_branch(w, fl_not(w, first), t->block);
     fl_branch(w, fl_also(w, binds(t, r.flags), "eq.u64", t->origin.pointer, r.start), t->block);

@@ -161,6 +161,9 @@ const char *fl_test_bounds(fl_writer *w, const fl_access *access, const char *ad
                            const char *span, bool near, const char *ok);
 const char *fl_test_alignment(fl_writer *w, const fl_access *access, const char *address,
                               const char *ok);
+/* Those of the two that `needs` has. */
+const char *fl_test_needs(fl_writer *w, const fl_access *access, uint8_t needs, const char *address,
+                          int64_t span, bool near, const char *ok);
 
 /* judge.c: decides accesses that differ only in their addresses, and reports the bad ones. Returns
  * a register with a bit for each one that may go ahead. */

@@ -11,17 +11,13 @@
 
 enum { MOST_NAMES = 3 };
 
-static void print_lead(const fl_printer *p, fl_style style, const char *lead) {
-    fl_print(p, style, "%s: ", lead);
-}
-
 /* The entries in `group` share a reason. */
 static void print_unchecked_group(const fl_printer *p, const json_t *group) {
     const json_t *first = json_array_get(group, 0);
     size_t named = 0;
     size_t i;
     json_t *entry;
-    print_lead(p, FL_YELLOW, "unchecked");
+    fl_print(p, FL_YELLOW, "unchecked: ");
     fl_print(p, FL_PLAIN, "%s", fl_get_text(first, "reason"));
     json_array_foreach (group, i, entry) {
         const char *name = fl_unchecked_name(entry);
@@ -70,7 +66,7 @@ static void print_totals(const fl_printer *p, const json_t *report) {
     const json_t *summary = json_object_get(report, "summary");
     long long errors = (long long)fl_report_errors(report);
     long long warnings = (long long)json_array_size(json_object_get(report, "findings")) - errors;
-    print_lead(p, FL_BOLD, "faultline");
+    fl_print(p, FL_BOLD, "faultline: ");
     fl_print(p, errors ? FL_RED : FL_PLAIN, "%lld error%s", errors, fl_plural(errors));
     if (warnings)
         fl_print(p, FL_PLAIN, ", %lld warning%s", warnings, fl_plural(warnings));
@@ -93,7 +89,7 @@ static void print_signal(const fl_printer *p, const json_t *report) {
     if (!*name || !strcmp(name, "SIGINT") || !strcmp(name, "SIGPIPE") ||
         json_array_size(json_object_get(report, "launchers")) > 1)
         return;
-    print_lead(p, FL_RED, "killed");
+    fl_print(p, FL_RED, "killed: ");
     fl_print(p, FL_PLAIN, "the program was ended by %s", name);
     fl_newline(p);
 }
@@ -105,14 +101,14 @@ void fl_text_closing(const fl_printer *p, const json_t *report) {
     print_unchecked(p, json_object_get(report, "unchecked"));
     fl_text_kernels(p, report);
     json_array_foreach (gaps, i, gap) {
-        print_lead(p, FL_YELLOW, "incomplete");
+        fl_print(p, FL_YELLOW, "incomplete: ");
         fl_print_made(p, FL_PLAIN, json_incref(gap));
         fl_newline(p);
     }
     json_decref(gaps);
     if (*fl_get_text(report, "mode") && !fl_get_int(json_object_get(report, "summary"), "work") &&
         !json_object_get(report, "from_log_only")) {
-        print_lead(p, FL_YELLOW, "no GPU work was seen");
+        fl_print(p, FL_YELLOW, "no GPU work was seen: ");
         fl_print(p, FL_PLAIN, "%s",
                  json_array_size(json_object_get(report, "processes"))
                      ? "the program started a GPU API, but submitted nothing"

@@ -135,9 +135,8 @@ bool fl_spv_size_is_always_safe(fl_spv_module *m, const fl_spv_address *address)
 fl_id fl_spv_emit_size(fl_spv_builder *b, const fl_spv_address *address) {
     if (address->check != FL_SPV_CHECK_DESCRIPTOR)
         return address->bounds[FL_SPV_BOUND_ROOM];
-    uint32_t index = index_of(b->m, address);
-    const fl_spv_binding *binding = &b->m->result->bindings.items[index];
-    const fl_spv_bound *bound = &b->m->channel->bindings.items[index];
+    const fl_spv_binding *binding = fl_spv_binding_of(b->m, address);
+    const fl_spv_bound *bound = &b->m->channel->bindings.items[index_of(b->m, address)];
     if (bound->flagged || !address->element) {
         /* To read it again spares a register all through the loop. */
         fl_id word = address->late && bound->pushed ? read_size_variable(b, binding, bound)

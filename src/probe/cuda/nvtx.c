@@ -8,6 +8,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include "base/arena.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "probe/common/wide.h"
@@ -143,7 +144,7 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get) {
         {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainRegisterStringW, (void *)keep_wide},
     };
     const NvtxExportTableCallbacks *callbacks = get(NVTX_ETID_CALLBACKS);
-    for (size_t i = 0; callbacks && i < sizeof handlers / sizeof *handlers; i++) {
+    for (size_t i = 0; callbacks && i < FL_COUNT(handlers); i++) {
         NvtxFunctionTable table;
         unsigned size;
         if (callbacks->GetModuleFunctionTable(handlers[i].module, &table, &size) &&

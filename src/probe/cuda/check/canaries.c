@@ -7,12 +7,12 @@
 #include <utlist.h>
 
 #include "base/hash.h"
-#include "probe/common/stall.h"
 #include "probe/cuda/check/arguments.h"
 #include "probe/cuda/check/damage.h"
 #include "probe/cuda/check/launch_notes.h"
 #include "probe/cuda/check/pools.h"
 #include "probe/cuda/kernel.h"
+#include "record/timing.h"
 
 enum {
     SEEN_SLOTS = 1 << 14,

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <utlist.h>
 
 #include "base/hash.h"
@@ -65,16 +64,13 @@ static void add_source(void *handle, bool library, fl_image image) {
 
 static void add_file(void *handle, bool library, const char *path) {
     size_t size = 0;
-    int file = fl_open_regular(AT_FDCWD, path, &size);
-    char *bytes = file >= 0 ? calloc(1, size + 64) : NULL;
-    if (bytes && read(file, bytes, size) == (ssize_t)size) {
+    char *bytes = fl_read_regular(AT_FDCWD, path, SIZE_MAX, &size);
+    if (bytes) {
         fl_image image = fl_image_at(bytes);
         image.size = FL_MIN(image.size, size);
         add_source(handle, library, image);
     }
     free(bytes);
-    if (file >= 0)
-        close(file);
 }
 
 #define AFTER_HOOK(layer, name, action) FL_CUDA_AFTER_HOOK(layer, name, !result, action)
@@ -146,9 +142,8 @@ static void note_variable(fl_source *source, const CUdeviceptr *address, const s
     if (!source || !address || !size)
         return;
     pthread_mutex_lock(&source->lock);
-    variable *v = source->variables;
-    while (v && v->address != *address)
-        v = v->next;
+    variable *v;
+    LL_SEARCH_SCALAR(source->variables, v, address, *address);
     if (!v && (v = malloc(sizeof *v))) {
         *v = (variable){source->variables, *address};
         source->variables = v;
