@@ -271,30 +271,13 @@ static void unwaited(stage *s) {
     wait(s);
 }
 
-static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
-
 static void *record_frames(void *shared) {
     stage own = *(const stage *)shared;
-    VkDevice device = own.g.device;
-    VkFence fence;
-    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
-    MUST(vkCreateCommandPool(device, &pool, NULL, &own.g.pool));
-    MUST(vkCreateFence(device, &(VkFenceCreateInfo){VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
-                       &fence));
-    for (int frame = 0; frame < 100; frame++) {
-        VkCommandBuffer commands = record_frame(&own, begin(&own, "frame"), true);
-        MUST(vkEndCommandBuffer(commands));
-        VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
-                             .pCommandBuffers = &commands};
-        pthread_mutex_lock(&queue_lock);
-        MUST(vkQueueSubmit(own.g.queue, 1, &info, fence));
-        pthread_mutex_unlock(&queue_lock);
-        MUST(vkWaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX));
-        MUST(vkResetFences(device, 1, &fence));
-        vkFreeCommandBuffers(device, own.g.pool, 1, &commands);
-    }
-    vkDestroyFence(device, fence, NULL);
-    vkDestroyCommandPool(device, own.g.pool, NULL);
+    worker w = open_worker(&own.g);
+    own.g = w.g;
+    for (int frame = 0; frame < 100; frame++)
+        run_as_worker(&w, record_frame(&own, begin(&own, "frame"), true));
+    close_worker(&w);
     return NULL;
 }
 
