@@ -13,19 +13,13 @@
 enum { ALIGNMENT = 256, ROOM_AFTER = 1 << 16 };
 #define CANARY 0xcdcdcdcdU
 
-VkDeviceAddress address_of(const scene *s, VkBuffer buffer) {
-    VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                      .buffer = buffer};
-    return vkGetBufferDeviceAddress(s->g->device, &info);
-}
-
 uint32_t read_words(const scene *s, const json_t *values, uint32_t *words, size_t room) {
     uint32_t count = 0;
     size_t i;
     json_t *value;
     json_array_foreach (values, i, value) {
         bool wide = json_is_object(value);
-        uint64_t bits = wide ? address_of(s, s->buffers[number(value, "address_of", 0)]) +
+        uint64_t bits = wide ? address_of(s->g, s->buffers[number(value, "address_of", 0)]) +
                                    number(value, "plus", 0)
                              : (uint64_t)json_integer_value(value);
         for (int half = 0; half <= wide && count < room; half++)
@@ -57,16 +51,6 @@ static void copy(const scene *s, VkBuffer from, VkBuffer to) {
     gpu_run(s->g, commands);
 }
 
-VkDeviceMemory back(const scene *s, VkBuffer buffer, VkMemoryPropertyFlags place, bool addresses) {
-    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    VkMemoryRequirements needs;
-    vkGetBufferMemoryRequirements(s->g->device, buffer, &needs);
-    VkDeviceMemory memory = gpu_memory(s->g, needs, place, addresses ? &flags : NULL);
-    MUST(vkBindBufferMemory(s->g->device, buffer, memory, 0));
-    return memory;
-}
-
 void create_buffers(scene *s, bool addresses) {
     const json_t *buffers = json_object_get(s->json, "buffers");
     VkBufferUsageFlags usage =
@@ -86,9 +70,9 @@ void create_buffers(scene *s, bool addresses) {
     s->size += ROOM_AFTER;
     s->whole = gpu_buffer(s->g, s->size, usage);
     s->staging = gpu_buffer(s->g, s->size, usage);
-    s->memory = back(s, s->whole, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, addresses);
+    s->memory = back(s->g, s->whole, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, addresses);
     s->staging_memory =
-        back(s, s->staging,
+        back(s->g, s->staging,
              VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, false);
     MUST(vkMapMemory(s->g->device, s->staging_memory, 0, VK_WHOLE_SIZE, 0, (void **)&s->host));
     memset(s->host, CANARY & 0xff, s->size);
@@ -96,7 +80,7 @@ void create_buffers(scene *s, bool addresses) {
         if (!flag(buffer, "unbound"))
             MUST(vkBindBufferMemory(s->g->device, s->buffers[i], s->memory, s->offsets[i]));
         if (addresses && !flag(buffer, "unbound") && !flag(buffer, "late"))
-            address_of(s, s->buffers[i]); /* as programs do for every such buffer */
+            address_of(s->g, s->buffers[i]); /* as programs do for every such buffer */
         VkBufferViewCreateInfo view = {VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
                                        NULL,
                                        0,
@@ -140,7 +124,7 @@ void destroy_buffers_early(scene *s) {
     json_t *buffer;
     json_array_foreach (json_object_get(s->json, "buffers"), i, buffer) {
         if (flag(buffer, "late"))
-            address_of(s, s->buffers[i]);
+            address_of(s->g, s->buffers[i]);
         if (flag(buffer, "destroy")) {
             vkDestroyBuffer(s->g->device, s->buffers[i], NULL); /* too early */
             s->buffers[i] = VK_NULL_HANDLE;

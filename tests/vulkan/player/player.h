@@ -111,8 +111,6 @@ void create_buffers(scene *s, bool addresses);
 json_t *read_buffers(const scene *s);
 void destroy_buffers_early(scene *s);
 void destroy_buffers(const scene *s);
-VkDeviceMemory back(const scene *s, VkBuffer buffer, VkMemoryPropertyFlags place, bool addresses);
-VkDeviceAddress address_of(const scene *s, VkBuffer buffer);
 /* Each value is a word, or {"address_of": buffer, "plus"} for two. Returns how many words that is.
  */
 uint32_t read_words(const scene *s, const json_t *values, uint32_t *words, size_t room);

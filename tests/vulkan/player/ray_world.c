@@ -7,7 +7,7 @@ enum { PIECE = 1 << 16, RECORD = 256 };
 enum { BOX, INSTANCE, BOTTOM, TOP, SCRATCH, TABLE, PIECES };
 
 static VkDeviceAddress piece_at(const scene *s, uint64_t piece) {
-    return address_of(s, s->ray_buffer) + piece * PIECE;
+    return address_of(s->g, s->ray_buffer) + piece * PIECE;
 }
 
 static VkDeviceAddress build(scene *s, uint64_t piece, VkGeometryTypeKHR type,
@@ -72,7 +72,7 @@ void create_ray_world(scene *s, const VkShaderStageFlagBits *groups, uint32_t co
                        VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR |
                        VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR |
                        VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR);
-    s->ray_memory = back(s, s->ray_buffer, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, true);
+    s->ray_memory = back(s->g, s->ray_buffer, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, true);
     char(*pieces)[PIECE];
     MUST(vkMapMemory(s->g->device, s->ray_memory, 0, VK_WHOLE_SIZE, 0, (void **)&pieces));
     VkDeviceAddress top = build_both(s, pieces);

@@ -7,23 +7,15 @@
 #include "spin_comp.h"
 
 static void make_buffer(stage *s) {
-    VkDevice device = s->g.device;
-    VkMemoryRequirements needs;
-    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     s->buffer = gpu_buffer(&s->g, 65536,
                            VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                                VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
-    vkGetBufferMemoryRequirements(device, s->buffer, &needs);
-    s->memory = gpu_memory(
-        &s->g, needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
-        &flags);
-    MUST(vkBindBufferMemory(device, s->buffer, s->memory, 0));
-    MUST(vkMapMemory(device, s->memory, 0, VK_WHOLE_SIZE, 0, (void **)&s->values));
+    s->memory =
+        back(&s->g, s->buffer,
+             VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, true);
+    MUST(vkMapMemory(s->g.device, s->memory, 0, VK_WHOLE_SIZE, 0, (void **)&s->values));
     *s->values = 0;
-    vkGetBufferDeviceAddress(
-        device, &(VkBufferDeviceAddressInfo){VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
-                                             s->buffer});
+    address_of(&s->g, s->buffer);
     gpu_name(&s->g, VK_OBJECT_TYPE_BUFFER, (uint64_t)s->buffer, "velocities");
     gpu_name(&s->g, VK_OBJECT_TYPE_DEVICE_MEMORY, (uint64_t)s->memory, "particles");
 }

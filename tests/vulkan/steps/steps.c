@@ -10,6 +10,22 @@ void full_barrier(VkCommandBuffer commands) {
                          &all, 0, NULL, 0, NULL);
 }
 
+VkDeviceMemory back(const gpu *g, VkBuffer buffer, VkMemoryPropertyFlags place, bool addresses) {
+    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkMemoryRequirements needs;
+    vkGetBufferMemoryRequirements(g->device, buffer, &needs);
+    VkDeviceMemory memory = gpu_memory(g, needs, place, addresses ? &flags : NULL);
+    MUST(vkBindBufferMemory(g->device, buffer, memory, 0));
+    return memory;
+}
+
+VkDeviceAddress address_of(const gpu *g, VkBuffer buffer) {
+    VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                      .buffer = buffer};
+    return vkGetBufferDeviceAddress(g->device, &info);
+}
+
 VkQueryPool make_timestamps(const gpu *g, uint32_t count) {
     VkQueryPool queries;
     VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,

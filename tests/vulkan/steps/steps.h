@@ -8,6 +8,10 @@
 static const VkCommandBufferInheritanceInfo NO_PASS = {
     VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
 
+/* Binds the buffer to new memory. With `addresses`, buffers in that memory can have addresses. */
+VkDeviceMemory back(const gpu *g, VkBuffer buffer, VkMemoryPropertyFlags place, bool addresses);
+VkDeviceAddress address_of(const gpu *g, VkBuffer buffer);
+
 void full_barrier(VkCommandBuffer commands);
 VkQueryPool make_timestamps(const gpu *g, uint32_t count);
 /* Like gpu_begin, for a command buffer of that usage. */
