@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "../../resident.h"
 #include "busy_comp.h"
 #include "point_vert.h"
 
@@ -53,7 +53,7 @@ static void own(stage *s) {
     vkCmdResetQueryPool(commands, queries, 0, 4);
     for (uint32_t i = 0; i < 2; i++) {
         full_barrier(commands);
-        bind_stage(s, commands, (uint32_t)setting("ROUNDS", ROUNDS));
+        bind_stage(s, commands, ROUNDS);
         vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, queries, 2 * i);
         gpu_begin_label(&s->g, commands, names[i]);
         for (uint32_t n = 0; n < (i ? 4 : 1); n++) {
@@ -274,7 +274,7 @@ static void side_by_side(stage *s) {
     for (int i = 0; i < 2; i++) {
         both[i] = begin_for(&s->g, 0, NULL);
         gpu_name(&s->g, VK_OBJECT_TYPE_COMMAND_BUFFER, (uint64_t)both[i], names[i]);
-        dispatch(s, both[i], (uint32_t)setting("ROUNDS", ROUNDS) / (i ? 4 : 1));
+        dispatch(s, both[i], ROUNDS / (i ? 4 : 1));
         MUST(vkEndCommandBuffer(both[i]));
     }
     submit_all(&s->g, 2, both);
@@ -301,12 +301,9 @@ static void transfers(stage *s) {
         g.device,
         &(VkCommandPoolCreateInfo){VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL, 0, family},
         NULL, &g.pool));
-    VkMemoryRequirements needs;
     VkBuffer buffer = gpu_buffer(
         &g, 16 << 20, VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT);
-    vkGetBufferMemoryRequirements(g.device, buffer, &needs);
-    VkDeviceMemory memory = gpu_memory(&g, needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, NULL);
-    MUST(vkBindBufferMemory(g.device, buffer, memory, 0));
+    VkDeviceMemory memory = back(&g, buffer, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, false);
     VkCommandBuffer commands = gpu_begin(&g, NULL);
     vkCmdCopyBuffer(commands, buffer, buffer, 1, &(VkBufferCopy){0, 8 << 20, 8 << 20});
     MUST(vkEndCommandBuffer(commands));
@@ -362,14 +359,7 @@ static void rapid(stage *s) {
 }
 
 static void print_resident(void) {
-    long pages = 0;
-    FILE *in = fopen("/proc/self/statm", "re");
-    char text[64] = "";
-    if (in && fgets(text, sizeof text, in))
-        pages = strtol(strchr(text, ' '), NULL, 10);
-    printf("resident %ld\n", pages * sysconf(_SC_PAGESIZE) / 1024);
-    if (in)
-        fclose(in);
+    printf("resident %ld\n", resident_pages() * sysconf(_SC_PAGESIZE) / 1024);
 }
 
 /* Each frame is recorded anew, and gives 1,001 spans. Prints KiB after a tenth, and at the end. */
