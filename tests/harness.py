@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,12 @@ def install(prefix, *options):
     result = run("cmake", "--install", BUILD, "--prefix", first, *options)
     assert result.returncode == 0, result.stderr
     return first.rename(prefix)
+
+
+def needed_libraries(binary):
+    """Those that it is linked against, apart from the dynamic loader."""
+    names = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", binary).stdout)
+    return [name for name in names if not name.startswith("ld-")]
 
 
 class Case(unittest.TestCase):

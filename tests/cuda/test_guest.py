@@ -4,7 +4,7 @@ import re
 import shutil
 
 from cuda_driver import BUILT, CASES, PROBE
-from harness import BUILD, Case, main, run, unsanitized
+from harness import BUILD, Case, main, needed_libraries, run, unsanitized
 from stand_in import StandInCase
 
 
@@ -31,8 +31,7 @@ class Guest(Case):
 
     @unsanitized
     def test_links_only_the_c_library(self):
-        needed = set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", PROBE).stdout))
-        self.assertEqual({name for name in needed if not name.startswith("ld-")}, {"libc.so.6"})
+        self.assertEqual(needed_libraries(PROBE), ["libc.so.6"])
 
     def assert_unchanged(self, program, env=None):
         result = self.faultline("run", BUILT / program, env=env)

@@ -4,7 +4,7 @@ import platform
 import re
 import shutil
 
-from harness import line_of, main, run, unsanitized
+from harness import line_of, main, needed_libraries, run, unsanitized
 from installed import CUDA_INCLUDE, SOURCES, InstalledCase
 
 SOURCE = SOURCES / "checks.c"
@@ -126,8 +126,7 @@ class Checks(InstalledCase):
     @unsanitized
     def test_the_library_needs_only_libc_and_exports_only_its_header(self):
         library = self.prefix / "lib" / "libfaultline.so"
-        needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library).stdout)
-        self.assertEqual([name for name in needed if not name.startswith("ld-")], ["libc.so.6"])
+        self.assertEqual(needed_libraries(library), ["libc.so.6"])
         header = (self.prefix / "include" / "faultline.h").read_text()
         declared = set(re.findall(r"^(?!static|typedef|#)\w.*?\b(fl_\w+)\(", header, re.M))
         self.assertEqual(set(run("nm", "-Dj", "--defined-only", library).stdout.split()), declared)

@@ -3,7 +3,7 @@
 import unittest
 
 import khronos
-from harness import main, run
+from harness import main, needed_libraries, run
 from scenes import FILL, TRIANGLE, Case, bound, wild
 
 
@@ -201,12 +201,8 @@ class Correct(Case):
         self.assertEqual(
             exported, ["faultline_probe_entry", "vkNegotiateLoaderLayerInterfaceVersion"]
         )
-        needed = [
-            line for line in run("readelf", "-d", layer).stdout.splitlines() if "NEEDED" in line
-        ]
-        self.assertTrue(needed)
-        for line in needed:
-            self.assertRegex(line, r"\[(libc\.so|ld-linux|lib[a-z]+san\.so)")
+        needed = [name for name in needed_libraries(layer) if "san.so" not in name]
+        self.assertEqual(needed, ["libc.so.6"])
 
 
 if __name__ == "__main__":
