@@ -1,40 +1,11 @@
-/* streams.c: the stand-in's streams, the work on them, and its capture. */
+/* streams.c: the stand-in's streams, and the work on them. */
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "stand_in.h"
-
-enum { DO_COPY = DO_SPIN_THEN_FAULT + 1, DO_WAIT, DO_CALL, DEPTH = 1024, MOST = 64 };
-
-typedef struct CUgraphNode_st {
-    int action;
-    long value;
-    void *target;
-    const void *source;
-    CUfunction function;
-    unsigned grid, block;
-    void *parameters[3];
-} command;
-
-struct CUgraph_st {
-    command *nodes[MOST];
-    size_t count;
-};
-
-struct CUgraphExec_st {
-    command commands[MOST];
-    size_t count;
-};
-
-struct CUstream_st {
-    command ring[DEPTH];
-    atomic_ulong queued, done;
-    pthread_mutex_t lock;
-    CUgraph capture;
-};
+#include "base/thread.h"
+#include "streams.h"
 
 static _Atomic(CUstream) streams[MOST];
 static atomic_int stream_count;
@@ -89,13 +60,8 @@ static void *run(void *argument) {
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     pthread_t thread;
-    sigset_t all;
-    sigset_t before;
     streams[stream_count++] = *stream = calloc(1, sizeof **stream);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_create(&thread, NULL, run, *stream);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    fl_start_thread(&thread, "stand-in stream", run, *stream);
     return CUDA_SUCCESS;
 }
 
@@ -109,7 +75,7 @@ static void create_legacy(void) {
     cuStreamCreate(&legacy, 0);
 }
 
-static CUstream resolve(CUstream stream) {
+CUstream resolve(CUstream stream) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static _Thread_local CUstream own;
     pthread_once(&once, create_legacy);
@@ -118,14 +84,6 @@ static CUstream resolve(CUstream stream) {
     if (stream == CU_STREAM_PER_THREAD)
         return own;
     return (uintptr_t)stream > 1 ? stream : legacy;
-}
-
-static void add_node(CUgraph graph, command c) {
-    command *node = graph->nodes[graph->count++] = malloc(sizeof *node);
-    *node = c;
-    node->parameters[0] = &node->action;
-    node->parameters[1] = &node->value;
-    node->parameters[2] = &node->target;
 }
 
 static CUresult queue(CUstream stream, command c) {
@@ -146,8 +104,7 @@ static CUresult queue(CUstream stream, command c) {
 
 _Atomic(const stand_in_tracer *) tracer;
 
-static CUresult queue_traced(CUstream stream, const command *commands, size_t count,
-                             bool is_graph) {
+CUresult queue_traced(CUstream stream, const command *commands, size_t count, bool is_graph) {
     const stand_in_tracer *t = resolve(stream)->capture ? NULL : tracer;
     const char *kernel = count && commands->function ? commands->function->name : NULL;
     void *begun = t ? t->begin(stream, kernel, is_graph) : NULL;
@@ -243,63 +200,6 @@ CUresult cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, unsigned value, size_t w
 
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags) {
     return queue(stream, (command){DO_WAIT, value, (void *)at});
-}
-
-CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
-    resolve(stream)->capture = calloc(1, sizeof(struct CUgraph_st));
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-    *graph = resolve(stream)->capture;
-    resolve(stream)->capture = NULL;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
-    *status = resolve(stream)->capture != NULL;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
-                                   CUgraph *graph, const CUgraphNode **last, size_t *count) {
-    CUgraph capture = resolve(stream)->capture;
-    *last = &capture->nodes[capture->count - 1];
-    *count = 1;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
-    *count = 0;
-    for (size_t i = 0; i < graph->count; i++) {
-        if (nodes)
-            nodes[*count] = graph->nodes[i];
-        ++*count;
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
-    *type = node->function ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEMCPY;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v1 *out) {
-    *out = (CUDA_KERNEL_NODE_PARAMS_v1){node->function,  node->grid, 1, 1, node->block, 1, 1, 0,
-                                        node->parameters};
-    return CUDA_SUCCESS;
-}
-
-/* A captured graph is a chain. */
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned long long flags) {
-    CUgraphExec e = *out = calloc(1, sizeof *e);
-    for (; e->count < graph->count; e->count++)
-        e->commands[e->count] = *graph->nodes[e->count];
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
-    return queue_traced(stream, graph->commands, graph->count, true);
 }
 
 #ifndef OLD_DRIVER
