@@ -1,5 +1,4 @@
-/* late.c: a program that starts faultline itself, for the stand-in driver: late CASE DIRECTORY.
- * With PLUGIN it is a library that finds the driver as a static CUDA runtime does. */
+/* late.c: a program that starts faultline itself, for the stand-in driver: late CASE DIRECTORY. */
 #include <dlfcn.h>
 #include <faultline.h>
 #include <signal.h>
@@ -9,15 +8,6 @@
 #include <unistd.h>
 
 #include "../cuda/stand_in/stand_in.h"
-
-#ifdef PLUGIN
-int plugin(void);
-int plugin(void) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    __typeof__(cuDeviceGet) *get = dlsym(driver, "cuDeviceGet");
-    return (int)get(&(CUdevice){0}, 9); /* in the plugin */
-}
-#else
 
 static CUresult launch(CUmodule module, const char *name, int action, unsigned block) {
     CUfunction f;
@@ -91,4 +81,3 @@ int main(int argc, char **argv) {
         sleep(10);
     return 0;
 }
-#endif

@@ -18,6 +18,7 @@ from installed import CUDA_INCLUDE, SOURCES, InstalledCase
 
 STAND_IN = cuda_driver.BUILT / "stand_in"
 LATE = SOURCES / "late.c"
+PLUGIN = SOURCES / "plugin.c"
 
 
 class Field(InstalledCase):
@@ -153,13 +154,13 @@ class Cuda(Field):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cc = ["cc", "-g", "-D_GNU_SOURCE", f"-I{CUDA_INCLUDE}", f"-I{ROOT / 'src'}", LATE]
+        cc = ["cc", "-g", "-D_GNU_SOURCE", f"-I{CUDA_INCLUDE}", f"-I{ROOT / 'src'}"]
         driver = STAND_IN / "old" / "libcuda.so"
-        cls.game = cls.ship(cls.build("late", *cc, driver, "-Wl,-z,relro,-z,now"))
+        cls.game = cls.ship(cls.build("late", *cc, LATE, driver, "-Wl,-z,relro,-z,now"))
         cls.env = {
             **cuda_driver.driver(),
             **cuda_driver.dump_of("load"),
-            "PLUGIN": str(cls.build("plugin", *cc, "-DPLUGIN", "-shared", "-fPIC")),
+            "PLUGIN": str(cls.build("plugin", *cc, PLUGIN, "-shared", "-fPIC")),
         }
 
     def play(self, case, *options):
@@ -183,7 +184,7 @@ class Cuda(Field):
 
     def test_a_library_that_is_opened_later_is_followed(self):
         self.play("plugin")
-        self.assert_has(self.finding()["host_stack"][0], line=line_of(LATE, "in the plugin"))
+        self.assert_has(self.finding()["host_stack"][0], line=line_of(PLUGIN, "in the plugin"))
 
     def test_a_flush_waits_for_the_callback_and_an_abort_loses_nothing(self):
         result = self.play("refused_abort")
