@@ -10,7 +10,8 @@ from harness import FAULTLINE, ROOT, main, run
 sys.path.append(str(ROOT / "tests" / "cuda"))
 from gpu import GpuCase  # noqa: E402
 
-SCRIPT = ROOT / "tests" / "cluster" / "train.py"
+TRAIN = ROOT / "tests" / "cluster" / "train.py"
+SHARE = ROOT / "tests" / "cluster" / "share.py"
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
 TORCHRUN += ["--local-addr=127.0.0.1"]
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
@@ -21,10 +22,10 @@ class Torchrun(GpuCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.start("guilty", *TORCHRUN, SCRIPT, 1, env=LOOPBACK, bare=False)
-        cls.start("clean", *TORCHRUN, SCRIPT, -1, mode="check", env=LOOPBACK, bare=False)
-        cls.start("share", sys.executable, SCRIPT, "share", mode="check", bare=False)
-        each = [FAULTLINE, "-o", cls.directory / "kept", sys.executable, SCRIPT, 1]
+        cls.start("guilty", *TORCHRUN, TRAIN, 1, env=LOOPBACK, bare=False)
+        cls.start("clean", *TORCHRUN, TRAIN, -1, mode="check", env=LOOPBACK, bare=False)
+        cls.start("share", sys.executable, SHARE, mode="check", bare=False)
+        each = [FAULTLINE, "-o", cls.directory / "kept", sys.executable, TRAIN, 1]
         cls.each = cls.pool.submit(run, *TORCHRUN, "--no-python", *each, env=LOOPBACK, timeout=60)
 
     def assert_rank_1_is_guilty(self, report):

@@ -1,29 +1,9 @@
-"""Two ranks for torchrun, over gloo on one GPU: train.py [GUILTY_RANK]. With "share", a tensor goes
-to a spawned child through CUDA's IPC."""
+"""Two ranks for torchrun, over gloo on one GPU: train.py GUILTY_RANK, or -1 for none."""
 
 import sys
 
 import torch
 import torch.distributed as dist
-
-
-def fill(queue, done):
-    queue.get().add_(2)
-    torch.cuda.synchronize()
-    done.put(True)
-
-
-def share():
-    context = torch.multiprocessing.get_context("spawn")
-    queue, done = context.Queue(), context.Queue()
-    child = context.Process(target=fill, args=(queue, done))
-    child.start()
-    data = torch.ones(1000, device="cuda")
-    torch.cuda.synchronize()
-    queue.put(data)
-    done.get(timeout=50)
-    child.join()
-    print(data.sum().item())
 
 
 def train(guilty):
@@ -37,4 +17,4 @@ def train(guilty):
 
 
 if __name__ == "__main__":
-    share() if sys.argv[1] == "share" else train(int(sys.argv[1]))
+    train(int(sys.argv[1]))
