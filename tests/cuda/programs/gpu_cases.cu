@@ -15,6 +15,8 @@
 #include <thread>
 #include <vector>
 
+#include "now.h"
+
 #define TRY(call) note(__LINE__, call)
 #define CASE(name) extern "C" __attribute__((visibility("default"))) void name()
 
@@ -24,12 +26,6 @@ static int *const wild = (int *)0x7123400000;
 static void note(int line, cudaError_t result) {
     if (result)
         printf("line %d: %d\n", line, result);
-}
-
-static __device__ unsigned long long now() {
-    unsigned long long ns;
-    asm volatile("mov.u64 %0, %globaltimer;" : "=l"(ns));
-    return ns;
 }
 
 __global__ void pause_for(long ms) {

@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "now.h"
+
 enum { REPEATS = 21, BYTES = 32 << 20 };
 
 static void must(cudaError_t result) {
@@ -19,12 +21,6 @@ static void must(cudaError_t result) {
 
 // The first and the last of the GPU's own timestamps since they were cleared.
 static __device__ unsigned long long stamps[2];
-
-static __device__ unsigned long long now() {
-    unsigned long long ns;
-    asm volatile("mov.u64 %0, %globaltimer;" : "=l"(ns));
-    return ns;
-}
 
 static __device__ void pause_for(long microseconds) {
     unsigned long long start = now(), end = start;
