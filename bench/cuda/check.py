@@ -1,6 +1,6 @@
 """What `faultline check` costs and finds, beside compute-sanitizer. Needs a GPU and nvcc.
 
-usage: check.py FAULTLINE [kernels|short|launch|start|sanitizer|score]...
+usage: check.py FAULTLINE [kernels|short|launch|start|sanitizer|algorithms|score]...
 """
 
 import json
@@ -18,6 +18,7 @@ from pathlib import Path
 from cuda_driver import SOURCES, own_architecture
 
 KERNELS = Path(__file__).resolve().with_name("kernels.cu")
+ALGORITHMS = KERNELS.with_name("algorithms.cu")
 GUILTY = sorted(SOURCES.glob("guilty*.cu"))
 CHECK = [sys.argv[1], "check"]
 SCRATCH = tempfile.TemporaryDirectory()
@@ -55,22 +56,31 @@ def bare_kernels() -> Rows:
     return measure(build(KERNELS), 41)
 
 
-def compare(rows: Rows) -> None:
+def compare(bare_rows: Rows, rows: Rows) -> None:
     ratios = []
-    for name, (bare, digest) in bare_kernels().items():
+    for name, (bare, digest) in bare_rows.items():
         time, other = rows[name]
         ratios.append(time / bare)
         same = "" if digest == other else "  RESULTS DIFFER"
-        print(f"  {name:10} {bare:8.1f} µs {time:10.1f} µs {ratios[-1]:7.2f}x{same}")
+        print(f"  {name:14} {bare:8.1f} µs {time:10.1f} µs {ratios[-1]:7.2f}x{same}")
     print(f"  geometric mean {statistics.geometric_mean(ratios):.3f}x, worst {max(ratios):.2f}x")
 
 
 def kernels() -> None:
-    compare(measure(*CHECK, build(KERNELS), 41))
+    compare(bare_kernels(), measure(*CHECK, build(KERNELS), 41))
 
 
 def sanitizer() -> None:
-    compare(measure("compute-sanitizer", build(KERNELS), 1))
+    compare(bare_kernels(), measure("compute-sanitizer", build(KERNELS), 1))
+
+
+def algorithms() -> None:
+    for elements in 65_539, 4_194_317:
+        bare = measure(build(ALGORITHMS), 41, elements)
+        print(f"  {elements} elements under check")
+        compare(bare, measure(*CHECK, build(ALGORITHMS), 41, elements))
+        print(f"  {elements} elements under compute-sanitizer")
+        compare(bare, measure("compute-sanitizer", build(ALGORITHMS), 1, elements))
 
 
 def short() -> None:
@@ -142,7 +152,8 @@ def score() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, short, launch, start, sanitizer, score)}
+    in_order = kernels, short, launch, start, sanitizer, algorithms, score
+    parts = {part.__name__: part for part in in_order}
     for name in sys.argv[2:] or parts:
         print(name, flush=True)
         parts[name]()

@@ -7,13 +7,12 @@
 // A comment `short: NAME` marks the line that then leaves the buffer.
 #include <algorithm>
 #include <chrono>
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 #include <random>
 #include <string>
 #include <vector>
+
+#include "timing.cuh"
 
 #define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
 
@@ -236,13 +235,6 @@ static const char *only;
 static std::mt19937 dice;
 static std::vector<void *> buffers;
 
-static void must(cudaError_t error) {
-    if (error) {
-        fprintf(stderr, "%s\n", cudaGetErrorString(error));
-        exit(2);
-    }
-}
-
 // Only the one `victim` of a kernel loses an element.
 template <class T> static T *upload(const std::vector<T> &host, bool victim = false) {
     size_t size = (host.size() - (victim && cut)) * sizeof(T);
@@ -285,28 +277,9 @@ template <class Out, class... Parameters, class... Arguments>
 static void measure(const char *name, void (*kernel)(Out *, Parameters...), dim3 grid, dim3 block,
                     size_t results, bool victim, Arguments... arguments) {
     Out *out = zeros<Out>(results, victim);
-    cudaEvent_t start, stop;
-    must(cudaEventCreate(&start));
-    must(cudaEventCreate(&stop));
     size_t shared = name == std::string("reduce") ? block.x * sizeof(float) : 0;
-    kernel<<<grid, block, shared>>>(out, arguments...);
-    std::vector<unsigned char> bytes((results - (victim && cut)) * sizeof(Out));
-    must(cudaMemcpy(bytes.data(), out, bytes.size(), cudaMemcpyDeviceToHost));
-    uint64_t hash = 0;
-    for (unsigned char byte : bytes)
-        hash = hash * 1099511628211u + byte;
-    // The first of each pair keeps the device busy while the second is queued.
-    std::vector<float> times(rounds);
-    for (float &time : times) {
-        kernel<<<grid, block, shared>>>(out, arguments...);
-        must(cudaEventRecord(start));
-        kernel<<<grid, block, shared>>>(out, arguments...);
-        must(cudaEventRecord(stop));
-        must(cudaEventSynchronize(stop));
-        must(cudaEventElapsedTime(&time, start, stop));
-    }
-    std::sort(times.begin(), times.end());
-    printf("%s %.2f %016lx\n", name, rounds ? times[rounds / 2] * 1000 : 0, hash);
+    print_row(name, rounds, out, (results - (victim && cut)) * sizeof(Out),
+              [&] { kernel<<<grid, block, shared>>>(out, arguments...); });
     for (void *buffer : buffers)
         must(cudaFree(buffer));
     buffers.clear();
