@@ -11,6 +11,11 @@ BUILT = khronos.PLAYER.parent
 on_lavapipe = unittest.skipIf(khronos.ON_GPU, "it counts on what lavapipe has and lacks")
 
 
+def in_flight(names, at, state):
+    """The states of passes in a row when number `at`, from 1, is in flight."""
+    return list(zip(names, ["completed"] * (at - 1) + [state] + ["pending"] * (len(names) - at)))
+
+
 class Case(harness.Case):
     executable = None
 

@@ -23,8 +23,7 @@ endless = unittest.skipUnless(
 
 
 def frame(at, state):
-    """The states of the five passes when number `at`, from 1, is in flight."""
-    return list(zip(PASSES, ["completed"] * (at - 1) + [state] + ["pending"] * (5 - at)))
+    return acts.in_flight(PASSES, at, state)
 
 
 def spans(finding):

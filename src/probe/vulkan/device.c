@@ -173,6 +173,7 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
                                             "*",
                                             .reason = obstacle,
                                             .remedy = "no shader on this device is checked"});
+    device->allows_brevity = device->on_nvidia && !wanted;
     /* The GPUs of a group would all write the same marks. */
     if (!fl_vk_is_group(info))
         fl_vk_open_markers(device, info, physical);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "probe/vulkan/census.h"
+#include "probe/vulkan/fences.h"
 
 static uint64_t new_id(void) {
     static _Atomic uint64_t count;
@@ -80,6 +81,7 @@ fl_outcome_event *fl_vk_note_loss(fl_vk_device *device) {
         ask_for_fault(device, incident.id, &info);
         for (fl_vk_queue *queue = device->queues; queue; queue = queue->next)
             queue->checkpoints = fl_vk_get_checkpoints(device, queue->handle);
+        fl_vk_note_soundness(device);
         record(device, NULL, &incident, info.description);
         fl_outcome_event outcome = {incident.id, (uintptr_t)device, .code = VK_ERROR_DEVICE_LOST,
                                     .kind = FL_KIND_DEVICE_LOST};

@@ -13,6 +13,8 @@
  * whose parameters have the names that the specification gives them. */
 #include "vk_tables.inc"
 
+enum { FL_VK_MOST_FAMILIES = 32 };
+
 typedef struct {
     VkInstance handle;
     PFN_vkGetInstanceProcAddr get;
@@ -50,9 +52,13 @@ typedef struct fl_vk_device {
     struct fl_vk_census *census;
     struct fl_vk_device *next_watched;
     _Atomic uint32_t drain_stride, pass_stride; /* between marks; see trail.c */
+    uint32_t transfer_families;                 /* a bit for each that can do nothing else */
+    atomic_bool allows_brevity;
+    _Atomic uint8_t streaks[FL_VK_MOST_FAMILIES]; /* see brevity.c */
     /* Guarded by `lock`. */
     struct fl_vk_queue *queues;
     uint64_t runs;
+    uint64_t sound_at;       /* what was confirmed by then is believed after a loss */
     uint64_t drains, passes; /* lately submitted */
     uint32_t recordings;
     bool lost;
@@ -138,8 +144,9 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
 
 extern const fl_vk_hook fl_vk_front_hooks[], fl_vk_instance_front_hooks[], fl_vk_messenger_hooks[];
 /* These serve every device. */
-extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_label_hooks[],
-    fl_vk_name_hooks[], fl_vk_command_buffer_hooks[], fl_vk_action_hooks[], fl_vk_census_hooks[];
+extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_fence_hooks[],
+    fl_vk_label_hooks[], fl_vk_name_hooks[], fl_vk_command_buffer_hooks[], fl_vk_action_hooks[],
+    fl_vk_census_hooks[];
 /* These serve the devices that are checked. */
 extern const fl_vk_hook fl_vk_resource_hooks[], fl_vk_layout_hooks[], fl_vk_set_hooks[],
     fl_vk_update_hooks[], fl_vk_module_hooks[], fl_vk_pipeline_hooks[], fl_vk_ray_pipeline_hooks[],

@@ -4,8 +4,6 @@
 
 #include "probe/vulkan/layer.h"
 
-enum { FL_VK_MOST_FAMILIES = 32 };
-
 typedef struct {
     uint32_t items[FL_VK_MOST_FAMILIES], count;
 } fl_vk_families;

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "probe/vulkan/commands.h"
+#include "probe/vulkan/brevity.h"
+#include "probe/vulkan/fences.h"
 #include "probe/vulkan/hot_stack.h"
 #include "probe/vulkan/time/timer.h"
 
@@ -27,18 +28,23 @@ void fl_vk_retire(fl_vk_commands *commands) {
     fl_vk_device *device = commands->device;
     fl_vk_run *run = &commands->run;
     pthread_mutex_lock(&device->lock);
-    bool matters = run->queue && run != run->queue->runs && !run->prev->confirmed;
+    bool matters = run->queue && run != run->queue->runs;
     fl_vk_reading reading = fl_vk_read_slot(matters ? commands->slot : NULL);
-    if (matters && reading.valid && reading.passed)
-        run->prev->confirmed = true;
+    if (matters && reading.valid && reading.passed) {
+        fl_vk_confirm(device, run->prev);
+        run->prev->confirmed_at = 0;
+    }
     fl_vk_unlist(run);
     commands->recording = ++device->recordings;
     pthread_mutex_unlock(&device->lock);
 }
 
 void fl_vk_release_queues(fl_vk_device *device) {
-    for (fl_vk_queue *queue; (queue = device->queues); free(queue))
+    for (fl_vk_queue *queue; (queue = device->queues); free(queue)) {
         device->queues = queue->next;
+        if (queue->spare_fence)
+            device->next.DestroyFence(device->handle, queue->spare_fence, NULL);
+    }
 }
 
 static fl_vk_queue *find_queue(const fl_vk_device *device, VkQueue handle) {
@@ -91,10 +97,12 @@ typedef struct {
     VkQueue handle;
     VkFence fence;
     const fl_stack *stack;
+    bool waits_again; /* for a semaphore, after its first batch */
+    bool has_work, has_long, has_brief;
 } submission;
 
 /* This comes before the driver's call, since the device may be lost before that returns. */
-static void list(const submission *s, fl_vk_commands *commands) {
+static void list(submission *s, fl_vk_commands *commands) {
     fl_vk_run *run = &commands->run;
     fl_vk_queue *queue = find_queue(s->device, s->handle);
     if (!queue || !commands->trail.count)
@@ -112,9 +120,12 @@ static void list(const submission *s, fl_vk_commands *commands) {
     if (!overlaps)
         clear_slots(commands);
     fl_vk_add_load(s->device, &commands->trail);
+    s->has_work = true;
+    s->has_long |= !fl_vk_is_short(&commands->trail);
+    s->has_brief |= fl_vk_is_brief(&commands->trail);
 }
 
-static void submit(const submission *s, VkCommandBuffer handle) {
+static void submit(submission *s, VkCommandBuffer handle) {
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     if (!commands)
         return;
@@ -130,8 +141,33 @@ static submission begin(VkQueue handle, uint32_t count, VkFence fence) {
     return (submission){fl_vk_device_of(handle), handle, fence, count ? fl_vk_hot_stack(0) : NULL};
 }
 
-/* A fence stands for all that its queue was given before, so the newest run takes it. A call that
- * fails without losing the device has submitted nothing. */
+/* The fence to give the driver. */
+static VkFence choose_fence(submission *s) {
+    if (!s->has_work || !s->device->on_nvidia)
+        return s->fence;
+    pthread_mutex_lock(&s->device->lock);
+    fl_vk_queue *queue = find_queue(s->device, s->handle);
+    fl_vk_note_brevity(s->device, queue->family, s->fence && !s->has_long && !s->waits_again);
+    if (s->has_brief && !s->fence)
+        s->fence = fl_vk_spare_fence(s->device, queue);
+    pthread_mutex_unlock(&s->device->lock);
+    return s->fence;
+}
+
+/* A fence stands for all that its queue was given before, so the newest run takes it, unless that
+ * is polled through its own. One that also waits for a later semaphore would pass that off as a
+ * hang. */
+static void hand_out_fence(const submission *s, const fl_vk_queue *queue) {
+    fl_vk_run *run = fl_vk_newest_run(queue);
+    if (run && !run->is_polled)
+        run->fence = s->fence;
+    for (; run && run->submit == queue->submits; run = fl_vk_run_before(run)) {
+        run->fence = s->fence;
+        run->is_polled = fl_vk_is_brief(&run->commands->trail) && !s->waits_again;
+    }
+}
+
+/* A call that fails without losing the device has submitted nothing. */
 static VkResult end(const submission *s, VkResult result) {
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = find_queue(s->device, s->handle);
@@ -140,8 +176,8 @@ static VkResult end(const submission *s, VkResult result) {
             fl_vk_unlist(fl_vk_newest_run(queue));
     } else if (queue) {
         queue->submits++;
-        if (s->fence && queue->runs)
-            fl_vk_newest_run(queue)->fence = s->fence;
+        if (s->fence)
+            hand_out_fence(s, queue);
     }
     pthread_mutex_unlock(&s->device->lock);
     return result;
@@ -150,63 +186,27 @@ static VkResult end(const submission *s, VkResult result) {
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t count,
                                                        const VkSubmitInfo *infos, VkFence fence) {
     submission s = begin(queue, count, fence);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        s.waits_again |= i && infos[i].waitSemaphoreCount;
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             submit(&s, infos[i].pCommandBuffers[n]);
-    return end(&s, s.device->checked.QueueSubmit(queue, count, infos, fence));
+    }
+    return end(&s, s.device->checked.QueueSubmit(queue, count, infos, choose_fence(&s)));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t count,
                                                         const VkSubmitInfo2 *infos, VkFence fence) {
     submission s = begin(queue, count, fence);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        s.waits_again |= i && infos[i].waitSemaphoreInfoCount;
         for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
             submit(&s, infos[i].pCommandBufferInfos[n].commandBuffer);
-    return end(&s, s.device->checked.QueueSubmit2(queue, count, infos, fence));
-}
-
-/* Confirms the runs of one queue, or of all if that is NULL; those with one fence, or all. */
-static VkResult confirm(fl_vk_device *device, VkQueue only, VkFence fence, VkResult result) {
-    if (result != VK_SUCCESS)
-        return result;
-    pthread_mutex_lock(&device->lock);
-    for (fl_vk_queue *queue = device->queues; queue; queue = queue->next) {
-        fl_vk_run *run = !only || only == queue->handle ? fl_vk_newest_run(queue) : NULL;
-        while (run && fence && run->fence != fence && !run->confirmed)
-            run = fl_vk_run_before(run);
-        for (; run && !run->confirmed; run = fl_vk_run_before(run))
-            run->confirmed = true;
     }
-    pthread_mutex_unlock(&device->lock);
-    return result;
+    return end(&s, s.device->checked.QueueSubmit2(queue, count, infos, choose_fence(&s)));
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueWaitIdle(VkQueue queue) {
-    fl_vk_device *device = fl_vk_device_of(queue);
-    return confirm(device, queue, VK_NULL_HANDLE, device->checked.QueueWaitIdle(queue));
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL hook_DeviceWaitIdle(VkDevice handle) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    return confirm(device, NULL, VK_NULL_HANDLE, device->checked.DeviceWaitIdle(handle));
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL hook_GetFenceStatus(VkDevice handle, VkFence fence) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    return confirm(device, NULL, fence, device->checked.GetFenceStatus(handle, fence));
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL hook_WaitForFences(VkDevice handle, uint32_t count,
-                                                         const VkFence *fences, VkBool32 all,
-                                                         uint64_t timeout) {
-    fl_vk_device *device = fl_vk_device_of(handle);
-    VkResult result = device->checked.WaitForFences(handle, count, fences, all, timeout);
-    for (uint32_t i = 0; i < count && (all || count == 1); i++)
-        confirm(device, NULL, fences[i], result);
-    return result;
-}
-
-const fl_vk_hook fl_vk_queue_hooks[] = {
-    FL_VK_HOOK(GetDeviceQueue), FL_VK_HOOK(GetDeviceQueue2), FL_VK_HOOK(QueueSubmit),
-    FL_VK_HOOK(QueueSubmit2),   FL_VK_HOOK(QueueWaitIdle),   FL_VK_HOOK(DeviceWaitIdle),
-    FL_VK_HOOK(GetFenceStatus), FL_VK_HOOK(WaitForFences),   {0}};
+const fl_vk_hook fl_vk_queue_hooks[] = {FL_VK_HOOK(GetDeviceQueue),
+                                        FL_VK_HOOK(GetDeviceQueue2),
+                                        FL_VK_HOOK(QueueSubmit),
+                                        FL_VK_HOOK(QueueSubmit2),
+                                        {0}};

@@ -14,12 +14,15 @@ typedef struct fl_vk_run {
     _Atomic(struct fl_vk_queue *) queue; /* NULL if it is not listed */
     const fl_stack *stack;
     VkFence fence;
-    uint64_t order;      /* among all runs of the device */
-    uint64_t submit;     /* counts from 1 among the calls that submitted to its queue */
-    uint64_t started_ns; /* when it was first seen at the front; 0 if it never was */
-    uint32_t earlier;    /* executions of the same command buffer that may not have ended */
-    uint16_t passed;     /* the last mark that was seen passed while the device was sound */
-    bool confirmed;      /* a wait for it has returned */
+    uint64_t order;        /* among all runs of the device */
+    uint64_t submit;       /* counts from 1 among the calls that submitted to its queue */
+    uint64_t started_ns;   /* when it was first seen at the front; 0 if it never was */
+    uint64_t confirmed_at; /* counted with `order`; 0 if a mark confirmed it */
+    uint32_t polls;        /* that found its fence unsignalled */
+    uint32_t earlier;      /* executions of the same command buffer that may not have ended */
+    uint16_t passed;       /* the last mark that was seen passed while the device was sound */
+    bool confirmed;        /* a wait for it has returned */
+    bool is_polled;        /* it is brief, and its fence tells whether it has ended */
 } fl_vk_run;
 
 struct fl_vk_step;
@@ -29,7 +32,8 @@ typedef struct fl_vk_queue {
     VkQueue handle;
     uint32_t family, index;
     uint64_t submits;
-    fl_vk_run *runs;               /* oldest first */
+    fl_vk_run *runs; /* oldest first */
+    VkFence spare_fence;
     fl_vk_checkpoints checkpoints; /* once the device is lost */
 
     /* As the watcher last saw it. */

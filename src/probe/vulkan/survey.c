@@ -3,6 +3,9 @@
  * reached are pending, and those between may have been running. */
 #include "probe/vulkan/survey.h"
 
+#include "probe/common/stall.h"
+#include "probe/vulkan/brevity.h"
+
 typedef struct {
     fl_arena *arena;
     const fl_vk_checkpoints *checkpoints;
@@ -79,6 +82,20 @@ static void add_steps(walk *w, const fl_vk_entry *around, fl_vk_reading reading)
     }
 }
 
+/* On a lost device a wait may succeed though its work never ended. */
+static bool has_ended(const walk *w, const fl_vk_run *run, fl_vk_reading reading) {
+    const fl_vk_commands *commands = run->commands;
+    bool doubtful = fl_vk_is_brief(&commands->trail)
+                        ? run->confirmed_at > commands->device->sound_at
+                        : reading.valid;
+    return reading.passed == FL_VK_LAST_MARK || (run->confirmed && !(w->checkpoints && doubtful));
+}
+
+/* A copy without marks that takes long is likelier to wait for a semaphore than to run. */
+static bool may_wait(const fl_vk_run *run) {
+    return !run->commands->trail.marks && run->polls > FL_SUSPECT_NS / FL_WATCH_TICK_NS;
+}
+
 static void add_run(walk *w, const fl_vk_run *run) {
     const fl_vk_commands *commands = run->commands;
     fl_vk_reading own = fl_vk_read_run(run);
@@ -87,10 +104,10 @@ static void add_run(walk *w, const fl_vk_run *run) {
               &(fl_vk_entry){.run = run,
                              .owner = commands,
                              .label = commands->inherited_label,
-                             .state = reading.valid ? FL_STATE_AFFECTED : FL_STATE_UNKNOWN},
+                             .state = reading.valid && !may_wait(run) ? FL_STATE_AFFECTED
+                                                                      : FL_STATE_UNKNOWN},
               reading);
-    /* On a lost device a wait may succeed though its work never ended. */
-    if (reading.passed == FL_VK_LAST_MARK || (run->confirmed && !(w->checkpoints && reading.valid)))
+    if (has_ended(w, run, reading))
         settle(w);
 }
 

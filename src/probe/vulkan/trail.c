@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "probe/common/stall.h"
-#include "probe/vulkan/commands.h"
+#include "probe/vulkan/brevity.h"
 #include "probe/vulkan/hot_stack.h"
 
 /* A command buffer's first marks come at every chance. Its first few passes are marked even on a
@@ -47,10 +47,18 @@ static void space_out(fl_vk_spacing *spacing, uint32_t stride) {
     spacing->due = spacing->chances + FL_MAX(own, stride);
 }
 
+static bool only_transfers(const fl_vk_commands *commands) {
+    return commands->device->transfer_families >> commands->family & 1;
+}
+
 void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage) {
     fl_vk_trail *trail = &commands->trail;
     trail->is_validated = commands->device->validate;
     trail->simultaneous = usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
+    trail->once = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) && !trail->simultaneous;
+    trail->expects_brevity = trail->once && fl_vk_expects_brevity(commands);
+    /* Its first mark vouches for the command buffer before, whose fence has drained the queue. */
+    trail->must_mark = trail->expects_brevity && !only_transfers(commands);
     trail->in_pass = trail->continues_pass =
         !commands->primary && (usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
     space_out(&trail->drains, commands->device->drain_stride);
@@ -81,6 +89,8 @@ static bool is_mark_due(fl_vk_commands *commands, bool new_pass) {
 static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     fl_vk_trail *trail = &commands->trail;
     if (!can_mark(commands) || trail->marks + 1 == FL_VK_LAST_MARK)
+        return 0;
+    if (fl_vk_is_brief(trail) && only_transfers(commands) && !trail->must_mark)
         return 0;
     bool drained = is_mark_due(commands, new_pass) || trail->must_mark;
     if (!drained && (trail->marks || !commands->primary))
@@ -152,7 +162,8 @@ fl_vk_step *fl_vk_add_step(fl_vk_commands *commands, fl_vk_step_type type, const
 
 /* A barrier right after a fill takes 2 µs. */
 void fl_vk_end_trail(fl_vk_commands *commands) {
-    if (commands->primary && commands->trail.count && can_mark(commands))
+    if (commands->primary && commands->trail.count && can_mark(commands) &&
+        !fl_vk_is_brief(&commands->trail))
         fl_vk_write_mark(commands->device, commands->handle, commands->slot, FL_VK_LAST_MARK,
                          FL_VK_PASSED |
                              (commands->trail.point == FL_VK_COMPUTE ? FL_VK_MAY_DRAIN : 0));

@@ -57,7 +57,8 @@ typedef struct {
     uint8_t point;       /* the fl_vk_point_index of the newest step; graphics if it may draw */
     uint8_t spare_steps; /* that follow the last in memory */
     bool in_pass, suspends, continues_pass, resumes, must_mark;
-    bool simultaneous, has_secondaries, is_validated;
+    bool once, simultaneous, has_secondaries, is_validated;
+    bool expects_brevity; /* see brevity.h */
 } fl_vk_trail;
 
 struct fl_vk_commands;

@@ -7,6 +7,8 @@
 #include "probe/common/guest.h"
 #include "probe/common/last_words.h"
 #include "probe/common/stall.h"
+#include "probe/vulkan/brevity.h"
+#include "probe/vulkan/fences.h"
 #include "probe/vulkan/incident.h"
 #include "probe/vulkan/survey.h"
 #include "probe/vulkan/time/timer.h"
@@ -32,7 +34,8 @@ static fl_vk_run *find_front(fl_vk_queue *queue) {
             run->passed = reading.passed;
         if (vouched || run->confirmed || run->passed == FL_VK_LAST_MARK)
             completed++;
-        else if (reading.valid && reading.reached && reading.passed != FL_VK_LAST_MARK)
+        else if (reading.valid && reading.reached && reading.passed != FL_VK_LAST_MARK &&
+                 (run->is_polled || !fl_vk_is_brief(&run->commands->trail)))
             front = run;
         vouched |= run->confirmed || run->passed;
         if (completed > COMPLETED_RUNS)
@@ -89,6 +92,11 @@ static uint64_t look_at(fl_vk_device *device) {
     uint64_t oldest = 0;
     pthread_mutex_lock(&device->lock);
     fl_vk_ease_load(device);
+    fl_vk_ease_brevity(device);
+    if (!device->lost) {
+        fl_vk_poll_fences(device);
+        fl_vk_note_soundness(device);
+    }
     for (fl_vk_queue *queue = device->queues; queue && !device->lost; queue = queue->next) {
         uint64_t age = update(queue);
         oldest = FL_MAX(oldest, age);

@@ -37,8 +37,6 @@ void play_clock_properties(VkPhysicalDeviceProperties *properties) {
 
 void play_clock_family(VkQueueFamilyProperties *family) {
     family->timestampValidBits = setting("INJECT_BITS") ? valid_bits() : 0;
-    if (setting("INJECT_TRANSFER_ONLY") > 0)
-        family->queueFlags = VK_QUEUE_TRANSFER_BIT;
 }
 
 /* The counter wraps soon after it is first read. */

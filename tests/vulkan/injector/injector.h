@@ -8,13 +8,15 @@
  * INJECT_SCRAMBLE     zeros, ones or noise: what marker memory holds after the loss
  * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
  * INJECT_RESET_MS=MS  the driver runs the work after all, and a wait loses the device that late
+ * INJECT_FALSE_FENCES=1   the fences of work that never ends are signalled too
+ * INJECT_TRANSFER_ONLY=1  the queues can only transfer, or so they say
  * INJECT_RESULT=CODE  what vkCreateFence returns
  *
  * With the first of these, it instead runs the work and plays a GPU's clock:
  * INJECT_PERIOD=NS    a tick
  * INJECT_BITS=N       the valid bits
  * INJECT_STAMPS_MS    the times of the first timestamps that are recorded, with spaces between
- * INJECT_UNCALIBRATED=1, INJECT_TRANSFER_ONLY=1 */
+ * INJECT_UNCALIBRATED=1 */
 #ifndef INJECTOR_H
 #define INJECTOR_H
 
@@ -22,12 +24,16 @@
 
 enum { TARGET_SIZE = 65536 };
 
-extern const hook queue_hooks[], reset_hooks[], memory_hooks[], clock_hooks[];
+extern const hook queue_hooks[], reset_hooks[], fence_hooks[], memory_hooks[], clock_hooks[];
 
 /* -1 if it is not set. */
 long setting(const char *name);
 bool is_enabled(const char *offer);
 void report_binding(VkBuffer buffer, VkDeviceAddress address, VkDeviceSize size, bool binds);
+
+/* As vkQueueWaitIdle. */
+VkResult wait_for_work(void);
+void add_fence(VkFence fence, bool signalled);
 
 void write_word(VkBuffer buffer, VkDeviceSize offset, uint32_t value);
 void scramble(void);

@@ -116,6 +116,8 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, ui
     next.GetPhysicalDeviceQueueFamilyProperties(physical, count, out);
     if (plays_clock() && out && *count)
         play_clock_family(out);
+    if (setting("INJECT_TRANSFER_ONLY") > 0 && out && *count)
+        out->queueFlags = VK_QUEUE_TRANSFER_BIT;
 }
 
 static VkResult CreateDebugUtilsMessengerEXT(VkInstance handle,
@@ -151,10 +153,10 @@ PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
         PFN_vkVoidFunction own = find_hook(clock_hooks, name)->function;
         return own && next_device_proc(handle, name) ? own : next_device_proc(handle, name);
     }
-    const hook *lists[] = {setting("INJECT_RESET_MS") < 0 ? queue_hooks : reset_hooks,
-                           memory_hooks};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        const hook *found = find_hook(lists[i], name);
+    const hook *played[] = {queue_hooks, fence_hooks, memory_hooks, NULL};
+    const hook *real[] = {reset_hooks, memory_hooks, NULL};
+    for (const hook **list = setting("INJECT_RESET_MS") < 0 ? played : real; *list; list++) {
+        const hook *found = find_hook(*list, name);
         if (found->function && (!found->offer || is_enabled(found->offer)))
             return found->function;
     }

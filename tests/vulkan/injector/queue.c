@@ -117,20 +117,20 @@ static void GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQ
 
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
                             VkFence fence) {
-    (void)fence;
     bool was[] = {stuck, blocked};
     if (queue == (VkQueue)&second_queue)
         stuck = blocked = false;
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             play(infos[i].pCommandBuffers[n]);
+    if (fence)
+        add_fence(fence, !stuck);
     stuck |= was[0];
     blocked |= was[1];
     return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
 }
 
-static VkResult QueueWaitIdle(VkQueue queue) {
-    (void)queue;
+VkResult wait_for_work(void) {
     if (!stuck || lost)
         return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
     while (setting("INJECT_LOSS_MS") < 0)
@@ -139,6 +139,11 @@ static VkResult QueueWaitIdle(VkQueue queue) {
     scramble();
     lost = true;
     return VK_ERROR_DEVICE_LOST;
+}
+
+static VkResult QueueWaitIdle(VkQueue queue) {
+    (void)queue;
+    return wait_for_work();
 }
 
 static VkResult reset_late(VkQueue queue) {

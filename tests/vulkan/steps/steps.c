@@ -50,14 +50,19 @@ void submit_all(const gpu *g, uint32_t count, const VkCommandBuffer *all) {
     MUST(vkQueueSubmit(g->queue, 1, &info, VK_NULL_HANDLE));
 }
 
-VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
-                               VkPipelineStageFlags waiting) {
+VkSemaphore make_gate(const gpu *g) {
     VkSemaphore gate;
     VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
                                       VK_SEMAPHORE_TYPE_TIMELINE};
     MUST(vkCreateSemaphore(g->device,
                            &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type},
                            NULL, &gate));
+    return gate;
+}
+
+VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
+                               VkPipelineStageFlags waiting) {
+    VkSemaphore gate = make_gate(g);
     VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
                                             1, &(uint64_t){1}};
     VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &waiting, 1, &commands};

@@ -19,7 +19,9 @@ VkCommandBuffer begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
                           const VkCommandBufferInheritanceInfo *inherited);
 void submit_all(const gpu *g, uint32_t count, const VkCommandBuffer *all);
 
-/* Those stages of the work wait for the semaphore that this returns, until the host opens it. */
+/* A timeline semaphore, which the host opens by giving it the value 1. */
+VkSemaphore make_gate(const gpu *g);
+/* Those stages of the work wait for the gate that this returns. */
 VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
                                VkPipelineStageFlags waiting);
 void open_gate(const gpu *g, VkSemaphore gate);

@@ -1,0 +1,36 @@
+#include "probe/vulkan/brevity.h"
+
+#include "base/clock.h"
+#include "probe/common/stall.h"
+
+enum {
+    MOST_COMMANDS = 16,
+    LEAST_RATE = 80,   /* calls a second */
+    LEAST_STREAK = 64, /* calls beyond that rate */
+    LONGEST_STREAK = 2 * LEAST_STREAK,
+};
+
+bool fl_vk_expects_brevity(const fl_vk_commands *commands) {
+    return commands->primary && commands->slot && commands->device->allows_brevity &&
+           commands->device->streaks[commands->family] >= LEAST_STREAK;
+}
+
+bool fl_vk_is_short(const fl_vk_trail *trail) {
+    return trail->once && trail->count <= MOST_COMMANDS && !trail->has_secondaries;
+}
+
+static void set_streak(fl_vk_device *device, uint32_t family, int streak) {
+    atomic_store_explicit(&device->streaks[family], FL_MAX(0, FL_MIN(streak, LONGEST_STREAK)),
+                          memory_order_relaxed);
+}
+
+void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits) {
+    if (family < FL_VK_MOST_FAMILIES)
+        set_streak(device, family, fits ? device->streaks[family] + 1 : 0);
+}
+
+void fl_vk_ease_brevity(fl_vk_device *device) {
+    int due = LEAST_RATE / (int)(FL_NS_A_SECOND / FL_WATCH_TICK_NS);
+    for (uint32_t family = 0; family < FL_VK_MOST_FAMILIES; family++)
+        set_streak(device, family, device->streaks[family] - due);
+}

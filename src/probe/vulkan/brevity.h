@@ -1,0 +1,28 @@
+/* brevity.h: which command buffers leave it to their fence to tell that they have ended.
+ *
+ * On NVIDIA's driver the mark at the end takes up to 1 µs, and the two on a queue that only
+ * transfers take 2 µs, which is much of a short submission. Marks are recorded before the fence is
+ * known, so this goes by what the queue family was lately given. */
+#ifndef FL_VULKAN_BREVITY_H
+#define FL_VULKAN_BREVITY_H
+
+#include "probe/vulkan/commands.h"
+
+/* At the start of a recording. */
+bool fl_vk_expects_brevity(const fl_vk_commands *commands);
+
+/* Whether it was recorded once, for one submission, and has few commands so far. */
+bool fl_vk_is_short(const fl_vk_trail *trail);
+
+/* Such a command buffer has no mark at its end, and none at all if its queue only transfers. */
+static inline bool fl_vk_is_brief(const fl_vk_trail *trail) {
+    return trail->expects_brevity && fl_vk_is_short(trail);
+}
+
+/* Call the first for each call that submits work, and the second at each tick of the watcher, with
+ * the device's lock. A call `fits` if all its command buffers are short, and it has a fence that
+ * waits for nothing else. */
+void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits);
+void fl_vk_ease_brevity(fl_vk_device *device);
+
+#endif

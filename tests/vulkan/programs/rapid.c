@@ -1,0 +1,128 @@
+/* rapid.c: many short submissions with a fence each, as a video filter makes, and then five more.
+ */
+#include "stage.h"
+
+#include <unistd.h>
+
+enum { STREAK = 200, PASSES = 5 };
+static const char *const names[PASSES] = {"upload", "scale", "denoise", "sharpen", "download"};
+static VkFence fences[PASSES + 1];
+
+static VkCommandBuffer record(const stage *s, const char *name, long dispatches) {
+    VkCommandBuffer commands = begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
+    gpu_begin_label(&s->g, commands, name);
+    bind_stage(s, commands, 1);
+    while (dispatches--)
+        vkCmdDispatch(commands, 1, 1, 1); /* a pass */
+    gpu_end_label(&s->g, commands);
+    MUST(vkEndCommandBuffer(commands));
+    return commands;
+}
+
+static VkSubmitInfo batch_of(const VkCommandBuffer *commands) {
+    return (VkSubmitInfo){VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+                          .pCommandBuffers = commands};
+}
+
+static void submit(VkQueue queue, VkCommandBuffer commands, VkFence fence) {
+    VkSubmitInfo batch = batch_of(&commands);
+    MUST(vkQueueSubmit(queue, 1, &batch, fence));
+}
+
+static void wait_for(const stage *s, VkFence fence) {
+    MUST(vkWaitForFences(s->g.device, 1, &fence, VK_TRUE, UINT64_MAX));
+}
+
+static void warm_up(const stage *s) {
+    VkFenceCreateInfo info = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    for (int i = 0; i <= PASSES; i++)
+        MUST(vkCreateFence(s->g.device, &info, NULL, &fences[i]));
+    for (int i = 0; i < STREAK; i++) {
+        VkCommandBuffer commands = record(s, "earlier", 1);
+        submit(s->g.queue, commands, fences[0]);
+        wait_for(s, fences[0]);
+        MUST(vkResetFences(s->g.device, 1, fences));
+        vkFreeCommandBuffers(s->g.device, s->g.pool, 1, &commands);
+        if (setting("PAUSE_MS", 0))
+            usleep((useconds_t)setting("PAUSE_MS", 0) * 1000);
+    }
+}
+
+/* With UNFENCED, the pass of that number gets no fence. LAST_LENGTH is in dispatches. */
+static void submit_passes(const stage *s, VkQueue queue) {
+    for (int pass = 1; pass <= PASSES; pass++)
+        submit(queue, record(s, names[pass - 1], pass == PASSES ? setting("LAST_LENGTH", 1) : 1),
+               pass == setting("UNFENCED", 0) ? VK_NULL_HANDLE : fences[pass]);
+}
+
+/* It takes no notice of a loss. */
+static void finish(const stage *s) {
+    usleep((useconds_t)setting("IDLE_MS", 0) * 1000);
+    vkQueueWaitIdle(s->g.queue);
+    for (int i = 0; i <= PASSES; i++)
+        vkDestroyFence(s->g.device, fences[i], NULL);
+}
+
+static void five(stage *s) {
+    warm_up(s);
+    submit_passes(s, s->g.queue);
+    finish(s);
+}
+
+/* Only the fault-injecting layer has it. */
+static VkQueue second_queue(const stage *s) {
+    VkQueue queue;
+    vkGetDeviceQueue(s->g.device, 0, 1, &queue);
+    return queue;
+}
+
+/* With MARKED, the other work is recorded before the streak. */
+static void beside(stage *s) {
+    VkCommandBuffer other = setting("MARKED", 0) ? record(s, "physics", 1) : NULL;
+    warm_up(s);
+    submit(s->g.queue, other ? other : record(s, "physics", 1), fences[0]);
+    submit_passes(s, second_queue(s));
+    finish(s);
+}
+
+static void before(stage *s) {
+    VkCommandBuffer other = record(s, "physics", 1);
+    warm_up(s);
+    submit_passes(s, second_queue(s));
+    wait_for(s, fences[PASSES]);
+    submit(s->g.queue, other, fences[0]);
+    finish(s);
+}
+
+/* The fences are done with, though the program never asked them. */
+static void discarded(stage *s) {
+    warm_up(s);
+    submit_passes(s, s->g.queue);
+    MUST(vkResetFences(s->g.device, 1, &fences[2]));
+    vkDestroyFence(s->g.device, fences[PASSES], NULL);
+    fences[PASSES] = VK_NULL_HANDLE;
+    finish(s);
+}
+
+/* A pass shares its fence with a batch that waits for the host. */
+static void held(stage *s) {
+    VkSemaphore gate = make_gate(&s->g);
+    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
+                                            1, &(uint64_t){1}};
+    warm_up(s);
+    VkCommandBuffer commands = record(s, names[0], 1);
+    VkSubmitInfo both[] = {batch_of(&commands),
+                           {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate,
+                            &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT}}};
+    MUST(vkQueueSubmit(s->g.queue, 2, both, fences[0]));
+    usleep(1300000);
+    open_gate(&s->g, gate);
+    finish(s);
+    vkDestroySemaphore(s->g.device, gate, NULL);
+}
+
+int main(int argc, char **argv) {
+    static const act acts[] = {{"five", five},           {"beside", beside}, {"before", before},
+                               {"discarded", discarded}, {"held", held},     {0}};
+    return play_act(acts, argc, argv);
+}

@@ -1,0 +1,113 @@
+"""On NVIDIA's driver, rapid short submissions leave it to their fences to tell that they ended."""
+
+import acts
+import harness
+import khronos
+from harness import states
+
+STREAK = 200
+PASSES = ["upload", "scale", "denoise", "sharpen", "download"]
+NVIDIA = {"offers": "markers,fault", "nvidia": 580}
+
+
+def passes(at, state):
+    return acts.in_flight(PASSES, at, state)
+
+
+class Rapid(acts.Case):
+    executable = "rapid"
+
+    def stop(self, name, at, *options, **keywords):
+        """The states, once the dispatch of that number after the streak never ends."""
+        result = self.act(name, *options, at=STREAK + at, **{**NVIDIA, **keywords})
+        self.assertEqual(result.returncode, 1, result.stderr)
+        return states(self.only_finding(result))
+
+
+class OneQueue(Rapid):
+    def test_a_fault_at_each_pass(self):
+        for mode in "run", "time":
+            for at in range(1, 6):
+                found = self.stop("five", at, mode=mode, loss_ms=0, offset=0)
+                self.assertEqual(found, passes(at, "faulted"))
+
+    def test_a_hang_at_each_pass(self):
+        for at in range(1, 6):
+            self.assertEqual(self.stop("five", at, "--timeout", "0.02"), passes(at, "faulted"))
+
+    def test_a_hang_in_a_pass_that_gets_no_fence_after_all(self):
+        found = self.stop("five", 5, "--timeout", "0.02", env={"UNFENCED": "5"})
+        self.assertEqual(found, passes(5, "faulted"))
+
+    def test_fences_that_a_lost_device_signals_clear_no_work(self):
+        for at in 2, 5:
+            found = self.stop("five", at, loss_ms=200, false_fences=1)
+            self.assertEqual(found, passes(at, "affected"))
+
+    def test_finished_work_is_not_hung(self):
+        for name, unfenced in ("five", "0"), ("five", "5"), ("discarded", "0"):
+            env = {"IDLE_MS": "400", "UNFENCED": unfenced}
+            self.assert_clean(self.act(name, "--hang-after", "0.1", env=env, **NVIDIA))
+
+
+class TwoQueues(Rapid):
+    def last_pass(self, name="beside", at=1, loss_ms=0, **keywords):
+        """Its state, when it has ended and work on the other queue loses the device."""
+        found = dict(self.stop(name, at, "--no-validation", loss_ms=loss_ms, **keywords))
+        self.assertEqual([found[name] for name in PASSES[:-1]], ["completed"] * 4)
+        self.assertEqual(found["physics"], "affected")
+        return found[PASSES[-1]]
+
+    def test_a_last_pass_stays_a_suspect_without_proof_that_the_device_was_sound(self):
+        self.assertEqual(self.last_pass(env={"MARKED": "1"}, loss_ms=200), "affected")
+
+    def test_an_unsignalled_fence_is_such_proof(self):
+        self.assertEqual(self.last_pass(loss_ms=400), "completed")
+
+    def test_so_is_work_that_began_after_the_wait(self):
+        self.assertEqual(self.last_pass("before", at=6), "completed")
+
+    def test_other_work_keeps_its_last_mark(self):
+        for env, keywords in [
+            ({}, {"mode": "check"}),
+            ({}, {"nvidia": 26}),
+            ({"LAST_LENGTH": "17"}, {}),
+            ({"UNFENCED": "4"}, {}),
+            ({"PAUSE_MS": "15"}, {}),
+        ]:
+            with self.subTest(env=env, **keywords):
+                self.assertEqual(
+                    self.last_pass(env={"MARKED": "1", **env}, **keywords), "completed"
+                )
+
+
+class Transfers(Rapid):
+    def test_those_that_nothing_saw_end_are_suspects(self):
+        found = self.stop("five", 3, loss_ms=0, transfer_only=1)
+        self.assertEqual(found[2:], [(name, "affected") for name in PASSES[2:]])
+
+    def test_one_that_takes_long_may_be_waiting(self):
+        found = self.stop("five", 3, "--hang-after", "0.1", loss_ms=1500, transfer_only=1)
+        self.assertEqual([state for _, state in found], ["completed"] * 2 + ["unknown"] * 3)
+
+
+class OnTheDriver(Rapid):
+    """The driver runs the work. Where it is not NVIDIA's, the layer says that it is."""
+
+    def environment(self, **inject):
+        return khronos.driver() if khronos.ON_GPU else khronos.injected(nvidia=580, period=1)
+
+    def test_nothing_is_hung_or_changed(self):
+        for name, env, dispatches in [
+            ("five", {"IDLE_MS": "1300"}, 5),
+            ("five", {"IDLE_MS": "1300", "UNFENCED": "5"}, 5),
+            ("held", {}, 1),
+        ]:
+            with self.subTest(name, env=env):
+                result = self.act(name, "--hang-after", "1", env=env)
+                self.assert_clean(result)
+                self.assertEqual(result.stdout, f"{4 * (STREAK + dispatches)}\n")
+
+
+if __name__ == "__main__":
+    harness.main()
