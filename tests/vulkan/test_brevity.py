@@ -39,6 +39,10 @@ class OneQueue(Rapid):
         found = self.stop("five", 5, "--timeout", "0.02", env={"UNFENCED": "5"})
         self.assertEqual(found, passes(5, "faulted"))
 
+    def test_a_fault_in_the_pass_after_the_last_such_one(self):
+        found = self.stop("five", 5, loss_ms=0, offset=0, env={"UNFENCED": "4"})
+        self.assertEqual(found, passes(5, "faulted"))
+
     def test_fences_that_a_lost_device_signals_clear_no_work(self):
         for at in 2, 5:
             found = self.stop("five", at, loss_ms=200, false_fences=1)
@@ -87,8 +91,10 @@ class Transfers(Rapid):
         self.assertEqual(found[2:], [(name, "affected") for name in PASSES[2:]])
 
     def test_one_that_takes_long_may_be_waiting(self):
-        found = self.stop("five", 3, "--hang-after", "0.1", loss_ms=1500, transfer_only=1)
-        self.assertEqual([state for _, state in found], ["completed"] * 2 + ["unknown"] * 3)
+        for length in "1", "40":
+            late = {"loss_ms": 1500, "transfer_only": 1, "env": {"LAST_LENGTH": length}}
+            found = self.stop("five", 3, "--hang-after", "0.1", **late)
+            self.assertEqual([state for _, state in found], ["completed"] * 2 + ["unknown"] * 3)
 
 
 class OnTheDriver(Rapid):
@@ -102,8 +108,11 @@ class OnTheDriver(Rapid):
             ("five", {"IDLE_MS": "1300"}, 5),
             ("five", {"IDLE_MS": "1300", "UNFENCED": "5"}, 5),
             ("held", {}, 1),
+            ("shared", {}, 3),
         ]:
             with self.subTest(name, env=env):
+                if name == "shared" and khronos.ON_GPU:
+                    self.skipTest("a GPU may be reset while it waits that long for an event")
                 result = self.act(name, "--hang-after", "1", env=env)
                 self.assert_clean(result)
                 self.assertEqual(result.stdout, f"{4 * (STREAK + dispatches)}\n")

@@ -5,6 +5,7 @@
 
 enum {
     MOST_COMMANDS = 16,
+    MOST_POLLED = 256, /* each costs time when a fence is reset */
     LEAST_RATE = 80,   /* calls a second */
     LEAST_STREAK = 64, /* calls beyond that rate */
     LONGEST_STREAK = 2 * LEAST_STREAK,
@@ -13,6 +14,11 @@ enum {
 bool fl_vk_expects_brevity(const fl_vk_commands *commands) {
     return commands->primary && commands->slot && commands->device->allows_brevity &&
            commands->device->streaks[commands->family] >= LEAST_STREAK;
+}
+
+bool fl_vk_follows_brevity(const fl_vk_commands *commands) {
+    return commands->primary && commands->slot &&
+           commands->device->brief_families >> commands->family & 1;
 }
 
 bool fl_vk_is_short(const fl_vk_trail *trail) {
@@ -24,9 +30,13 @@ static void set_streak(fl_vk_device *device, uint32_t family, int streak) {
                           memory_order_relaxed);
 }
 
-void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits) {
-    if (family < FL_VK_MOST_FAMILIES)
-        set_streak(device, family, fits ? device->streaks[family] + 1 : 0);
+void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits, bool has_brief) {
+    if (family >= FL_VK_MOST_FAMILIES)
+        return;
+    set_streak(device, family,
+               fits && device->polled_count < MOST_POLLED ? device->streaks[family] + 1 : 0);
+    if ((device->brief_families >> family & 1) != has_brief)
+        device->brief_families ^= 1u << family;
 }
 
 void fl_vk_ease_brevity(fl_vk_device *device) {

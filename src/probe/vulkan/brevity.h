@@ -8,8 +8,9 @@
 
 #include "probe/vulkan/commands.h"
 
-/* At the start of a recording. */
+/* These are for the start of a recording. */
 bool fl_vk_expects_brevity(const fl_vk_commands *commands);
+bool fl_vk_follows_brevity(const fl_vk_commands *commands);
 
 /* Whether it was recorded once, for one submission, and has few commands so far. */
 bool fl_vk_is_short(const fl_vk_trail *trail);
@@ -19,10 +20,15 @@ static inline bool fl_vk_is_brief(const fl_vk_trail *trail) {
     return trail->expects_brevity && fl_vk_is_short(trail);
 }
 
+/* A transfer that grew long after all has only lost its first mark. */
+static inline bool fl_vk_lacks_marks(const fl_vk_trail *trail) {
+    return fl_vk_is_brief(trail) || trail->starts_unmarked;
+}
+
 /* Call the first for each call that submits work, and the second at each tick of the watcher, with
  * the device's lock. A call `fits` if all its command buffers are short, and it has a fence that
  * waits for nothing else. */
-void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits);
+void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits, bool has_brief);
 void fl_vk_ease_brevity(fl_vk_device *device);
 
 #endif

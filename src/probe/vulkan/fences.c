@@ -1,6 +1,10 @@
 #include "probe/vulkan/fences.h"
 
+#include <utlist.h>
+
 #include "probe/vulkan/survey.h"
+
+enum { LAST_WAIT_NS = 100000000 };
 
 void fl_vk_confirm(fl_vk_device *device, fl_vk_run *run) {
     for (; run && !run->confirmed; run = fl_vk_run_before(run)) {
@@ -9,25 +13,40 @@ void fl_vk_confirm(fl_vk_device *device, fl_vk_run *run) {
     }
 }
 
-/* True if it has not ended. */
-static bool poll(fl_vk_device *device, fl_vk_run *run) {
-    VkResult status = device->next.GetFenceStatus(device->handle, run->fence);
-    if (status == VK_SUCCESS)
-        fl_vk_confirm(device, run);
-    return status == VK_NOT_READY;
+void fl_vk_start_polling(fl_vk_device *device, fl_vk_run *run, VkFence fence) {
+    run->fence = fence;
+    run->is_polled = true;
+    device->polled_count++;
+    DL_APPEND2(device->polled, run, prev_polled, next_polled);
 }
 
-void fl_vk_poll_fences(fl_vk_device *device) {
-    bool sound = false;
-    for (fl_vk_queue *queue = device->queues; queue; queue = queue->next)
-        for (fl_vk_run *run = fl_vk_newest_run(queue); run && !run->confirmed;
-             run = fl_vk_run_before(run))
-            if (run->is_polled && poll(device, run)) {
-                run->polls++;
-                sound = true;
-            }
-    if (sound)
+void fl_vk_stop_polling(fl_vk_device *device, fl_vk_run *run) {
+    if (!run->is_polled)
+        return;
+    run->is_polled = false;
+    device->polled_count--;
+    DL_DELETE2(device->polled, run, prev_polled, next_polled);
+}
+
+static void ask(fl_vk_device *device, fl_vk_run *run) {
+    VkResult status =
+        run->confirmed ? VK_SUCCESS : device->next.GetFenceStatus(device->handle, run->fence);
+    if (status == VK_SUCCESS) {
+        fl_vk_confirm(device, run);
+        fl_vk_stop_polling(device, run);
+    } else if (status == VK_NOT_READY) {
+        run->polls++;
         device->sound_at = device->runs;
+    }
+}
+
+/* A fence is left alone until the call that submits it has returned. */
+void fl_vk_poll_fences(fl_vk_device *device) {
+    fl_vk_run *run;
+    fl_vk_run *next;
+    DL_FOREACH_SAFE2 (device->polled, run, next, next_polled)
+        if (run->submit <= run->queue->submits)
+            ask(device, run);
 }
 
 void fl_vk_note_soundness(fl_vk_device *device) {
@@ -40,17 +59,15 @@ void fl_vk_note_soundness(fl_vk_device *device) {
         }
 }
 
-/* The fence is about to stop standing for the work that it was given with. If that has not ended,
- * as when the fence is exported, this program's fences will not do in place of marks. */
+/* The fence is about to stop standing for the work that it was given with. */
 static void let_go(fl_vk_device *device, VkFence fence) {
-    for (fl_vk_queue *queue = device->queues; queue; queue = queue->next)
-        for (fl_vk_run *run = fl_vk_newest_run(queue); run && !run->confirmed;
-             run = fl_vk_run_before(run))
-            if (run->is_polled && run->fence == fence) {
-                run->is_polled = false;
-                if (poll(device, run))
-                    device->allows_brevity = false;
-            }
+    fl_vk_run *run;
+    fl_vk_run *next;
+    DL_FOREACH_SAFE2 (device->polled, run, next, next_polled)
+        if (run->fence == fence) {
+            ask(device, run);
+            fl_vk_stop_polling(device, run);
+        }
 }
 
 VkFence fl_vk_spare_fence(fl_vk_device *device, fl_vk_queue *queue) {
@@ -67,6 +84,14 @@ VkFence fl_vk_spare_fence(fl_vk_device *device, fl_vk_queue *queue) {
                                                                    : queue->spare_fence;
 }
 
+/* A program may have waited for that work by a semaphore, which is signalled sooner. */
+void fl_vk_release_spare_fence(const fl_vk_device *device, const fl_vk_queue *queue) {
+    if (!queue->spare_fence)
+        return;
+    device->next.WaitForFences(device->handle, 1, &queue->spare_fence, VK_TRUE, LAST_WAIT_NS);
+    device->next.DestroyFence(device->handle, queue->spare_fence, NULL);
+}
+
 static const fl_vk_device_table *let_go_of(VkDevice handle, uint32_t count, const VkFence *fences) {
     fl_vk_device *device = fl_vk_device_of(handle);
     for (uint32_t i = 0; device->on_nvidia && i < count; i++) {
@@ -77,13 +102,18 @@ static const fl_vk_device_table *let_go_of(VkDevice handle, uint32_t count, cons
     return &device->checked;
 }
 
-#define LETTING_GO_HOOK(name, count, fences)                                     \
-    static VKAPI_ATTR VkResult VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) { \
-        return let_go_of(device, count, fences)->name(FL_VK_ARGUMENTS_##name);   \
+static VKAPI_ATTR VkResult VKAPI_CALL hook_ResetFences(FL_VK_PARAMETERS_ResetFences) {
+    return let_go_of(device, fenceCount, pFences)->ResetFences(FL_VK_ARGUMENTS_ResetFences);
+}
+
+/* A fence that is shared can be reset out of sight. */
+#define SHARING_HOOK(name, info)                                                   \
+    static VKAPI_ATTR VkResult VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) {   \
+        fl_vk_device_of(device)->allows_brevity = false;                           \
+        return let_go_of(device, 1, &(info)->fence)->name(FL_VK_ARGUMENTS_##name); \
     }
-LETTING_GO_HOOK(ResetFences, fenceCount, pFences)
-LETTING_GO_HOOK(GetFenceFdKHR, 1, &pGetFdInfo->fence)
-LETTING_GO_HOOK(ImportFenceFdKHR, 1, &pImportFenceFdInfo->fence)
+SHARING_HOOK(GetFenceFdKHR, pGetFdInfo)
+SHARING_HOOK(ImportFenceFdKHR, pImportFenceFdInfo)
 
 static VKAPI_ATTR void VKAPI_CALL hook_DestroyFence(FL_VK_PARAMETERS_DestroyFence) {
     let_go_of(device, 1, &fence)->DestroyFence(FL_VK_ARGUMENTS_DestroyFence);

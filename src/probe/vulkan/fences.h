@@ -7,7 +7,9 @@
 /* Notes that a run has ended, and so all before it on its queue. Accepts NULL. */
 void fl_vk_confirm(fl_vk_device *device, fl_vk_run *run);
 
-/* Asks the fence of each brief run that is not known to have ended. */
+/* For a run that lacks a mark at one of its ends. The second accepts one that is not polled. */
+void fl_vk_start_polling(fl_vk_device *device, fl_vk_run *run, VkFence fence);
+void fl_vk_stop_polling(fl_vk_device *device, fl_vk_run *run);
 void fl_vk_poll_fences(fl_vk_device *device);
 
 /* On a lost device a wait may succeed though its work never ended. So a fence is only believed,
@@ -17,5 +19,6 @@ void fl_vk_note_soundness(fl_vk_device *device);
 /* An unsignalled fence of the layer's own, for a brief run that was given none. VK_NULL_HANDLE if
  * the queue's last one is still in use. */
 VkFence fl_vk_spare_fence(fl_vk_device *device, fl_vk_queue *queue);
+void fl_vk_release_spare_fence(const fl_vk_device *device, const fl_vk_queue *queue);
 
 #endif

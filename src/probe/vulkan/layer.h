@@ -53,10 +53,13 @@ typedef struct fl_vk_device {
     struct fl_vk_device *next_watched;
     _Atomic uint32_t drain_stride, pass_stride; /* between marks; see trail.c */
     uint32_t transfer_families;                 /* a bit for each that can do nothing else */
+    _Atomic uint32_t brief_families;            /* a bit for each whose last call had brief work */
     atomic_bool allows_brevity;
     _Atomic uint8_t streaks[FL_VK_MOST_FAMILIES]; /* see brevity.c */
     /* Guarded by `lock`. */
     struct fl_vk_queue *queues;
+    struct fl_vk_run *polled;
+    uint32_t polled_count;
     uint64_t runs;
     uint64_t sound_at;       /* what was confirmed by then is believed after a loss */
     uint64_t drains, passes; /* lately submitted */

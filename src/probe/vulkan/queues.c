@@ -18,8 +18,10 @@ fl_vk_commands *fl_vk_secondary_of(const fl_vk_commands *owner, const fl_vk_step
 
 void fl_vk_unlist(fl_vk_run *run) {
     fl_vk_queue *queue = run->queue;
-    if (queue)
-        DL_DELETE(queue->runs, run);
+    if (!queue)
+        return;
+    DL_DELETE(queue->runs, run);
+    fl_vk_stop_polling(run->commands->device, run);
     run->queue = NULL;
 }
 
@@ -42,8 +44,7 @@ void fl_vk_retire(fl_vk_commands *commands) {
 void fl_vk_release_queues(fl_vk_device *device) {
     for (fl_vk_queue *queue; (queue = device->queues); free(queue)) {
         device->queues = queue->next;
-        if (queue->spare_fence)
-            device->next.DestroyFence(device->handle, queue->spare_fence, NULL);
+        fl_vk_release_spare_fence(device, queue);
     }
 }
 
@@ -122,7 +123,7 @@ static void list(submission *s, fl_vk_commands *commands) {
     fl_vk_add_load(s->device, &commands->trail);
     s->has_work = true;
     s->has_long |= !fl_vk_is_short(&commands->trail);
-    s->has_brief |= fl_vk_is_brief(&commands->trail);
+    s->has_brief |= fl_vk_lacks_marks(&commands->trail);
 }
 
 static void submit(submission *s, VkCommandBuffer handle) {
@@ -143,31 +144,27 @@ static submission begin(VkQueue handle, uint32_t count, VkFence fence) {
 
 /* The fence to give the driver. */
 static VkFence choose_fence(submission *s) {
-    if (!s->has_work || !s->device->on_nvidia)
+    if (!s->has_work || !s->device->allows_brevity)
         return s->fence;
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = find_queue(s->device, s->handle);
-    fl_vk_note_brevity(s->device, queue->family, s->fence && !s->has_long && !s->waits_again);
+    fl_vk_note_brevity(s->device, queue->family, s->fence && !s->has_long && !s->waits_again,
+                       s->has_brief);
     if (s->has_brief && !s->fence)
         s->fence = fl_vk_spare_fence(s->device, queue);
+    /* A fence that also waits for other work, or for a later semaphore, would pass that off as a
+     * hang. */
+    bool usable = s->fence && !s->waits_again;
+    for (fl_vk_run *run = fl_vk_newest_run(queue);
+         usable && run && run->submit > queue->submits && fl_vk_lacks_marks(&run->commands->trail);
+         run = fl_vk_run_before(run))
+        fl_vk_start_polling(s->device, run, s->fence);
     pthread_mutex_unlock(&s->device->lock);
     return s->fence;
 }
 
 /* A fence stands for all that its queue was given before, so the newest run takes it, unless that
- * is polled through its own. One that also waits for a later semaphore would pass that off as a
- * hang. */
-static void hand_out_fence(const submission *s, const fl_vk_queue *queue) {
-    fl_vk_run *run = fl_vk_newest_run(queue);
-    if (run && !run->is_polled)
-        run->fence = s->fence;
-    for (; run && run->submit == queue->submits; run = fl_vk_run_before(run)) {
-        run->fence = s->fence;
-        run->is_polled = fl_vk_is_brief(&run->commands->trail) && !s->waits_again;
-    }
-}
-
-/* A call that fails without losing the device has submitted nothing. */
+ * is polled through its own. A call that fails without losing the device has submitted nothing. */
 static VkResult end(const submission *s, VkResult result) {
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = find_queue(s->device, s->handle);
@@ -176,8 +173,8 @@ static VkResult end(const submission *s, VkResult result) {
             fl_vk_unlist(fl_vk_newest_run(queue));
     } else if (queue) {
         queue->submits++;
-        if (s->fence)
-            hand_out_fence(s, queue);
+        if (s->fence && queue->runs && !fl_vk_newest_run(queue)->is_polled)
+            fl_vk_newest_run(queue)->fence = s->fence;
     }
     pthread_mutex_unlock(&s->device->lock);
     return result;

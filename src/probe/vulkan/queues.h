@@ -10,6 +10,7 @@
 /* A command buffer's latest submission. It leaves its queue's list when it is reset. */
 typedef struct fl_vk_run {
     struct fl_vk_run *prev, *next;
+    struct fl_vk_run *prev_polled, *next_polled;
     struct fl_vk_commands *commands;
     _Atomic(struct fl_vk_queue *) queue; /* NULL if it is not listed */
     const fl_stack *stack;
@@ -22,7 +23,7 @@ typedef struct fl_vk_run {
     uint32_t earlier;      /* executions of the same command buffer that may not have ended */
     uint16_t passed;       /* the last mark that was seen passed while the device was sound */
     bool confirmed;        /* a wait for it has returned */
-    bool is_polled;        /* it is brief, and its fence tells whether it has ended */
+    bool is_polled;        /* see fences.h */
 } fl_vk_run;
 
 struct fl_vk_step;

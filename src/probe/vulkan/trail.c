@@ -57,8 +57,9 @@ void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage
     trail->simultaneous = usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
     trail->once = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) && !trail->simultaneous;
     trail->expects_brevity = trail->once && fl_vk_expects_brevity(commands);
-    /* Its first mark vouches for the command buffer before, whose fence has drained the queue. */
-    trail->must_mark = trail->expects_brevity && !only_transfers(commands);
+    /* Its first mark vouches for the brief work before, whose fence has drained the queue. */
+    trail->must_mark =
+        trail->expects_brevity ? !only_transfers(commands) : fl_vk_follows_brevity(commands);
     trail->in_pass = trail->continues_pass =
         !commands->primary && (usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
     space_out(&trail->drains, commands->device->drain_stride);
@@ -90,8 +91,10 @@ static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     fl_vk_trail *trail = &commands->trail;
     if (!can_mark(commands) || trail->marks + 1 == FL_VK_LAST_MARK)
         return 0;
-    if (fl_vk_is_brief(trail) && only_transfers(commands) && !trail->must_mark)
+    if (fl_vk_is_brief(trail) && only_transfers(commands) && !trail->must_mark) {
+        trail->starts_unmarked |= !trail->marks;
         return 0;
+    }
     bool drained = is_mark_due(commands, new_pass) || trail->must_mark;
     if (!drained && (trail->marks || !commands->primary))
         return 0;

@@ -58,7 +58,7 @@ typedef struct {
     uint8_t spare_steps; /* that follow the last in memory */
     bool in_pass, suspends, continues_pass, resumes, must_mark;
     bool once, simultaneous, has_secondaries, is_validated;
-    bool expects_brevity; /* see brevity.h */
+    bool expects_brevity, starts_unmarked; /* see brevity.h */
 } fl_vk_trail;
 
 struct fl_vk_commands;

@@ -35,7 +35,7 @@ static fl_vk_run *find_front(fl_vk_queue *queue) {
         if (vouched || run->confirmed || run->passed == FL_VK_LAST_MARK)
             completed++;
         else if (reading.valid && reading.reached && reading.passed != FL_VK_LAST_MARK &&
-                 (run->is_polled || !fl_vk_is_brief(&run->commands->trail)))
+                 ((run->is_polled && run->polls) || !fl_vk_is_brief(&run->commands->trail)))
             front = run;
         vouched |= run->confirmed || run->passed;
         if (completed > COMPLETED_RUNS)

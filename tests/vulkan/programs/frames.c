@@ -249,13 +249,10 @@ static void held_by_semaphore(stage *s) {
 }
 
 static void held_by_event(stage *s) {
-    VkEvent gate;
-    MUST(vkCreateEvent(s->g.device, &(VkEventCreateInfo){VK_STRUCTURE_TYPE_EVENT_CREATE_INFO}, NULL,
-                       &gate));
+    VkEvent gate = make_event(&s->g);
     VkCommandBuffer commands = begin(s, "frame");
     record_pass(s, commands, 0);
-    vkCmdWaitEvents(commands, 1, &gate, VK_PIPELINE_STAGE_HOST_BIT,
-                    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, NULL, 0, NULL, 0, NULL);
+    wait_for_host(commands, gate);
     record_pass(s, commands, 1);
     submit(s, commands);
     usleep(1300000);

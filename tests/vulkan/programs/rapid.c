@@ -121,8 +121,33 @@ static void held(stage *s) {
     vkDestroySemaphore(s->g.device, gate, NULL);
 }
 
+/* It shares its fence with work whose marks vouch for nothing, and which waits for the host. */
+static void shared(stage *s) {
+    VkEvent gate = make_event(&s->g);
+    warm_up(s);
+    VkCommandBuffer twice = begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, NULL);
+    wait_for_host(twice, gate);
+    bind_stage(s, twice, 1);
+    vkCmdDispatch(twice, 1, 1, 1);
+    full_barrier(twice);
+    MUST(vkEndCommandBuffer(twice));
+    VkCommandBuffer all[] = {record(s, names[0], 1), twice, twice};
+    VkSubmitInfo batch = batch_of(all);
+    batch.commandBufferCount = 3;
+    MUST(vkQueueSubmit(s->g.queue, 1, &batch, fences[0]));
+    usleep(1300000);
+    MUST(vkSetEvent(s->g.device, gate));
+    finish(s);
+    vkDestroyEvent(s->g.device, gate, NULL);
+}
+
 int main(int argc, char **argv) {
-    static const act acts[] = {{"five", five},           {"beside", beside}, {"before", before},
-                               {"discarded", discarded}, {"held", held},     {0}};
+    static const act acts[] = {{"five", five},
+                               {"beside", beside},
+                               {"before", before},
+                               {"discarded", discarded},
+                               {"held", held},
+                               {"shared", shared},
+                               {0}};
     return play_act(acts, argc, argv);
 }

@@ -75,6 +75,18 @@ void open_gate(const gpu *g, VkSemaphore gate) {
     MUST(vkSignalSemaphore(g->device, &signal));
 }
 
+VkEvent make_event(const gpu *g) {
+    VkEvent event;
+    MUST(vkCreateEvent(g->device, &(VkEventCreateInfo){VK_STRUCTURE_TYPE_EVENT_CREATE_INFO}, NULL,
+                       &event));
+    return event;
+}
+
+void wait_for_host(VkCommandBuffer commands, VkEvent event) {
+    vkCmdWaitEvents(commands, 1, &event, VK_PIPELINE_STAGE_HOST_BIT,
+                    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, NULL, 0, NULL, 0, NULL);
+}
+
 worker open_worker(const gpu *shared) {
     worker w = {*shared};
     VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,

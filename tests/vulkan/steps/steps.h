@@ -26,6 +26,10 @@ VkSemaphore submit_behind_gate(const gpu *g, VkCommandBuffer commands,
                                VkPipelineStageFlags waiting);
 void open_gate(const gpu *g, VkSemaphore gate);
 
+VkEvent make_event(const gpu *g);
+/* Later dispatches wait until the host sets the event. */
+void wait_for_host(VkCommandBuffer commands, VkEvent event);
+
 /* One of several threads that share a queue. It has a command pool of its own. */
 typedef struct {
     gpu g;
