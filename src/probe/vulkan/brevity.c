@@ -40,7 +40,7 @@ void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits, bool h
 }
 
 void fl_vk_ease_brevity(fl_vk_device *device) {
-    int due = LEAST_RATE / (int)(FL_NS_A_SECOND / FL_WATCH_TICK_NS);
+    int due = LEAST_RATE / (FL_NS_A_SECOND / FL_WATCH_TICK_NS);
     for (uint32_t family = 0; family < FL_VK_MOST_FAMILIES; family++)
         set_streak(device, family, device->streaks[family] - due);
 }
