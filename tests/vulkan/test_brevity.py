@@ -1,4 +1,4 @@
-"""On NVIDIA's driver, rapid short submissions leave it to their fences to tell that they ended."""
+"""On NVIDIA's driver, rapid short submissions leave it to their signals to tell that they ended."""
 
 import acts
 import harness
@@ -16,6 +16,10 @@ def passes(at, state):
 
 class Rapid(acts.Case):
     executable = "rapid"
+    timeline = "0"
+
+    def environment(self, **inject):
+        return {**super().environment(**inject), "TIMELINE": self.timeline}
 
     def stop(self, name, at, *options, **keywords):
         """The states, once the dispatch of that number after the streak never ends."""
@@ -35,22 +39,22 @@ class OneQueue(Rapid):
         for at in range(1, 6):
             self.assertEqual(self.stop("five", at, "--timeout", "0.02"), passes(at, "faulted"))
 
-    def test_a_hang_in_a_pass_that_gets_no_fence_after_all(self):
-        found = self.stop("five", 5, "--timeout", "0.02", env={"UNFENCED": "5"})
+    def test_a_hang_in_a_pass_that_signals_nothing_after_all(self):
+        found = self.stop("five", 5, "--timeout", "0.02", env={"SILENT": "5"})
         self.assertEqual(found, passes(5, "faulted"))
 
     def test_a_fault_in_the_pass_after_the_last_such_one(self):
-        found = self.stop("five", 5, loss_ms=0, offset=0, env={"UNFENCED": "4"})
+        found = self.stop("five", 5, loss_ms=0, offset=0, env={"SILENT": "4"})
         self.assertEqual(found, passes(5, "faulted"))
 
-    def test_fences_that_a_lost_device_signals_clear_no_work(self):
+    def test_the_signals_of_a_lost_device_clear_no_work(self):
         for at in 2, 5:
-            found = self.stop("five", at, loss_ms=200, false_fences=1)
+            found = self.stop("five", at, loss_ms=200, false_signals=1)
             self.assertEqual(found, passes(at, "affected"))
 
     def test_finished_work_is_not_hung(self):
-        for name, unfenced in ("five", "0"), ("five", "5"), ("discarded", "0"):
-            env = {"IDLE_MS": "400", "UNFENCED": unfenced}
+        for name, silent in ("five", "0"), ("five", "5"), ("discarded", "0"):
+            env = {"IDLE_MS": "400", "SILENT": silent}
             self.assert_clean(self.act(name, "--hang-after", "0.1", env=env, **NVIDIA))
 
 
@@ -65,7 +69,7 @@ class TwoQueues(Rapid):
     def test_a_last_pass_stays_a_suspect_without_proof_that_the_device_was_sound(self):
         self.assertEqual(self.last_pass(env={"MARKED": "1"}, loss_ms=200), "affected")
 
-    def test_an_unsignalled_fence_is_such_proof(self):
+    def test_a_signal_that_has_not_come_is_such_proof(self):
         self.assertEqual(self.last_pass(loss_ms=400), "completed")
 
     def test_so_is_work_that_began_after_the_wait(self):
@@ -76,7 +80,7 @@ class TwoQueues(Rapid):
             ({}, {"mode": "check"}),
             ({}, {"nvidia": 26}),
             ({"LAST_LENGTH": "17"}, {}),
-            ({"UNFENCED": "4"}, {}),
+            ({"SILENT": "4"}, {}),
             ({"PAUSE_MS": "15"}, {}),
         ]:
             with self.subTest(env=env, **keywords):
@@ -85,6 +89,19 @@ class TwoQueues(Rapid):
                 )
 
 
+class OneQueueWithSemaphores(OneQueue):
+    timeline = "1"
+
+
+class TwoQueuesWithSemaphores(TwoQueues):
+    timeline = "2"
+
+    def test_other_work_keeps_its_last_mark(self):
+        """A semaphore that is signalled after some stages says nothing of the rest."""
+        self.assertEqual(self.last_pass(env={"MARKED": "1", "SIGNAL_STAGES": "4096"}), "completed")
+
+
+@acts.on_lavapipe
 class Transfers(Rapid):
     def test_those_that_nothing_saw_end_are_suspects(self):
         found = self.stop("five", 3, loss_ms=0, transfer_only=1)
@@ -106,7 +123,9 @@ class OnTheDriver(Rapid):
     def test_nothing_is_hung_or_changed(self):
         for name, env, dispatches in [
             ("five", {"IDLE_MS": "1300"}, 5),
-            ("five", {"IDLE_MS": "1300", "UNFENCED": "5"}, 5),
+            ("five", {"IDLE_MS": "1300", "SILENT": "5"}, 5),
+            ("five", {"IDLE_MS": "1300", "TIMELINE": "1"}, 5),
+            ("five", {"IDLE_MS": "1300", "TIMELINE": "2"}, 5),
             ("held", {}, 1),
             ("shared", {}, 3),
         ]:

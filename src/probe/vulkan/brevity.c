@@ -5,7 +5,7 @@
 
 enum {
     MOST_COMMANDS = 16,
-    MOST_POLLED = 256, /* each costs time when a fence is reset */
+    MOST_POLLED = 256, /* each costs time when a fence is reset or a semaphore destroyed */
     LEAST_RATE = 80,   /* calls a second */
     LEAST_STREAK = 64, /* calls beyond that rate */
     LONGEST_STREAK = 2 * LEAST_STREAK,

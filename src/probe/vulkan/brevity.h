@@ -1,7 +1,7 @@
-/* brevity.h: which command buffers leave it to their fence to tell that they have ended.
+/* brevity.h: which command buffers leave it to a fence or semaphore to tell that they ended.
  *
  * On NVIDIA's driver the mark at the end takes up to 1 µs, and the two on a queue that only
- * transfers take 2 µs, which is much of a short submission. Marks are recorded before the fence is
+ * transfers take 2 µs, which is much of a short submission. Marks are recorded before the signal is
  * known, so this goes by what the queue family was lately given. */
 #ifndef FL_VULKAN_BREVITY_H
 #define FL_VULKAN_BREVITY_H
@@ -26,7 +26,7 @@ static inline bool fl_vk_lacks_marks(const fl_vk_trail *trail) {
 }
 
 /* Call the first for each call that submits work, and the second at each tick of the watcher, with
- * the device's lock. A call `fits` if all its command buffers are short, and it has a fence that
+ * the device's lock. A call `fits` if all its command buffers are short, and it has a signal that
  * waits for nothing else. */
 void fl_vk_note_brevity(fl_vk_device *device, uint32_t family, bool fits, bool has_brief);
 void fl_vk_ease_brevity(fl_vk_device *device);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "probe/vulkan/census.h"
-#include "probe/vulkan/fences.h"
+#include "probe/vulkan/confirmation.h"
 
 static uint64_t new_id(void) {
     static _Atomic uint64_t count;

@@ -4,8 +4,9 @@
 #include <utlist.h>
 
 #include "probe/vulkan/brevity.h"
-#include "probe/vulkan/fences.h"
+#include "probe/vulkan/confirmation.h"
 #include "probe/vulkan/hot_stack.h"
+#include "probe/vulkan/signals.h"
 #include "probe/vulkan/time/timer.h"
 
 fl_vk_commands *fl_vk_secondary_of(const fl_vk_commands *owner, const fl_vk_step *step) {
@@ -142,29 +143,29 @@ static submission begin(VkQueue handle, uint32_t count, VkFence fence) {
     return (submission){fl_vk_device_of(handle), handle, fence, count ? fl_vk_hot_stack(0) : NULL};
 }
 
-/* The fence to give the driver. */
-static VkFence choose_fence(submission *s) {
-    if (!s->has_work || !s->device->allows_brevity)
-        return s->fence;
-    pthread_mutex_lock(&s->device->lock);
-    fl_vk_queue *queue = find_queue(s->device, s->handle);
-    fl_vk_note_brevity(s->device, queue->family, s->fence && !s->has_long && !s->waits_again,
-                       s->has_brief);
-    if (s->has_brief && !s->fence)
-        s->fence = fl_vk_spare_fence(s->device, queue);
-    /* A fence that also waits for other work, or for a later semaphore, would pass that off as a
-     * hang. */
-    bool usable = s->fence && !s->waits_again;
-    for (fl_vk_run *run = fl_vk_newest_run(queue);
-         usable && run && run->submit > queue->submits && fl_vk_lacks_marks(&run->commands->trail);
-         run = fl_vk_run_before(run))
-        fl_vk_start_polling(s->device, run, s->fence);
-    pthread_mutex_unlock(&s->device->lock);
-    return s->fence;
+static bool may_poll(const submission *s) {
+    return s->has_work && s->device->allows_brevity;
 }
 
-/* A fence stands for all that its queue was given before, so the newest run takes it, unless that
- * is polled through its own. A call that fails without losing the device has submitted nothing. */
+/* `timeline` is what the last batch signals. A signal that also waits for other work, or for a
+ * later semaphore, would pass that off as a hang. */
+static void choose_signal(submission *s, fl_vk_signal timeline) {
+    pthread_mutex_lock(&s->device->lock);
+    fl_vk_queue *queue = find_queue(s->device, s->handle);
+    bool signals = s->fence || timeline.semaphore;
+    fl_vk_note_brevity(s->device, queue->family, signals && !s->has_long && !s->waits_again,
+                       s->has_brief);
+    if (s->has_brief && !signals)
+        signals = (s->fence = fl_vk_spare_fence(s->device, queue));
+    for (fl_vk_run *run = signals && !s->waits_again ? fl_vk_newest_run(queue) : NULL;
+         run && run->submit > queue->submits && fl_vk_lacks_marks(&run->commands->trail);
+         run = fl_vk_run_before(run))
+        fl_vk_start_polling(s->device, run, s->fence ? (fl_vk_signal){s->fence} : timeline);
+    pthread_mutex_unlock(&s->device->lock);
+}
+
+/* A fence stands for all that its queue was given before, so the newest run takes it. A call that
+ * fails without losing the device has submitted nothing. */
 static VkResult end(const submission *s, VkResult result) {
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = find_queue(s->device, s->handle);
@@ -173,7 +174,7 @@ static VkResult end(const submission *s, VkResult result) {
             fl_vk_unlist(fl_vk_newest_run(queue));
     } else if (queue) {
         queue->submits++;
-        if (s->fence && queue->runs && !fl_vk_newest_run(queue)->is_polled)
+        if (s->fence && queue->runs)
             fl_vk_newest_run(queue)->fence = s->fence;
     }
     pthread_mutex_unlock(&s->device->lock);
@@ -188,7 +189,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t c
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             submit(&s, infos[i].pCommandBuffers[n]);
     }
-    return end(&s, s.device->checked.QueueSubmit(queue, count, infos, choose_fence(&s)));
+    if (may_poll(&s))
+        choose_signal(&s, fl_vk_signal_of(s.device, &infos[count - 1]));
+    return end(&s, s.device->checked.QueueSubmit(queue, count, infos, s.fence));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t count,
@@ -199,7 +202,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t 
         for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
             submit(&s, infos[i].pCommandBufferInfos[n].commandBuffer);
     }
-    return end(&s, s.device->checked.QueueSubmit2(queue, count, infos, choose_fence(&s)));
+    if (may_poll(&s))
+        choose_signal(&s, fl_vk_signal_of_2(s.device, &infos[count - 1]));
+    return end(&s, s.device->checked.QueueSubmit2(queue, count, infos, s.fence));
 }
 
 const fl_vk_hook fl_vk_queue_hooks[] = {FL_VK_HOOK(GetDeviceQueue),

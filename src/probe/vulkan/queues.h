@@ -7,6 +7,13 @@
 #include "probe/common/stack.h"
 #include "probe/vulkan/markers.h"
 
+/* A fence, or else a timeline semaphore and its value. */
+typedef struct {
+    VkFence fence;
+    VkSemaphore semaphore;
+    uint64_t value;
+} fl_vk_signal;
+
 /* A command buffer's latest submission. It leaves its queue's list when it is reset. */
 typedef struct fl_vk_run {
     struct fl_vk_run *prev, *next;
@@ -15,15 +22,16 @@ typedef struct fl_vk_run {
     _Atomic(struct fl_vk_queue *) queue; /* NULL if it is not listed */
     const fl_stack *stack;
     VkFence fence;
+    fl_vk_signal signal;   /* that is polled; see signals.h */
     uint64_t order;        /* among all runs of the device */
     uint64_t submit;       /* counts from 1 among the calls that submitted to its queue */
     uint64_t started_ns;   /* when it was first seen at the front; 0 if it never was */
     uint64_t confirmed_at; /* counted with `order`; 0 if a mark confirmed it */
-    uint32_t polls;        /* that found its fence unsignalled */
+    uint32_t polls;        /* that found it unsignalled */
     uint32_t earlier;      /* executions of the same command buffer that may not have ended */
     uint16_t passed;       /* the last mark that was seen passed while the device was sound */
     bool confirmed;        /* a wait for it has returned */
-    bool is_polled;        /* see fences.h */
+    bool is_polled;
 } fl_vk_run;
 
 struct fl_vk_step;

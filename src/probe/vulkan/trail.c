@@ -57,7 +57,7 @@ void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage
     trail->simultaneous = usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
     trail->once = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) && !trail->simultaneous;
     trail->expects_brevity = trail->once && fl_vk_expects_brevity(commands);
-    /* Its first mark vouches for the brief work before, whose fence has drained the queue. */
+    /* Its first mark vouches for the brief work before, whose signal has drained the queue. */
     trail->must_mark =
         trail->expects_brevity ? !only_transfers(commands) : fl_vk_follows_brevity(commands);
     trail->in_pass = trail->continues_pass =

@@ -8,8 +8,9 @@
 #include "probe/common/last_words.h"
 #include "probe/common/stall.h"
 #include "probe/vulkan/brevity.h"
-#include "probe/vulkan/fences.h"
+#include "probe/vulkan/confirmation.h"
 #include "probe/vulkan/incident.h"
+#include "probe/vulkan/signals.h"
 #include "probe/vulkan/survey.h"
 #include "probe/vulkan/time/timer.h"
 
@@ -94,7 +95,7 @@ static uint64_t look_at(fl_vk_device *device) {
     fl_vk_ease_load(device);
     fl_vk_ease_brevity(device);
     if (!device->lost) {
-        fl_vk_poll_fences(device);
+        fl_vk_poll_signals(device);
         fl_vk_note_soundness(device);
     }
     for (fl_vk_queue *queue = device->queues; queue && !device->lost; queue = queue->next) {

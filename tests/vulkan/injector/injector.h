@@ -8,7 +8,7 @@
  * INJECT_SCRAMBLE     zeros, ones or noise: what marker memory holds after the loss
  * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
  * INJECT_RESET_MS=MS  the driver runs the work after all, and a wait loses the device that late
- * INJECT_FALSE_FENCES=1   the fences of work that never ends are signalled too
+ * INJECT_FALSE_SIGNALS=1  work that never ends signals its fence and semaphores too
  * INJECT_TRANSFER_ONLY=1  the queues can only transfer, or so they say
  * INJECT_RESULT=CODE  what vkCreateFence returns
  *
@@ -24,7 +24,7 @@
 
 enum { TARGET_SIZE = 65536 };
 
-extern const hook queue_hooks[], reset_hooks[], fence_hooks[], memory_hooks[], clock_hooks[];
+extern const hook queue_hooks[], reset_hooks[], signal_hooks[], memory_hooks[], clock_hooks[];
 
 /* -1 if it is not set. */
 long setting(const char *name);
@@ -33,7 +33,8 @@ void report_binding(VkBuffer buffer, VkDeviceAddress address, VkDeviceSize size,
 
 /* As vkQueueWaitIdle. */
 VkResult wait_for_work(void);
-void add_fence(VkFence fence, bool signalled);
+/* For a fence or a timeline semaphore. */
+void add_signal(void *handle, uint64_t value, bool ended);
 
 void write_word(VkBuffer buffer, VkDeviceSize offset, uint32_t value);
 void scramble(void);

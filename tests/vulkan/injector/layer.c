@@ -153,7 +153,7 @@ PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
         PFN_vkVoidFunction own = find_hook(clock_hooks, name)->function;
         return own && next_device_proc(handle, name) ? own : next_device_proc(handle, name);
     }
-    const hook *played[] = {queue_hooks, fence_hooks, memory_hooks, NULL};
+    const hook *played[] = {queue_hooks, signal_hooks, memory_hooks, NULL};
     const hook *real[] = {reset_hooks, memory_hooks, NULL};
     for (const hook **list = setting("INJECT_RESET_MS") < 0 ? played : real; *list; list++) {
         const hook *found = find_hook(*list, name);
@@ -161,7 +161,9 @@ PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
             return found->function;
     }
     /* These are other names of commands that have hooks. */
-    if (!strcmp(name, "vkCmdBeginRenderingKHR") || !strncmp(name, "vkGetBufferDeviceAddress", 24))
+    if (!strcmp(name, "vkCmdBeginRenderingKHR") || !strcmp(name, "vkQueueSubmit2KHR") ||
+        !strcmp(name, "vkGetSemaphoreCounterValueKHR") || !strcmp(name, "vkWaitSemaphoresKHR") ||
+        !strncmp(name, "vkGetBufferDeviceAddress", 24))
         return NULL;
     return next_device_proc(handle, name);
 }

@@ -120,14 +120,36 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
     bool was[] = {stuck, blocked};
     if (queue == (VkQueue)&second_queue)
         stuck = blocked = false;
-    for (uint32_t i = 0; i < count; i++)
-        for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
-            play(infos[i].pCommandBuffers[n]);
+    for (const VkSubmitInfo *info = infos; info < infos + count; info++) {
+        const VkTimelineSemaphoreSubmitInfo *values =
+            find_struct(info->pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+        for (uint32_t n = 0; n < info->commandBufferCount; n++)
+            play(info->pCommandBuffers[n]);
+        for (uint32_t n = 0; values && n < values->signalSemaphoreValueCount; n++)
+            add_signal(info->pSignalSemaphores[n], values->pSignalSemaphoreValues[n], !stuck);
+    }
     if (fence)
-        add_fence(fence, !stuck);
+        add_signal(fence, 1, !stuck);
     stuck |= was[0];
     blocked |= was[1];
     return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
+}
+
+/* For one command buffer that signals one timeline semaphore. */
+static VkResult QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *info,
+                             VkFence fence) {
+    if (count != 1 || info->commandBufferInfoCount != 1 || info->signalSemaphoreInfoCount != 1)
+        abort();
+    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                            .signalSemaphoreValueCount = 1,
+                                            &info->pSignalSemaphoreInfos->value};
+    VkSubmitInfo batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          &values,
+                          .commandBufferCount = 1,
+                          &info->pCommandBufferInfos->commandBuffer,
+                          1,
+                          &info->pSignalSemaphoreInfos->semaphore};
+    return QueueSubmit(queue, 1, &batch, fence);
 }
 
 VkResult wait_for_work(void) {
@@ -162,6 +184,7 @@ const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
                             HOOK(CmdFillBuffer, NULL),
                             HOOK(GetDeviceQueue, NULL),
                             HOOK(QueueSubmit, NULL),
+                            HOOK(QueueSubmit2, NULL),
                             HOOK(QueueWaitIdle, NULL),
                             HOOK(CmdWriteBufferMarkerAMD, "markers"),
                             HOOK(CmdSetCheckpointNV, "checkpoints"),

@@ -1,12 +1,16 @@
-/* rapid.c: many short submissions with a fence each, as a video filter makes, and then five more.
- */
+/* rapid.c: many short submissions that each signal their end, as a video filter's do, and then five
+ * more. They signal a fence, or with TIMELINE=1 a semaphore. With TIMELINE=2 that is by
+ * vkQueueSubmit2, after the stages that SIGNAL_STAGES gives. */
 #include "stage.h"
 
 #include <unistd.h>
 
 enum { STREAK = 200, PASSES = 5 };
 static const char *const names[PASSES] = {"upload", "scale", "denoise", "sharpen", "download"};
-static VkFence fences[PASSES + 1];
+enum { SIGNALS = PASSES + 1, NO_SIGNAL = -1 };
+static VkFence fences[SIGNALS];
+static VkSemaphore timelines[SIGNALS];
+static uint64_t values[SIGNALS];
 
 static VkCommandBuffer record(const stage *s, const char *name, long dispatches) {
     VkCommandBuffer commands = begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
@@ -24,23 +28,52 @@ static VkSubmitInfo batch_of(const VkCommandBuffer *commands) {
                           .pCommandBuffers = commands};
 }
 
-static void submit(VkQueue queue, VkCommandBuffer commands, VkFence fence) {
-    VkSubmitInfo batch = batch_of(&commands);
-    MUST(vkQueueSubmit(queue, 1, &batch, fence));
+static void submit_by_2(VkQueue queue, VkCommandBuffer commands, int signal) {
+    VkCommandBufferSubmitInfo work = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, NULL, commands};
+    VkSemaphoreSubmitInfo end = {
+        VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO, NULL, timelines[signal], ++values[signal],
+        (VkPipelineStageFlags2)setting("SIGNAL_STAGES", VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)};
+    VkSubmitInfo2 batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, .commandBufferInfoCount = 1, &work, 1,
+                           &end};
+    MUST(vkQueueSubmit2(queue, 1, &batch, VK_NULL_HANDLE));
 }
 
-static void wait_for(const stage *s, VkFence fence) {
-    MUST(vkWaitForFences(s->g.device, 1, &fence, VK_TRUE, UINT64_MAX));
+static void submit(VkQueue queue, VkCommandBuffer commands, int signal) {
+    VkSubmitInfo batch = batch_of(&commands);
+    if (signal == NO_SIGNAL || !setting("TIMELINE", 0)) {
+        MUST(
+            vkQueueSubmit(queue, 1, &batch, signal == NO_SIGNAL ? VK_NULL_HANDLE : fences[signal]));
+    } else if (setting("TIMELINE", 0) == 2) {
+        submit_by_2(queue, commands, signal);
+    } else {
+        values[signal]++;
+        batch.pNext =
+            &(VkTimelineSemaphoreSubmitInfo){VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                             .signalSemaphoreValueCount = 1, &values[signal]};
+        batch.signalSemaphoreCount = 1;
+        batch.pSignalSemaphores = &timelines[signal];
+        MUST(vkQueueSubmit(queue, 1, &batch, VK_NULL_HANDLE));
+    }
+}
+
+static void wait_for(const stage *s, int signal) {
+    VkSemaphoreWaitInfo timeline = {
+        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &timelines[signal], &values[signal]};
+    MUST(setting("TIMELINE", 0)
+             ? vkWaitSemaphores(s->g.device, &timeline, UINT64_MAX)
+             : vkWaitForFences(s->g.device, 1, &fences[signal], VK_TRUE, UINT64_MAX));
 }
 
 static void warm_up(const stage *s) {
     VkFenceCreateInfo info = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    for (int i = 0; i <= PASSES; i++)
+    for (int i = 0; i < SIGNALS; i++) {
         MUST(vkCreateFence(s->g.device, &info, NULL, &fences[i]));
+        timelines[i] = make_gate(&s->g);
+    }
     for (int i = 0; i < STREAK; i++) {
         VkCommandBuffer commands = record(s, "earlier", 1);
-        submit(s->g.queue, commands, fences[0]);
-        wait_for(s, fences[0]);
+        submit(s->g.queue, commands, 0);
+        wait_for(s, 0);
         MUST(vkResetFences(s->g.device, 1, fences));
         vkFreeCommandBuffers(s->g.device, s->g.pool, 1, &commands);
         if (setting("PAUSE_MS", 0))
@@ -48,19 +81,26 @@ static void warm_up(const stage *s) {
     }
 }
 
-/* With UNFENCED, the pass of that number gets no fence. LAST_LENGTH is in dispatches. */
+/* With SILENT, the pass of that number signals nothing. LAST_LENGTH is in dispatches. */
 static void submit_passes(const stage *s, VkQueue queue) {
     for (int pass = 1; pass <= PASSES; pass++)
         submit(queue, record(s, names[pass - 1], pass == PASSES ? setting("LAST_LENGTH", 1) : 1),
-               pass == setting("UNFENCED", 0) ? VK_NULL_HANDLE : fences[pass]);
+               pass == setting("SILENT", 0) ? NO_SIGNAL : pass);
+}
+
+static void discard(const stage *s, int signal) {
+    vkDestroyFence(s->g.device, fences[signal], NULL);
+    vkDestroySemaphore(s->g.device, timelines[signal], NULL);
+    fences[signal] = VK_NULL_HANDLE;
+    timelines[signal] = VK_NULL_HANDLE;
 }
 
 /* It takes no notice of a loss. */
 static void finish(const stage *s) {
     usleep((useconds_t)setting("IDLE_MS", 0) * 1000);
     vkQueueWaitIdle(s->g.queue);
-    for (int i = 0; i <= PASSES; i++)
-        vkDestroyFence(s->g.device, fences[i], NULL);
+    for (int i = 0; i < SIGNALS; i++)
+        discard(s, i);
 }
 
 static void five(stage *s) {
@@ -80,7 +120,7 @@ static VkQueue second_queue(const stage *s) {
 static void beside(stage *s) {
     VkCommandBuffer other = setting("MARKED", 0) ? record(s, "physics", 1) : NULL;
     warm_up(s);
-    submit(s->g.queue, other ? other : record(s, "physics", 1), fences[0]);
+    submit(s->g.queue, other ? other : record(s, "physics", 1), 0);
     submit_passes(s, second_queue(s));
     finish(s);
 }
@@ -89,30 +129,29 @@ static void before(stage *s) {
     VkCommandBuffer other = record(s, "physics", 1);
     warm_up(s);
     submit_passes(s, second_queue(s));
-    wait_for(s, fences[PASSES]);
-    submit(s->g.queue, other, fences[0]);
+    wait_for(s, PASSES);
+    submit(s->g.queue, other, 0);
     finish(s);
 }
 
-/* The fences are done with, though the program never asked them. */
+/* The signals are done with, though the program never asked them. */
 static void discarded(stage *s) {
     warm_up(s);
     submit_passes(s, s->g.queue);
     MUST(vkResetFences(s->g.device, 1, &fences[2]));
-    vkDestroyFence(s->g.device, fences[PASSES], NULL);
-    fences[PASSES] = VK_NULL_HANDLE;
+    discard(s, PASSES);
     finish(s);
 }
 
 /* A pass shares its fence with a batch that waits for the host. */
 static void held(stage *s) {
     VkSemaphore gate = make_gate(&s->g);
-    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
+    VkTimelineSemaphoreSubmitInfo opened = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
                                             1, &(uint64_t){1}};
     warm_up(s);
     VkCommandBuffer commands = record(s, names[0], 1);
     VkSubmitInfo both[] = {batch_of(&commands),
-                           {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate,
+                           {VK_STRUCTURE_TYPE_SUBMIT_INFO, &opened, 1, &gate,
                             &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT}}};
     MUST(vkQueueSubmit(s->g.queue, 2, both, fences[0]));
     usleep(1300000);
