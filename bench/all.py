@@ -14,13 +14,6 @@ from measure import BUILD, FAULTLINE, ON_A_MAC, ROOT, Words
 
 HAS_NVIDIA = bool(shutil.which("nvidia-smi"))
 HAS_GPU = HAS_NVIDIA or any(Path("/dev/dri").glob("renderD*"))
-FFMPEG_IN_TURNS = [
-    *"--batches 21 --".split(),  # a frame has three: its upload, its filter and its download
-    khronos.FFMPEG,
-    *"-loglevel error -init_hw_device vulkan=vk:0 -filter_hw_device vk -f lavfi".split(),
-    *"-i testsrc2=s=1280x720:r=60:d=30 -vf".split(),
-    *"format=yuv420p,hwupload,gblur_vulkan,hwdownload,format=yuv420p -f null -".split(),
-]
 
 
 def script(path: str, *words: str | Path) -> Words:
@@ -37,9 +30,7 @@ BENCHMARKS: dict[str, Words] = {
     "vulkan-ffmpeg": script("vulkan/ffmpeg.py"),
     "vulkan-video": script("vulkan/video.py"),
     "vulkan-dispatches": script("vulkan/cost.py"),
-    "vulkan-run": script("vulkan/programs.py", "--mode", "run", *FFMPEG_IN_TURNS),
-    "vulkan-run-gpu-time": script("vulkan/programs.py", "--gpu-time", *FFMPEG_IN_TURNS),
-    "vulkan-time": script("vulkan/programs.py", "--mode", "time", *FFMPEG_IN_TURNS),
+    "vulkan-pipelines": script("vulkan/pipelines.py"),
     "metal": script("metal/cost.py", FAULTLINE),
     "library": [BUILD / "tests" / "library" / "library_cost"],
     "reports": script("reports.py"),
@@ -52,7 +43,7 @@ NAMED = {
     "vulkan-program": script("vulkan/programs.py"),
     "vulkan-llama": script("vulkan/llama.py"),
 }
-USING_FFMPEG = "vulkan-ffmpeg vulkan-video vulkan-run vulkan-run-gpu-time vulkan-time".split()
+USING_FFMPEG = "vulkan-ffmpeg vulkan-video vulkan-pipelines".split()
 
 
 def lack(name: str) -> str:

@@ -80,14 +80,14 @@ def take_turns(mode: str, command: list[str], batches: int, gpu_time: bool) -> T
     return Turns(statistics.median(pair[0] for pair in pairs), costs, result.stdout)
 
 
-def print_cost(turns: Turns) -> None:
+def describe_cost(turns: Turns) -> str:
     """The median, with its 95% interval."""
     costs = turns.costs
     margin = int(len(costs) / 2 - 0.98 * len(costs) ** 0.5)
-    print(
-        f"{turns.bare_us:.2f} us for each submission, bare;",
-        f"cost {statistics.median(costs):+.2%} ({costs[margin]:+.2%} to {costs[-1 - margin]:+.2%})",
-        f"over {len(costs)} pairs of turns",
+    return (
+        f"{turns.bare_us:.2f} us for each submission, bare; "
+        f"cost {statistics.median(costs):+.2%} ({costs[margin]:+.2%} to {costs[-1 - margin]:+.2%}) "
+        f"over {len(costs)} pairs of turns"
     )
 
 
@@ -100,7 +100,8 @@ def main() -> None:
     )
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
-    print_cost(take_turns(options.mode, options.command, options.batches, options.gpu_time))
+    turns = take_turns(options.mode, options.command, options.batches, options.gpu_time)
+    print(describe_cost(turns))
 
 
 if __name__ == "__main__":

@@ -13,14 +13,16 @@
 
 #include "small_layer.h"
 
-/* Those that faultline hooks, of the commands that llama.cpp and ffmpeg call all the time. */
+/* Those that faultline hooks, of the commands that llama.cpp, ffmpeg and libplacebo call all the
+ * time. */
 /* clang-format off */
 #define PLAIN(X)                                                                             \
     X(CmdBindPipeline) X(CmdBindShadersEXT) X(CmdDispatch) X(CmdPipelineBarrier)             \
     X(CmdPipelineBarrier2) X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdCopyBufferToImage)         \
     X(CmdCopyImageToBuffer) X(CmdCopyImage) X(CmdClearColorImage) X(CmdWaitEvents)           \
     X(EndCommandBuffer) X(GetFenceStatus) X(WaitForFences) X(ResetFences) X(ResetCommandPool) \
-    X(WaitSemaphores)
+    X(WaitSemaphores) X(CmdDraw) X(CmdDrawIndexed) X(CmdBlitImage) X(CmdUpdateBuffer)        \
+    X(CmdBeginRenderPass) X(CmdEndRenderPass) X(CmdBeginRendering) X(CmdEndRendering)
 #define ALL(X) PLAIN(X) X(BeginCommandBuffer) X(QueueSubmit) X(QueueSubmit2)
 /* clang-format on */
 
