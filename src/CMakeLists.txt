@@ -35,11 +35,10 @@ fl_generate(faultline_vulkan probe/vulkan/generate.py
   INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc
     vk_actions.inc vk_front.inc vk_features.inc vk_types.inc)
 # The launcher points the loader at the first manifest. The second is where loaders look by themselves.
-set(prefix ../../../..)
+# They share no name, or a loader could take another copy's layer for the launcher's own.
 configure_file(probe/vulkan/layer.json.in
   ${PROJECT_BINARY_DIR}/share/faultline/vulkan/implicit_layer.d/faultline.json)
-set(prefix ../../..)
-configure_file(probe/vulkan/layer.json.in
+configure_file(probe/vulkan/mode_layers.json.in
   ${PROJECT_BINARY_DIR}/share/vulkan/implicit_layer.d/faultline.json)
 
 add_subdirectory(ptx)

@@ -37,6 +37,11 @@ static bool prepare_for_library(const char *crashes, fl_error *err) {
     if (*crashes && (!fl_make_directories(crashes, 0777) || access(crashes, W_OK) ||
                      setenv("TMPDIR", crashes, 1)))
         return fl_fail(err, "cannot leave crash files in %s: %s", crashes, strerror(errno));
+    return true;
+}
+
+/* For the process's later instances, and its children. A shipped copy may have no layer. */
+static bool offer_layer(fl_error *err) {
     char manifests[PATH_MAX];
     return !fl_installed_path("share/faultline/vulkan", manifests, err) || fl_inject_vulkan(err);
 }
@@ -48,7 +53,7 @@ static const char *variable(const char *name, const char *unset) {
 
 bool fl_attached_start(char *const *given, fl_arena *arena, fl_options *options, fl_error *err) {
     fl_attached_let_go();
-    if (*given && !prepare_for_library(given[0], err))
+    if ((*given && !prepare_for_library(given[0], err)) || !offer_layer(err))
         return false;
     const char *name = variable("FAULTLINE", fl_mode_name(FL_MODE_RUN));
     const char *first = *given ? given[1] : "";

@@ -1,6 +1,8 @@
 """Failed calls, misuse of the API, and running without the launcher."""
 
 import json
+import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -206,6 +208,25 @@ class WithoutTheLauncher(Calls):
         shared = {"FAULTLINE": "check", "XDG_DATA_DIRS": f"{harness.BUILD / 'share'}:/usr/share"}
         result = self.act("fences", env=shared, result=UNKNOWN)
         self.assertEqual((self.only_finding(result)["count"], result.report["mode"]), (3, "run"))
+
+    @acts.on_lavapipe
+    def test_another_installed_copy_is_left_alone(self):
+        """Of two layers with one name, Debian's loader takes the last that it finds."""
+        for part in "share/vulkan", "lib/faultline":
+            shutil.copytree(harness.BUILD / part, self.scratch / "other" / part)
+        env = {
+            **khronos.driver("system"),
+            "XDG_DATA_DIRS": f"{self.scratch / 'other' / 'share'}:/usr/share",
+            "LD_LIBRARY_PATH": "",
+            "LD_DEBUG": "files",
+        }
+        loaded = re.findall(
+            r"calling init: (.*faultline_vulkan.*)", self.act("two", env=env).stderr
+        )
+        self.assertEqual(
+            {Path(path).resolve().parent for path in loaded},
+            {(harness.BUILD / "lib" / "faultline").resolve()},
+        )
 
 
 if __name__ == "__main__":
