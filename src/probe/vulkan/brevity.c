@@ -11,14 +11,16 @@ enum {
     LONGEST_STREAK = 2 * LEAST_STREAK,
 };
 
+static bool takes_part(const fl_vk_commands *commands) {
+    return commands->primary && commands->slot && commands->device->allows_brevity;
+}
+
 bool fl_vk_expects_brevity(const fl_vk_commands *commands) {
-    return commands->primary && commands->slot && commands->device->allows_brevity &&
-           commands->device->streaks[commands->family] >= LEAST_STREAK;
+    return takes_part(commands) && commands->device->streaks[commands->family] >= LEAST_STREAK;
 }
 
 bool fl_vk_follows_brevity(const fl_vk_commands *commands) {
-    return commands->primary && commands->slot &&
-           commands->device->brief_families >> commands->family & 1;
+    return takes_part(commands) && commands->device->brief_families >> commands->family & 1;
 }
 
 bool fl_vk_is_short(const fl_vk_trail *trail) {
