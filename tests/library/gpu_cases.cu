@@ -4,6 +4,8 @@
 #include <faultline.h>
 #include <thread>
 
+#include "show_times.h"
+
 __global__ void spin(long long cycles) {
     for (long long start = clock64(); clock64() - start < cycles;)
         ;
@@ -24,15 +26,6 @@ __global__ void checked(int value) {
 
 static void tell(const fl_failure *f, void *) {
     printf("%s cause %d\n", fl_error_name(f->domain, f->code), f->cause);
-}
-
-static void show(fl_timer *timer, const char *title, double wait_ms) {
-    fl_times times;
-    bool sound = fl_timer_read(timer, wait_ms, &times);
-    printf("%s: %d, %zu pending,", title, sound, times.pending);
-    for (size_t i = 0; i < times.count; i++)
-        printf(" %s/%u", times.intervals[i].name, times.intervals[i].depth);
-    puts("");
 }
 
 static void timers() {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "../vulkan/programs/stage.h"
+#include "show_times.h"
 
 #define CASE(name)                                              \
     __attribute__((visibility("default"))) void name(stage *s); \
@@ -15,18 +16,6 @@ static fl_timer *timer;
 static void open_timer(const stage *s, bool host_reset, uint32_t views) {
     timer = fl_vk_timer_create(
         &(fl_vk_timer_info){s->g.physical, s->g.device, s->g.family, views, host_reset});
-}
-
-static void show(const char *title, double wait_ms) {
-    fl_times times;
-    bool sound = fl_timer_read(timer, wait_ms, &times);
-    printf("%s: %d, %zu pending,", title, sound, times.pending);
-    double outer = 0;
-    for (const fl_interval *i = times.intervals; i < times.intervals + times.count; i++) {
-        printf(" %s/%u%s", i->name, i->depth, i->ms >= 0 && i->ms < 5000 ? "" : " absurd");
-        outer += i->depth ? 0 : i->ms;
-    }
-    puts(outer == times.total_ms ? "" : " wrong total");
 }
 
 static void work(const stage *s, VkCommandBuffer commands, int count) {
@@ -54,21 +43,21 @@ static VkCommandBuffer frame(const stage *s, const char *name) {
 CASE(late) {
     open_timer(s, false, 0);
     VkCommandBuffer commands = frame(s, "first");
-    show("recorded", 1);
+    show(timer, "recorded", 1);
     gpu_submit(&s->g, commands);
-    show("waited", FL_WAIT);
+    show(timer, "waited", FL_WAIT);
     fl_timer_clear(timer);
 
     commands = frame(s, "second");
     VkSemaphore gate = submit_behind_gate(&s->g, commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
-    show("held", FL_NO_WAIT);
+    show(timer, "held", FL_NO_WAIT);
     fl_timer_clear(timer);
     open_gate(&s->g, gate);
-    show("released", FL_WAIT);
+    show(timer, "released", FL_WAIT);
     FL_CHECK(vkQueueWaitIdle(s->g.queue));
     gpu_submit(&s->g, commands);
     FL_CHECK(vkQueueWaitIdle(s->g.queue));
-    show("again", FL_NO_WAIT);
+    show(timer, "again", FL_NO_WAIT);
     vkDestroySemaphore(s->g.device, gate, NULL);
 }
 
@@ -84,7 +73,7 @@ static void in_passes(const stage *s, uint32_t view_mask) {
         }
         vkCmdEndRendering(commands);
         gpu_run(&s->g, commands);
-        show("pass", FL_WAIT);
+        show(timer, "pass", FL_WAIT);
         fl_timer_clear(timer);
     }
 }
