@@ -115,23 +115,31 @@ static void write_runs(fl_writer *w, fl_runs runs) {
     }
 }
 
-/* Writes the blocks from `head` to `block` as one. */
-static void write_as_one(fl_writer *w, uint32_t head, uint32_t block) {
+typedef FL_ARRAY(const fl_inst *) inst_list;
+
+/* Leaves out its branch. */
+static void gather(fl_writer *w, uint32_t block, inst_list *insts) {
+    FL_EACH_INST (inst, w->f, block)
+        if (inst->op != FL_OP_NOTHING && !fl_ends_block(inst))
+            FL_PUSH(w->arena, *insts, inst);
+}
+
+/* `insts` are those of the blocks from `head` to `block`. */
+static void write_as_one(fl_writer *w, uint32_t head, uint32_t block, inst_list insts) {
     const fl_function *f = w->f;
-    uint32_t first = f->blocks[head].first;
-    uint32_t end = f->blocks[block].end - (fl_ptx_terminator(f, block) != NULL);
+    uint32_t first = 0;
     w->depth = f->blocks[head].loop ? f->blocks[head].loop->depth + 1 : 0;
-    if (first < end && f->insts.items[first].op == FL_OP_LABEL)
-        fl_copy_inst(w, &f->insts.items[first++], NULL, NULL);
+    if (insts.count && insts.items[0]->op == FL_OP_LABEL)
+        fl_copy_inst(w, insts.items[first++], NULL, NULL);
     fl_write_header(w, head);
     /* A .pragma must come first after its label. */
-    while (first < end && fl_span_starts(f->insts.items[first].opcode, ".pragma"))
-        fl_copy_inst(w, &f->insts.items[first++], NULL, NULL);
+    while (first < insts.count && fl_span_starts(insts.items[first]->opcode, ".pragma"))
+        fl_copy_inst(w, insts.items[first++], NULL, NULL);
     fl_hint_frequency(w);
     w->raised = w->raised_before[head];
     fl_shadow_block_start(w, head);
-    if (first < end)
-        write_runs(w, fl_group_accesses(w, first, end));
+    if (first < insts.count)
+        write_runs(w, fl_group_accesses(w, insts.items + first, insts.count - first));
     fl_shadow_block_end(w, block);
     fl_flush_before_branch(w, block);
     fl_write_block_end(w, block);
@@ -139,9 +147,17 @@ static void write_as_one(fl_writer *w, uint32_t head, uint32_t block) {
 }
 
 void fl_write_blocks(fl_writer *w) {
-    for (uint32_t head = 0, block = 0; block < w->f->block_count; block++) {
-        head = w->continues[block] ? head : block;
-        if (!w->continues[block + 1])
-            write_as_one(w, head, block);
+    inst_list insts = {0};
+    for (uint32_t head = 0, block = 0, next; block < w->f->block_count; block = next) {
+        for (next = block + 1; w->moved[next];)
+            next++;
+        gather(w, block, &insts);
+        FL_EACH (arm, w->arms[block])
+            gather(w, *arm, &insts);
+        if (w->continues[next])
+            continue;
+        write_as_one(w, head, block, insts);
+        head = next;
+        insts.count = 0;
     }
 }

@@ -21,36 +21,47 @@ static bool can_guard(const fl_writer *w, const fl_inst *inst, const fl_register
            (fl_is_integer_work(inst) && inst->op != FL_OP_DIV && inst->op != FL_OP_REM);
 }
 
-/* The block where the arms after `head` meet again, or 0. */
-static uint32_t find_join(const fl_function *f, uint32_t head) {
-    uint32_t join = head + 1;
-    while (join < f->block_count && join - head <= MOST_BLOCKS &&
-           f->nodes[join].predecessors.count == 1 && f->nodes[join].predecessors.items[0] >= head &&
-           f->nodes[join].predecessors.items[0] < join)
-        join++;
-    if (join == head + 1 || join == f->block_count ||
-        f->blocks[join].loop != f->blocks[head].loop || fl_loop_headed_by(f, join) ||
-        fl_only_exits(f, join))
-        return 0;
-    for (uint32_t block = head; block < join; block++)
-        FL_EACH (next, f->nodes[block].successors)
-            if (*next <= block || *next > join)
-                return 0;
-    return join;
+/* The blocks that run only on one side of a branch. The compiler may have put them anywhere. */
+typedef struct {
+    fl_inst *branch;
+    fl_nodes arms;
+    uint32_t untaken; /* how many of them, from the first, run if it is not taken */
+    uint32_t join;
+} diamond;
+
+static uint32_t follow_arm(fl_writer *w, diamond *d, uint32_t block) {
+    const fl_flow_node *nodes = w->f->nodes;
+    for (; d->arms.count < MOST_BLOCKS && nodes[block].predecessors.count == 1 &&
+           nodes[block].successors.count == 1;
+         block = nodes[block].successors.items[0])
+        FL_PUSH(w->arena, d->arms, block);
+    return block;
 }
 
-static bool is_worthwhile(const fl_writer *w, const fl_inst *branch, uint32_t join) {
+static bool find_arms(fl_writer *w, diamond *d) {
+    const fl_function *f = w->f;
+    uint32_t head = d->branch->block;
+    d->join = follow_arm(w, d, head + 1);
+    d->untaken = d->arms.count;
+    return d->join == follow_arm(w, d, fl_ptx_target(f, d->branch)) &&
+           f->blocks[d->join].loop == f->blocks[head].loop && !fl_loop_headed_by(f, d->join) &&
+           !fl_only_exits(f, d->join);
+}
+
+static bool is_worthwhile(const fl_writer *w, const diamond *d) {
     const fl_function *f = w->f;
     uint32_t length = 0;
     bool checked = false;
-    FL_EACH (phi, f->blocks[join].phis)
+    FL_EACH (phi, f->blocks[d->join].phis)
         if (fl_shadow_made_by(w, *phi))
             return false;
-    for (const fl_inst *inst = branch + 1; inst < f->insts.items + f->blocks[join].first; inst++) {
-        length += inst->op < FL_OP_BRA;
-        if (length > LONGEST_ARMS || !can_guard(w, inst, branch->guard.base->reg))
-            return false;
-        checked |= w->deferred[inst->index] || (w->defers_arguments && fl_is_checked(w, inst));
+    FL_EACH (arm, d->arms) {
+        FL_EACH_INST (inst, f, *arm) {
+            length += inst->op < FL_OP_BRA;
+            if (length > LONGEST_ARMS || !can_guard(w, inst, d->branch->guard.base->reg))
+                return false;
+            checked |= w->deferred[inst->index] || (w->defers_arguments && fl_is_checked(w, inst));
+        }
     }
     return checked;
 }
@@ -76,28 +87,42 @@ static void drop(fl_inst *inst) {
     *inst = (fl_inst){FL_OP_NOTHING, .index = inst->index, .block = inst->block};
 }
 
-static void flatten(fl_writer *w, fl_function *f, fl_inst *branch, uint32_t join) {
-    uint32_t head = branch->block;
-    bool taken[MOST_BLOCKS + 1] = {0};
-    for (uint32_t block = head + 1; block < join; block++) {
-        uint32_t from = f->nodes[block].predecessors.items[0];
-        taken[block - head] = from == head ? block != head + 1 : taken[from - head];
+/* Whether nothing else leads to the join, or lies before it. */
+static bool runs_on(const fl_writer *w, const diamond *d) {
+    uint32_t head = d->branch->block;
+    uint32_t block = head + 1;
+    while (block < d->join && block - head <= MOST_BLOCKS && w->moved[block])
+        block++;
+    return block == d->join && w->f->nodes[d->join].predecessors.count == 2;
+}
+
+static void jump(fl_arena *arena, fl_inst *branch, const fl_inst *label) {
+    fl_token target = {FL_TOKEN_WORD, .label = label->index + 1};
+    branch->tokens = fl_arena_copy(arena, &target, 1, sizeof target);
+    branch->token_count = 1;
+    branch->guard = (fl_operand){0};
+}
+
+static void flatten(fl_writer *w, const diamond *d) {
+    const fl_function *f = w->f;
+    const fl_operand *test = &d->branch->guard;
+    for (uint32_t i = 0; i < d->arms.count; i++) {
+        w->moved[d->arms.items[i]] = true;
+        FL_EACH_INST (inst, f, d->arms.items[i]) {
+            if (inst->op == FL_OP_LABEL || inst->op == FL_OP_BRA)
+                drop(inst);
+            else if (needs_guard(inst))
+                add_guard(w->arena, inst, test->base, (i >= d->untaken) == test->negated);
+        }
     }
-    for (fl_inst *inst = branch + 1; inst < f->insts.items + f->blocks[join].first; inst++) {
-        if (inst->op == FL_OP_LABEL || inst->op == FL_OP_BRA)
-            drop(inst);
-        else if (needs_guard(inst))
-            add_guard(w->arena, inst, branch->guard.base,
-                      taken[inst->block - head] == branch->guard.negated);
+    w->arms[d->branch->block] = d->arms;
+    fl_inst *label = &f->insts.items[f->blocks[d->join].first];
+    if ((w->continues[d->join] = runs_on(w, d))) {
+        drop(d->branch);
+        drop(label);
+    } else {
+        jump(w->arena, d->branch, label);
     }
-    drop(branch);
-    bool closed = true;
-    FL_EACH (from, f->nodes[join].predecessors)
-        closed &= *from >= head && *from < join;
-    for (uint32_t block = head + 1; block < join + closed; block++)
-        w->continues[block] = true;
-    if (closed)
-        drop(&f->insts.items[f->blocks[join].first]);
 }
 
 /* The kernel is shared, so the changes go into a copy. */
@@ -112,17 +137,19 @@ static fl_function *copy_function(fl_arena *arena, const fl_function *original) 
 }
 
 void fl_flatten(fl_writer *w) {
+    w->arms = FL_NEW(w->arena, fl_nodes, w->f->block_count);
+    w->moved = FL_NEW(w->arena, bool, w->f->block_count + 1);
     w->continues = FL_NEW(w->arena, bool, w->f->block_count + 1);
     if (!w->slots.count || w->kernel->info.debug)
         return;
     fl_function *f = copy_function(w->arena, w->f);
     w->f = f;
-    for (uint32_t head = 1; head < f->block_count; head++) {
+    for (uint32_t head = 1; head + 1 < f->block_count; head++) {
         fl_inst *branch = &f->insts.items[f->blocks[head].end - 1];
         bool splits = branch->op == FL_OP_BRA && branch->guard.count && branch->guard.base &&
                       fl_reachable(&f->nodes[head]) && fl_ptx_target(f, branch) != head + 1;
-        uint32_t join = splits ? find_join(f, head) : 0;
-        if (join && is_worthwhile(w, branch, join))
-            flatten(w, f, branch, join);
+        diamond d = {branch};
+        if (splits && find_arms(w, &d) && is_worthwhile(w, &d))
+            flatten(w, &d);
     }
 }

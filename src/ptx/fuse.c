@@ -82,8 +82,8 @@ static uint32_t *find_stretches(const fl_writer *w) {
 static void find_products(fl_writer *w, const uint32_t *stretch) {
     const fl_function *f = w->f;
     FL_EACH (block, f->order)
-        for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++)
-            note_uses(w, &f->insts.items[i], stretch);
+        FL_EACH_INST (inst, f, *block)
+            note_uses(w, inst, stretch);
     FL_EACH (each, f->values) {
         const fl_value *phi = *each;
         for (uint32_t i = 0; !phi->inst && phi->used && i < f->nodes[phi->block].predecessors.count;

@@ -126,13 +126,9 @@ static void grow(grouper *g, uint32_t count) {
     }
 }
 
-fl_runs fl_group_accesses(fl_writer *w, uint32_t first, uint32_t end) {
-    uint32_t count = 0;
-    grouper g = {w, FL_NEW(w->arena, const fl_inst *, end - first)};
+fl_runs fl_group_accesses(fl_writer *w, const fl_inst **insts, uint32_t count) {
+    grouper g = {w, insts};
     fl_runs runs = {0};
-    for (uint32_t i = first; i < end; i++)
-        if (w->f->insts.items[i].op != FL_OP_NOTHING)
-            g.order[count++] = &w->f->insts.items[i];
     for (uint32_t done = 0; done < count; done = g.end) {
         for (g.start = done; g.start < count && !fl_is_checked(w, g.order[g.start]);)
             g.start++;

@@ -160,6 +160,7 @@ struct fl_value {
     /* origins.c */
     fl_origin *origin; /* NULL for a plain number */
     bool loose;        /* it depends on the distance between two pointers */
+    uint8_t roles;     /* distances.c */
     bool relevant;     /* inputs.c: an address or a branch depends on it */
 };
 
@@ -179,7 +180,9 @@ struct fl_origin {
     const fl_symbol *symbol; /* the variable or parameter */
     uint64_t offset, size;   /* within the symbol */
     uint32_t pointer;        /* of a parameter: its place in fl_ptx_info, or FL_PTX_NONE */
+    uint64_t arguments;      /* pointers.c: as for a site */
     bool sure;               /* it is a pointer, not just 64 bits wide */
+    bool counts;             /* distances.c: it is used as an index */
     bool open;               /* its bounds are a guess, until the pointer is seen to be in them */
     bool only_variables, only_parameters;
     const fl_origin *walk; /* the choice whose cached bounds it shares, or NULL */
@@ -287,6 +290,10 @@ const fl_symbol *fl_ptx_parameter_read(const fl_value *value, int64_t *offset);
     for (fl_token * (token) = (inst)->tokens; \
          (token) && (token) < (inst)->tokens + (inst)->token_count; (token)++)
 
+#define FL_EACH_INST(inst, f, block)                                     \
+    for (fl_inst * (inst) = (f)->insts.items + (f)->blocks[block].first; \
+         (inst) < (f)->insts.items + (f)->blocks[block].end; (inst)++)
+
 static inline fl_value *fl_operand_value(const fl_operand *operand) {
     return operand->simple && operand->base ? operand->base->value : NULL;
 }
@@ -350,6 +357,15 @@ fl_origin *fl_ptx_origin_of(const fl_function *f, const fl_operand *operand);
 bool fl_ptx_takes_bounds(const fl_function *f, const fl_symbol *parameter);
 /* What a call passes as its argument number `position`, from 1; NULL if that is not plain. */
 const fl_operand *fl_ptx_passed(const fl_function *f, const fl_inst *call, uint32_t position);
+
+static inline bool fl_is_sure(const fl_origin *origin) {
+    return origin && origin->sure;
+}
+
+/* distances.c */
+void fl_ptx_find_indices(fl_ptx_kernel *kernel, fl_function *f);
+/* Whether it depends on the distance between two pointers, by what is `loose` so far. */
+bool fl_ptx_is_loose(const fl_function *f, const fl_value *value);
 
 /* choices.c */
 /* Marks an origin, which may be NULL, and all that it may be. Lists those that were not yet `seen`.

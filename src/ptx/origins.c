@@ -38,10 +38,6 @@ static fl_origin *starts_at(tracer *t, const fl_value *value, fl_origin_kind kin
     return *own;
 }
 
-static bool is_sure(const fl_origin *origin) {
-    return origin && origin->sure;
-}
-
 fl_origin *fl_ptx_origin_of(const fl_function *f, const fl_operand *operand) {
     if (!operand->simple || !operand->base)
         return NULL;
@@ -148,7 +144,7 @@ static fl_origin *computed(tracer *t, const fl_value *value) {
     case FL_OP_MAD:
         return in[2];
     case FL_OP_SUB:
-        return !in[1] || (is_sure(in[0]) && !in[1]->sure) ? in[0] : NULL;
+        return !in[1] || (fl_is_sure(in[0]) && !in[1]->sure) ? in[0] : NULL;
     case FL_OP_AND:
         if (fl_is_number(last))
             return masked(t, value, in[0], last->offset);
@@ -160,9 +156,11 @@ static fl_origin *computed(tracer *t, const fl_value *value) {
         return in[0] || in[1] ? opaque(t, value) : NULL;
     case FL_OP_MIN:
     case FL_OP_MAX:
-        return in[0] == in[1] ? in[0] : is_sure(in[0]) || is_sure(in[1]) ? opaque(t, value) : NULL;
+        return in[0] == in[1]                           ? in[0]
+               : fl_is_sure(in[0]) || fl_is_sure(in[1]) ? opaque(t, value)
+                                                        : NULL;
     case FL_OP_SELP:
-        return in[0] == in[1] ? in[0] : choice(t, value, is_sure(in[0]) || is_sure(in[1]));
+        return in[0] == in[1] ? in[0] : choice(t, value, fl_is_sure(in[0]) || fl_is_sure(in[1]));
     default:
         return NULL;
     }
@@ -181,32 +179,12 @@ static fl_origin *joined(tracer *t, const fl_value *phi) {
         if (!in || !t->visits[in->index])
             continue;
         differ |= any && in->origin != first;
-        sure |= is_sure(in->origin);
+        sure |= fl_is_sure(in->origin);
         first = in->origin;
         any = true;
     }
     /* An origin that does not dominate the phi may have moved on since this value left it. */
     return differ || (undefined && first && first->value) ? choice(t, phi, sure) : first;
-}
-
-static bool is_loose(const tracer *t, const fl_value *value) {
-    const fl_inst *inst = value->inst;
-    for (uint32_t i = 0; !inst && i < t->f->nodes[value->block].predecessors.count; i++)
-        if (value->incoming[i] && value->incoming[i]->loose)
-            return true;
-    if (!inst || inst->op > FL_OP_SELP || value->reg->bits == 1)
-        return false;
-    uint32_t origins = 0;
-    for (uint32_t i = 1; i < inst->operand_count; i++) {
-        const fl_value *in = fl_operand_value(&inst->operands[i]);
-        const fl_origin *origin = fl_ptx_origin_of(t->f, &inst->operands[i]);
-        bool masks = inst->op == FL_OP_AND || inst->op == FL_OP_REM;
-        origins += origin != NULL;
-        /* A pointer that turns into a number may turn another pointer into its own. */
-        if ((in && in->loose) || (is_sure(origin) && !value->origin && !masks))
-            return true;
-    }
-    return inst->op == FL_OP_SUB && origins == 2;
 }
 
 static void update(tracer *t, fl_value *value) {
@@ -219,7 +197,7 @@ static void update(tracer *t, fl_value *value) {
 }
 
 static void loosen(tracer *t, fl_value *value) {
-    if (!value->loose && is_loose(t, value))
+    if (!value->loose && fl_ptx_is_loose(t->f, value))
         value->loose = t->changed = true;
 }
 
@@ -291,5 +269,6 @@ void fl_ptx_find_origins(fl_ptx_kernel *kernel, fl_function *f) {
         }
     }
     settle(&t, update);
+    fl_ptx_find_indices(kernel, f);
     settle(&t, loosen);
 }

@@ -12,9 +12,22 @@ static void enlist(fl_ptx_kernel *kernel, fl_origin *root, fl_state_space space,
         if (origin->kind != FL_ORIGIN_PARAMETER)
             continue;
         origin->pointer = info->pointers.count;
+        origin->arguments = fl_pointer_bit(origin->pointer);
         FL_PUSH(&kernel->arena, info->pointers,
                 (fl_ptx_pointer){origin->symbol->offset + (uint32_t)origin->offset,
                                  origin->symbol->position - 1, space, direct});
+    }
+}
+
+static void gather_arguments(const fl_function *f) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        FL_EACH (origin, f->origins) {
+            uint64_t before = (*origin)->arguments;
+            FL_EACH (option, (*origin)->options)
+                (*origin)->arguments |= (*origin)->only_parameters ? (*option)->arguments : 0;
+            changed |= (*origin)->arguments != before;
+        }
     }
 }
 
@@ -65,6 +78,10 @@ void fl_ptx_find_pointers(fl_ptx_kernel *kernel, fl_function *f) {
     bool *seen = FL_NEW(&kernel->arena, bool, f->origins.count);
     FL_EACH (access, f->accesses)
         describe_access(kernel, f, access, seen);
+    gather_arguments(f);
+    FL_EACH (access, f->accesses)
+        if (access->origin)
+            kernel->info.sites.items[access->site].arguments = access->origin->arguments;
     FL_EACH (inst, f->insts) {
         for (uint32_t i = 1; inst->callee && i <= inst->callee->parameters.count; i++) {
             const fl_operand *argument = fl_ptx_passed(f, inst, i);

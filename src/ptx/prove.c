@@ -139,8 +139,7 @@ static void prove_function(fl_arena *arena, const fl_function *f, const fl_ptx_l
     /* In this order, most of what a block needs is known already, so recursion stays shallow. */
     FL_EACH (block, f->order) {
         fl_path_at(&p, (fl_point){*block});
-        for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++) {
-            const fl_inst *inst = &f->insts.items[i];
+        FL_EACH_INST (inst, f, *block) {
             for (uint32_t j = 0; j < inst->access_count; j++) {
                 const fl_access *access = &f->accesses.items[inst->first_access + j];
                 proof->needs[access->site] = needs_of(&p, access, proof);

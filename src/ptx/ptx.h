@@ -29,7 +29,8 @@ typedef struct {
     const char *variable;      /* that the address comes from, if any */
     uint64_t size;             /* of that array; 0 if it has none, or it is dynamic */
     uint32_t instruction;      /* counts from 0 in its function */
-    uint32_t pointer; /* the one that it comes from or, for a loop, polls; or FL_PTX_NONE */
+    uint32_t pointer;   /* the one that it comes from or, for a loop, polls; or FL_PTX_NONE */
+    uint64_t arguments; /* if it can only come from pointers: the fl_pointer_bit of each */
     uint32_t width, align;
     fl_access_type access;
     fl_state_space space;
@@ -37,6 +38,11 @@ typedef struct {
     bool weak;  /* its origin is not known */
     bool exact; /* its check never needs the table of ranges */
 } fl_ptx_site;
+
+/* Several may share one. */
+static inline uint64_t fl_pointer_bit(uint32_t pointer) {
+    return 1ULL << pointer % 64;
+}
 
 typedef struct {
     uint32_t offset, size;
@@ -86,7 +92,7 @@ const fl_ptx_info *fl_ptx_kernel_info(const fl_ptx_kernel *kernel);
 void fl_ptx_kernel_free(fl_ptx_kernel *kernel);
 
 /* What a site needs at run time. A loop needs FL_NEED_BOUNDS or nothing. The caller adds
- * FL_NEED_SEARCH where the site's argument is not bound in both directions. */
+ * FL_NEED_SEARCH where one of the site's arguments is not bound in both directions. */
 enum {
     FL_NEED_BOUNDS = 1,
     FL_NEED_ALIGNMENT = 2,

@@ -22,11 +22,10 @@ static uint64_t bit_of(const fl_writer *w, const fl_access *access) {
 
 static uint64_t raised_after(const fl_writer *w, uint32_t block) {
     uint64_t raised = w->raised_before[block];
-    for (uint32_t i = w->f->blocks[block].first; i < w->f->blocks[block].end; i++) {
-        const fl_inst *inst = &w->f->insts.items[i];
+    FL_EACH_INST (inst, w->f, block) {
         if (fl_is_barrier(inst))
             raised = 0;
-        else if (w->deferred[i])
+        else if (w->deferred[inst->index])
             raised |= bit_of(w, fl_access_of(w, inst, 0));
     }
     return raised;

@@ -43,14 +43,14 @@ static fl_nodes *find_frontiers(const renamer *r) {
 static void find_writers(const renamer *r, fl_nodes *writers, bool *merges) {
     const fl_function *f = r->f;
     FL_EACH (block, f->order) {
-        for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++) {
-            FL_EACH_TOKEN (token, &f->insts.items[i]) {
+        FL_EACH_INST (inst, f, *block) {
+            FL_EACH_TOKEN (token, inst) {
                 const fl_nodes *known = token->reg ? &writers[token->reg->number] : NULL;
                 if (known && !token->written &&
                     !(known->count && fl_dominates(&f->nodes[known->items[0]], &f->nodes[*block])))
                     merges[token->reg->number] = true;
             }
-            FL_EACH_TOKEN (token, &f->insts.items[i]) {
+            FL_EACH_TOKEN (token, inst) {
                 if (!token->written || !token->reg)
                     continue;
                 merges[token->reg->number] |= writers[token->reg->number].count > 0;
@@ -110,8 +110,8 @@ static void rename_block(renamer *r, uint32_t block) {
     fl_function *f = r->f;
     FL_EACH (phi, f->blocks[block].phis)
         assign(r, *phi);
-    for (uint32_t i = f->blocks[block].first; i < f->blocks[block].end; i++)
-        rename_inst(r, &f->insts.items[i]);
+    FL_EACH_INST (inst, f, block)
+        rename_inst(r, inst);
     FL_EACH (next, f->nodes[block].successors) {
         uint32_t edge = fl_edge_number(f, block, *next);
         FL_EACH (phi, f->blocks[*next].phis)
@@ -124,8 +124,8 @@ static void order_values(fl_arena *arena, fl_function *f) {
     FL_EACH (block, f->order) {
         FL_EACH (phi, f->blocks[*block].phis)
             FL_PUSH(arena, f->ordered, *phi);
-        for (uint32_t i = f->blocks[*block].first; i < f->blocks[*block].end; i++)
-            FL_EACH_TOKEN (token, &f->insts.items[i])
+        FL_EACH_INST (inst, f, *block)
+            FL_EACH_TOKEN (token, inst)
                 if (token->written)
                     FL_PUSH(arena, f->ordered, token->value);
     }

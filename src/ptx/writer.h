@@ -27,7 +27,9 @@ typedef struct {
     const fl_ptx_place *place; /* of the last line in `out` */
     bool *shadowed;            /* by origin: a check needs it in registers */
     bool *deferred;            /* by instruction */
-    bool *continues;           /* by block: nothing parts it from the one before any more */
+    fl_nodes *arms;            /* by block: those that are written before its branch */
+    bool *moved;               /* by block: it is one of those */
+    bool *continues;           /* by block: nothing parts it from the last one written */
     FL_ARRAY(fl_slot *) slots;
     fl_slot **slot_of; /* by site; NULL if it reports at once */
     uint32_t slot_bytes;
@@ -143,7 +145,8 @@ void fl_flatten(fl_writer *w);
 /* hoist.c */
 /* Whether it has a check that is not deferred. */
 bool fl_is_checked(const fl_writer *w, const fl_inst *inst);
-fl_runs fl_group_accesses(fl_writer *w, uint32_t first, uint32_t end);
+/* Reorders `insts`. */
+fl_runs fl_group_accesses(fl_writer *w, const fl_inst **insts, uint32_t count);
 
 /* bounds.c: the quick tests. Each adds to the predicate `ok`, as fl_also does. */
 /* Whether its address is a 32-bit offset into shared or local memory. */
@@ -236,7 +239,7 @@ static inline const fl_slot *fl_slot_of(const fl_writer *w, const fl_access *acc
 
 /* Whether an access through a parameter may be good even so, when it leaves its bounds. */
 static inline bool fl_searches(const fl_writer *w, const fl_access *access) {
-    return access->origin->kind == FL_ORIGIN_CHOICE || (w->needs[access->site] & FL_NEED_SEARCH);
+    return w->needs[access->site] & FL_NEED_SEARCH;
 }
 
 #endif

@@ -184,6 +184,36 @@ static void memory_access(author *a, const char *pointer, uint32_t buffer) {
     }
 }
 
+/* Where the compiler has put the blocks of a short branch. */
+typedef enum { NO_BRANCH, NO_ELSE, IN_ORDER, ELSE_FIRST, JOIN_APART, LAYOUTS } layout;
+
+static void else_arm(author *a, uint32_t label) {
+    SAY("else%u:\nadd.s32 %%r%u, %%r0, 1;\n", label, target(a));
+}
+
+static void open_branch(author *a, layout order, uint32_t label) {
+    if (order == ELSE_FIRST) {
+        SAY("bra head%u;\n", label);
+        else_arm(a, label);
+        SAY("bra end%u;\nhead%u:\n", label, label);
+    }
+    condition(a);
+    SAY("@%%p0 bra %s%u;\n", order == NO_ELSE ? "end" : "else", label);
+    if (order == JOIN_APART)
+        SAY("bra then%u;\nback%u:\nbar.warp.sync -1;\nbra on%u;\nthen%u:\n", label, label, label,
+            label);
+}
+
+static void close_branch(author *a, layout order, uint32_t label) {
+    if (order == IN_ORDER || order == JOIN_APART) {
+        SAY("bra end%u;\n", label);
+        else_arm(a, label);
+    }
+    SAY("end%u:\n", label);
+    if (order == JOIN_APART)
+        SAY("bar.warp.sync -1;\nbra back%u;\non%u:\n", label, label);
+}
+
 /* As an unrolled loop leaves them: copies of one line, perhaps each in a short branch. */
 static void unrolled(author *a) {
     uint32_t buffer = below(a, RANDOM_TARGETS);
@@ -192,10 +222,9 @@ static void unrolled(author *a) {
     bool stores = below(a, 2);
     for (uint32_t copies = 3 + below(a, 8); copies; copies--) {
         uint32_t label = a->labels++;
-        if (branches) {
-            condition(a);
-            SAY("@%%p0 bra else%u;\n", label);
-        }
+        layout order = branches ? NO_ELSE + below(a, LAYOUTS - NO_ELSE) : NO_BRANCH;
+        if (order)
+            open_branch(a, order, label);
         SAY("and.b32 %%s, %%r%u, %u;\n", source(a), below(a, 2) ? 15U : 127U);
         const char *pointer = find_address(a, buffer, "%s", 4);
         SAY(".loc 1 %u 1\n", line);
@@ -204,12 +233,8 @@ static void unrolled(author *a) {
             SAY("st.%s.u32 [%s], %%r%u;\n", space, pointer, source(a));
         else
             SAY("ld.%s.u32 %%r%u, [%s];\n", space, target(a), pointer);
-        if (branches && below(a, 2)) {
-            SAY("bra end%u;\nelse%u:\n", label, label);
-            SAY("add.s32 %%r%u, %%r0, 1;\nend%u:\n", target(a), label);
-        } else if (branches) {
-            SAY("else%u:\n", label);
-        }
+        if (order)
+            close_branch(a, order, label);
         if (!below(a, 4))
             SAY("bar.warp.sync -1;\n");
     }

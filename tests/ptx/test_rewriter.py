@@ -95,6 +95,48 @@ class Emitted(ToolCase):
                 text = self.rewrite(kernel, "k", 1, 64, 0, size, 8)
                 self.assertEqual(sites(text), [f"write of 1 from argument 0: {need}"], index)
 
+    def test_only_a_distance_between_pointers_weakens_a_check(self):
+        """%x is %b - %a, which are loaded, and the store goes to p + %x."""
+        times_four = "shl.b64 %x, %x, 2;"
+        for steps, weak in [
+            (times_four, False),
+            ("cvt.u32.u64 %r, %x; sub.s32 %r, 7, %r; mul.wide.s32 %x, %r, 12;", False),
+            ("shr.s64 %x, %x, 1; add.s64 %x, %x, %a;" + times_four, False),
+            ("", True),
+            ("mul.lo.s64 %x, %x, 1; shl.b64 %x, %x, 0;", True),
+            ("shr.s64 %x, %x, 2; add.s64 %x, %x, 1;" + times_four, True),
+            ("mul.lo.s64 %x, %x, -6148914691236517205; mad.lo.s64 %x, %x, 3, 3;", True),
+            ("sub.s64 %c, %c, %a; mad.lo.s64 %x, %c, 4, %x;", True),
+            ("cvt.u32.u64 %r, %a; sub.s32 %r, 7, %r; mad.wide.s32 %x, %r, 4, %x;", True),
+        ]:
+            body = f""".reg .b64 %d, %a, %b, %c, %x; .reg .b32 %r; ld.param.u64 %d, [p];
+                ld.global.v2.u64 {{%a, %b}}, [%d]; ld.global.u64 %c, [%d+16];
+                sub.s64 %x, %b, %a; {steps} add.s64 %d, %d, %x; st.global.u8 [%d], 0;"""
+            text = self.rewrite(self.save(HEADER + f".entry k(.param .u64 p) {{ {body} }}"), "k")
+            self.assertEqual("weak" in sites(text)[-1], weak, steps)
+
+    def test_short_arms_are_guarded_wherever_they_lie(self):
+        loads = "ld.shared.u32 %r, [%s];" * 3
+        body = f""".reg .b32 %r, %s; .reg .pred %p; .shared .align 4 .b8 tile[64];
+            mov.u32 %r, %tid.x; mov.u32 %s, tile; mad.lo.s32 %s, %r, 4, %s; setp.eq.u32 %p, %r, 3;
+            @%p bra one; bra.uni other;
+            one: {loads} bra.uni join;
+            last: bar.sync 0; ret;
+            other: {loads}
+            join: bar.sync 0; bra.uni last;"""
+        text = self.rewrite(self.save(HEADER + f".entry k() {{ {body} }}"), "k")
+        self.assertNotRegex(text, r"%p bra")
+        self.assertEqual(len(re.findall(r"@%fl_p\d+ ld.shared", text)), 6)
+
+    def test_a_choice_of_arguments_searches_only_if_the_host_asks(self):
+        body = """.reg .b64 %a, %b; .reg .b32 %r; .reg .pred %p;
+            ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; cvta.to.global.u64 %b, %b;
+            ld.global.u32 %r, [%a]; setp.eq.u32 %p, %r, 0; selp.b64 %a, %a, %b, %p;
+            mad.wide.u32 %a, %r, 4, %a; st.global.u32 [%a], 0;"""
+        path = self.save(HEADER + f".entry k(.param .u64 a, .param .u64 b) {{ {body} }}")
+        self.assertIn("ld.global.nc.u64", self.rewrite(path, "k"))
+        self.assertNotIn("ld.global.nc.u64", self.rewrite(path, "k", 1, 1, 0, "@4", "@4"))
+
     def test_unknown_instructions_pass_through_and_are_counted(self):
         copy = "cp.async.bulk.global.shared::cta.bulk_group [%d], [%r], 16;"
         body = f".reg .b64 %d; .reg .b32 %r; {copy} future.op.b32 %r, [%d];"

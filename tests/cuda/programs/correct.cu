@@ -57,6 +57,34 @@ CASE(pointer_difference) {
     print(b, 64);
 }
 
+// Neither of the two pointers is followed.
+__global__ void relocate(int *old, int *const *bases, const long *index) {
+    long distance = bases[1] - bases[0];
+    old[(THREAD ? distance : distance + 1) + index[THREAD + 1] - index[0]] += THREAD;
+}
+CASE(relocated_pointer) {
+    int *a = ramp(128), *b = ramp(128);
+    relocate<<<1, 64>>>(a, upload<int *>({a, b}), ramp<long>(65));
+    print(b, 128);
+}
+
+__global__ void gather_either(int *out, const int *a, const int *b, const int *index) {
+    int sum = 0;
+#pragma unroll
+    for (int k = 0; k < 32; k++)
+        sum += (index[k] & THREAD ? a : b)[index[k + THREAD]];
+    out[THREAD] = sum;
+}
+CASE(either_with_one_biased) {
+    int *before = ramp(1024), *data = ramp(1024), *out = ramp(32);
+    gather_either<<<1, 32>>>(out, before, data, ramp(64));
+    print(out, 32);
+    // Thread 0 takes only the second.
+    int distance = data - (before + 100);
+    gather_either<<<1, 1>>>(out, data, before + 100, upload(std::vector<int>(32, distance)));
+    print(out, 32);
+}
+
 struct Range {
     int *begin, *end;
 };

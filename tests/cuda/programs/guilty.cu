@@ -51,6 +51,19 @@ CASE(neighbour_by_data) {
     scatter<<<1, 3>>>(a, upload<int>({0, int(b - a), 2}));
 }
 
+__global__ void mirror_rows(int *out, const long *starts) {
+    __shared__ int row[32], other[32];
+    long begin = starts[THREAD], length = starts[THREAD + 1] - begin;
+    row[THREAD] = other[THREAD] = THREAD;
+    __syncthreads();
+    int kept = row[starts[THREAD + 3] - starts[2]]; // bug: long_differences oob-shared
+    out[begin + length / 2] = kept + other[kept];   // also: long_differences oob-global
+}
+CASE(long_differences) {
+    int *a = ramp(1024), *b = ramp(1024);
+    mirror_rows<<<1, 1>>>(a, upload<long>({b - a, b - a + 8, 100, 132}));
+}
+
 __global__ void rows(char *data, int row_size) {
     data[int(blockIdx.x * row_size)] = 1; // bug: wrapped_index oob-global
 }

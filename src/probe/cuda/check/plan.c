@@ -192,12 +192,15 @@ static bool can_afford_proof(const planner *pl) {
 static bool settle_needs(const planner *pl, uint8_t *needs) {
     const fl_ptx_info *info = pl->kernel->info;
     bool any = false;
+    uint64_t unbound = 0;
+    for (uint32_t i = 0; i < info->pointers.count; i++)
+        if (pl->plan->arguments[i].flags != (FL_RANGE_BINDS_UP | FL_RANGE_BINDS_DOWN))
+            unbound |= fl_pointer_bit(i);
     for (uint32_t i = 0; i < info->sites.count; i++) {
         const fl_ptx_site *site = &info->sites.items[i];
         if (site->loop && site->pointer != FL_PTX_NONE && facts_of(pl, site->pointer)->host_side)
             needs[i] = 0;
-        if (!site->loop && site->pointer != FL_PTX_NONE && (needs[i] & FL_NEED_BOUNDS) &&
-            pl->plan->arguments[site->pointer].flags != (FL_RANGE_BINDS_UP | FL_RANGE_BINDS_DOWN))
+        if ((site->arguments & unbound) && (needs[i] & FL_NEED_BOUNDS))
             needs[i] |= FL_NEED_SEARCH;
         any |= needs[i];
     }

@@ -36,7 +36,7 @@ static void add_variant(fl_check_kernel *kernel, const uint8_t *needs, fl_ptx_tu
                                 : (kernel->needed[i] & FL_NEED_BOTH) | needs[i];
         variant->searches |=
             !site->loop && (variant->needs[i] & FL_NEED_BOUNDS) && !site->exact &&
-            (site->pointer == FL_PTX_NONE || site->weak || (variant->needs[i] & FL_NEED_SEARCH));
+            (!site->arguments || site->weak || (variant->needs[i] & FL_NEED_SEARCH));
     }
     fl_build_variant(variant, why);
     kernel->variants = variant;
