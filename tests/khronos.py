@@ -75,6 +75,9 @@ def small_layer(name):
     }
 
 
+GRAPHICS, COMPUTE, TRANSFER = 1, 2, 4  # queue flags
+
+
 def injected(**inject):
     """Each keyword is a setting of vulkan/injector/injector.h, and turns that layer on."""
     settings = {f"INJECT_{key.upper()}": str(value) for key, value in inject.items()}

@@ -1,5 +1,7 @@
 """On NVIDIA's driver, rapid short submissions leave it to their signals to tell that they ended."""
 
+import unittest
+
 import acts
 import harness
 import khronos
@@ -8,6 +10,7 @@ from harness import states
 STREAK = 200
 PASSES = ["upload", "scale", "denoise", "sharpen", "download"]
 NVIDIA = {"offers": "markers,fault", "nvidia": 580}
+DRAWS = khronos.GRAPHICS | khronos.COMPUTE
 
 
 def passes(at, state):
@@ -89,6 +92,12 @@ class TwoQueues(Rapid):
                 )
 
 
+@acts.on_lavapipe
+class OneComputeQueue(OneQueue):
+    def environment(self, **inject):
+        return super().environment(queue_flags=khronos.COMPUTE, **inject)
+
+
 class OneQueueWithSemaphores(OneQueue):
     timeline = "1"
 
@@ -104,14 +113,37 @@ class TwoQueuesWithSemaphores(TwoQueues):
 @acts.on_lavapipe
 class Transfers(Rapid):
     def test_those_that_nothing_saw_end_are_suspects(self):
-        found = self.stop("five", 3, loss_ms=0, transfer_only=1)
+        found = self.stop("five", 3, loss_ms=0, queue_flags=khronos.TRANSFER)
         self.assertEqual(found[2:], [(name, "affected") for name in PASSES[2:]])
 
     def test_one_that_takes_long_may_be_waiting(self):
         for length in "1", "40":
-            late = {"loss_ms": 1500, "transfer_only": 1, "env": {"LAST_LENGTH": length}}
+            late = {
+                "loss_ms": 1500,
+                "queue_flags": khronos.TRANSFER,
+                "env": {"LAST_LENGTH": length},
+            }
             found = self.stop("five", 3, "--hang-after", "0.1", **late)
             self.assertEqual([state for _, state in found], ["completed"] * 2 + ["unknown"] * 3)
+
+
+@acts.on_lavapipe
+class FirstMarks(Rapid):
+    def submitted(self, name, queue_flags):
+        """The commands after the streak: W is work, P a pipeline and | a barrier. Markers at the
+        top of the pipe are t, and those at the bottom b."""
+        result = self.act(name, trace=1, queue_flags=queue_flags, **NVIDIA)
+        self.assert_clean(result)
+        return result.stdout.splitlines()[STREAK:-1]
+
+    def test_on_a_compute_queue_it_comes_first(self):
+        self.assertEqual(self.submitted("openings", khronos.COMPUTE), ["|tPW", "|t|PW", "|t"])
+
+    def test_on_a_graphics_queue_it_comes_before_a_barrier_or_a_compute_pipeline(self):
+        self.assertEqual(self.submitted("openings", DRAWS), ["tbPW", "tb|PW", ""])
+
+    def test_none_parts_a_suspended_pass_and_that_ends_the_streak(self):
+        self.assertEqual(self.submitted("resumed", DRAWS), ["tbW", "Wb", "P|ttW|t"])
 
 
 class OnTheDriver(Rapid):
@@ -120,12 +152,21 @@ class OnTheDriver(Rapid):
     def environment(self, **inject):
         return khronos.driver() if khronos.ON_GPU else khronos.injected(nvidia=580, period=1)
 
+    @unittest.skipUnless(khronos.ON_GPU, "needs a GPU")
+    def test_a_signal_holds_up_the_passes_after_a_slow_one(self):
+        for timeline in "0", "2":
+            env = {"THIRD_SIDE": "10000", "TIMELINE": timeline}
+            result = self.act("five", "--hang-after", "0.05", env=env)
+            self.assertEqual(states(self.only_finding(result))[-5:], passes(3, "affected"))
+
     def test_nothing_is_hung_or_changed(self):
         for name, env, dispatches in [
             ("five", {"IDLE_MS": "1300"}, 5),
             ("five", {"IDLE_MS": "1300", "SILENT": "5"}, 5),
             ("five", {"IDLE_MS": "1300", "TIMELINE": "1"}, 5),
             ("five", {"IDLE_MS": "1300", "TIMELINE": "2"}, 5),
+            ("openings", {}, 2),
+            ("resumed", {}, 1),
             ("held", {}, 1),
             ("shared", {}, 3),
         ]:

@@ -180,7 +180,7 @@ class OnAPlayedGpu(Timed):
     def test_a_queue_that_only_transfers(self):
         # No real device has only this family, so pipelines and query pools are not allowed on it.
         unused = {"VK_LAYER_MESSAGE_ID_FILTER": "0xe230a06f,0x3eec3b61"}
-        result = self.time("transfers", transfer_only=1, env=unused)
+        result = self.time("transfers", queue_flags=khronos.TRANSFER, env=unused)
         self.assertEqual(counts(result, "copy"), {"vkCmdCopyBuffer": 5})
 
     def test_a_queue_without_timestamps(self):

@@ -43,18 +43,19 @@ static void start_work(fl_vk_commands *commands, const char *name, fl_vk_point_i
         end_pass(&(commands)->trail);    \
     fl_vk_drain(&(commands)->trail);     \
     (commands)->device->checked.name(FL_VK_ARGUMENTS_##name)
-#define DRAINING_HOOK(name, ends_pass)                                              \
-    __attribute__((noinline)) static void look_up_##name(FL_VK_PARAMETERS_##name) { \
-        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);                \
-        DRAIN(commands, name, ends_pass);                                           \
-    }                                                                               \
-    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) {        \
-        const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(commandBuffer);          \
-        if (shortcut->handle != commandBuffer) {                                    \
-            look_up_##name(FL_VK_ARGUMENTS_##name);                                 \
-            return;                                                                 \
-        }                                                                           \
-        DRAIN(shortcut->commands, name, ends_pass);                                 \
+#define DRAINING_HOOK(name, ends_pass)                                                  \
+    __attribute__((noinline)) static void look_up_##name(FL_VK_PARAMETERS_##name) {     \
+        fl_vk_commands *commands = fl_vk_commands_of(commandBuffer);                    \
+        fl_vk_open_trail(commands);                                                     \
+        DRAIN(commands, name, ends_pass);                                               \
+    }                                                                                   \
+    static VKAPI_ATTR void VKAPI_CALL hook_##name(FL_VK_PARAMETERS_##name) {            \
+        const fl_vk_shortcut *shortcut = fl_vk_shortcut_of(commandBuffer);              \
+        if (shortcut->handle != commandBuffer || shortcut->commands->trail.must_mark) { \
+            look_up_##name(FL_VK_ARGUMENTS_##name);                                     \
+            return;                                                                     \
+        }                                                                               \
+        DRAIN(shortcut->commands, name, ends_pass);                                     \
     }
 
 /* A pass counts as a command only if it has no other. Nothing may stand between the parts of a
@@ -185,6 +186,8 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindPipeline(VkCommandBuffer handle,
     fl_vk_point_index index = fl_vk_point_of(point);
     if (index != FL_VK_OTHER_POINT)
         commands->trail.pipelines[index] = pipeline;
+    if (commands->trail.must_mark && index == FL_VK_COMPUTE)
+        fl_vk_open_trail(commands);
     commands->trail.key = 0;
     commands->device->checked.CmdBindPipeline(handle, point, pipeline);
 }
@@ -196,6 +199,8 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindShadersEXT(VkCommandBuffer handle,
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     for (uint32_t i = 0; i < count; i++)
         commands->trail.pipelines[stages[i] == VK_SHADER_STAGE_COMPUTE_BIT] = VK_NULL_HANDLE;
+    if (count == 1 && *stages == VK_SHADER_STAGE_COMPUTE_BIT)
+        fl_vk_open_trail(commands);
     commands->trail.key = 0;
     commands->device->checked.CmdBindShadersEXT(handle, count, stages, shaders);
 }

@@ -24,7 +24,8 @@ bool fl_vk_follows_brevity(const fl_vk_commands *commands) {
 }
 
 bool fl_vk_is_short(const fl_vk_trail *trail) {
-    return trail->once && trail->count <= MOST_COMMANDS && !trail->has_secondaries;
+    return trail->once && trail->count <= MOST_COMMANDS && !trail->has_secondaries &&
+           !trail->resumes;
 }
 
 static void set_streak(fl_vk_device *device, uint32_t family, int streak) {

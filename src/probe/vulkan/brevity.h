@@ -12,7 +12,7 @@
 bool fl_vk_expects_brevity(const fl_vk_commands *commands);
 bool fl_vk_follows_brevity(const fl_vk_commands *commands);
 
-/* Whether it was recorded once, for one submission, and has few commands so far. */
+/* Whether it is for one submission, resumes no pass, and has few commands so far. */
 bool fl_vk_is_short(const fl_vk_trail *trail);
 
 /* Such a command buffer has no mark at its end, and none at all if its queue only transfers. */

@@ -120,7 +120,10 @@ hook_BeginCommandBuffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     reset(commands);
     fl_vk_begin_trail(commands, info->flags);
-    return commands->device->checked.BeginCommandBuffer(handle, info);
+    VkResult result = commands->device->checked.BeginCommandBuffer(handle, info);
+    if (result == VK_SUCCESS && !fl_vk_may_draw(commands))
+        fl_vk_open_trail(commands);
+    return result;
 }
 
 /* A wait alone does not make a shader's reports visible to the host. On NVIDIA's driver it does,

@@ -52,6 +52,7 @@ typedef struct fl_vk_device {
     struct fl_vk_census *census;
     struct fl_vk_device *next_watched;
     _Atomic uint32_t drain_stride, pass_stride; /* between marks; see trail.c */
+    uint32_t drawing_families;                  /* a bit for each */
     uint32_t transfer_families;                 /* a bit for each that can do nothing else */
     _Atomic uint32_t brief_families;            /* a bit for each whose last call had brief work */
     atomic_bool allows_brevity;

@@ -29,6 +29,8 @@ void fl_vk_open_markers(fl_vk_device *device, const VkDeviceCreateInfo *info,
         VkQueueFlags flags = families[used.items[i]].queueFlags;
         if ((flags & able) && !(flags & video))
             m->families.items[m->families.count++] = used.items[i];
+        if (flags & VK_QUEUE_GRAPHICS_BIT)
+            device->drawing_families |= 1u << used.items[i];
         if (!(flags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)))
             device->transfer_families |= 1u << used.items[i];
     }

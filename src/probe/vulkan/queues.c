@@ -147,20 +147,20 @@ static bool may_poll(const submission *s) {
     return s->has_work && s->device->allows_brevity;
 }
 
-/* `timeline` is what the last batch signals. A signal that also waits for other work, or for a
- * later semaphore, would pass that off as a hang. */
-static void choose_signal(submission *s, fl_vk_signal timeline) {
+/* `signal` is the fence, or else what the last batch signals. One that also waits for other work,
+ * or for a later semaphore, would pass that off as a hang. */
+static void choose_signal(submission *s, fl_vk_signal signal) {
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = find_queue(s->device, s->handle);
-    bool signals = s->fence || timeline.semaphore;
+    bool signals = signal.fence || signal.semaphore;
     fl_vk_note_brevity(s->device, queue->family, signals && !s->has_long && !s->waits_again,
                        s->has_brief);
     if (s->has_brief && !signals)
-        signals = (s->fence = fl_vk_spare_fence(s->device, queue));
+        signals = (signal.fence = s->fence = fl_vk_spare_fence(s->device, queue));
     for (fl_vk_run *run = signals && !s->waits_again ? fl_vk_newest_run(queue) : NULL;
          run && run->submit > queue->submits && fl_vk_lacks_marks(&run->commands->trail);
          run = fl_vk_run_before(run))
-        fl_vk_start_polling(s->device, run, s->fence ? (fl_vk_signal){s->fence} : timeline);
+        fl_vk_start_polling(s->device, run, signal);
     pthread_mutex_unlock(&s->device->lock);
 }
 
@@ -190,7 +190,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t c
             submit(&s, infos[i].pCommandBuffers[n]);
     }
     if (may_poll(&s))
-        choose_signal(&s, fl_vk_signal_of(s.device, &infos[count - 1]));
+        choose_signal(&s,
+                      fence ? (fl_vk_signal){fence} : fl_vk_signal_of(s.device, &infos[count - 1]));
     return end(&s, s.device->checked.QueueSubmit(queue, count, infos, s.fence));
 }
 
@@ -203,7 +204,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t 
             submit(&s, infos[i].pCommandBufferInfos[n].commandBuffer);
     }
     if (may_poll(&s))
-        choose_signal(&s, fl_vk_signal_of_2(s.device, &infos[count - 1]));
+        choose_signal(&s, fence ? (fl_vk_signal){fence}
+                                : fl_vk_signal_of_2(s.device, &infos[count - 1]));
     return end(&s, s.device->checked.QueueSubmit2(queue, count, infos, s.fence));
 }
 

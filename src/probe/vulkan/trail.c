@@ -51,6 +51,26 @@ static bool only_transfers(const fl_vk_commands *commands) {
     return commands->device->transfer_families >> commands->family & 1;
 }
 
+bool fl_vk_may_draw(const fl_vk_commands *commands) {
+    return commands->device->drawing_families >> commands->family & 1;
+}
+
+/* One slot cannot tell apart the executions of a secondary that may have several at once. */
+static bool can_mark(const fl_vk_commands *commands) {
+    const fl_vk_trail *trail = &commands->trail;
+    return commands->slot && !trail->in_pass && (commands->primary || !trail->simultaneous);
+}
+
+void fl_vk_open_trail(fl_vk_commands *commands) {
+    fl_vk_trail *trail = &commands->trail;
+    if (!trail->expects_brevity || !trail->must_mark || trail->count || !can_mark(commands))
+        return;
+    trail->must_mark = false;
+    trail->early = (fl_vk_early_mark){1, .mark = ++trail->marks};
+    fl_vk_write_mark(commands->device, commands->handle, commands->slot, trail->marks,
+                     FL_VK_PASSED | (fl_vk_may_draw(commands) ? FL_VK_REACHED : FL_VK_MAY_DRAIN));
+}
+
 void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage) {
     fl_vk_trail *trail = &commands->trail;
     trail->is_validated = commands->device->validate;
@@ -63,12 +83,6 @@ void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage
     trail->in_pass = trail->continues_pass =
         !commands->primary && (usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
     space_out(&trail->drains, commands->device->drain_stride);
-}
-
-/* One slot cannot tell apart the executions of a secondary that may have several at once. */
-static bool can_mark(const fl_vk_commands *commands) {
-    const fl_vk_trail *trail = &commands->trail;
-    return commands->slot && !trail->in_pass && (commands->primary || !trail->simultaneous);
 }
 
 static bool is_mark_due(fl_vk_commands *commands, bool new_pass) {
@@ -107,11 +121,14 @@ static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     return trail->marks;
 }
 
-/* An early mark stays the next step's, unless a drain since then calls for a newer one. */
+/* An early mark stays the next step's, unless a drain since then calls for a newer one. A brief
+ * command buffer's first one vouches for all before it anyway. */
 __attribute__((noinline)) static uint16_t take_mark(fl_vk_commands *commands, bool new_pass) {
     const fl_vk_trail *trail = &commands->trail;
     bool is_early = trail->early.before == trail->count + 1;
-    if (is_early && trail->early.drains == trail->drains.chances && !trail->must_mark)
+    bool is_fresh =
+        trail->early.drains == trail->drains.chances || (trail->expects_brevity && !trail->count);
+    if (is_early && is_fresh && !trail->must_mark)
         return trail->early.mark;
     uint16_t mark = place_mark(commands, new_pass);
     return mark || !is_early ? mark : trail->early.mark;

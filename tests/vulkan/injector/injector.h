@@ -9,7 +9,8 @@
  * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
  * INJECT_RESET_MS=MS  the driver runs the work after all, and a wait loses the device that late
  * INJECT_FALSE_SIGNALS=1  work that never ends signals its fence and semaphores too
- * INJECT_TRANSFER_ONLY=1  the queues can only transfer, or so they say
+ * INJECT_QUEUE_FLAGS=N    what the queues say they can do
+ * INJECT_TRACE=1      prints each command buffer that is submitted, with a letter for each command
  * INJECT_RESULT=CODE  what vkCreateFence returns
  *
  * With the first of these, it instead runs the work and plays a GPU's clock:

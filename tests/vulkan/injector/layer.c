@@ -116,8 +116,8 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, ui
     next.GetPhysicalDeviceQueueFamilyProperties(physical, count, out);
     if (plays_clock() && out && *count)
         play_clock_family(out);
-    if (setting("INJECT_TRANSFER_ONLY") > 0 && out && *count)
-        out->queueFlags = VK_QUEUE_TRANSFER_BIT;
+    if (setting("INJECT_QUEUE_FLAGS") > 0 && out && *count)
+        out->queueFlags = (VkQueueFlags)setting("INJECT_QUEUE_FLAGS");
 }
 
 static VkResult CreateDebugUtilsMessengerEXT(VkInstance handle,

@@ -1,12 +1,15 @@
 /* queue.c: plays command buffers as a GPU would, in place of the driver.
  *
- * Once a command is stuck, later ones still start, and transfers finish, until a barrier. */
+ * Once a command is stuck, later ones still start, and transfers finish, until a barrier.
+ * On NVIDIA's driver a signal holds them up too. */
 #include "injector.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef enum { WORK, BARRIER, WRITE_AT_START, WRITE_AT_END, CHECKPOINT, EXECUTE } op_type;
+typedef enum { WORK, BARRIER, WRITE_AT_START, WRITE_AT_END, CHECKPOINT, EXECUTE, BIND } op_type;
+static const char letters[] = "W|tbcxP";
 
 typedef struct {
     VkCommandBuffer owner;
@@ -45,10 +48,23 @@ static void play(VkCommandBuffer commands) {
     }
 }
 
+static void trace(VkCommandBuffer commands) {
+    for (const op *o = ops; o < ops + op_count; o++)
+        if (o->owner == commands)
+            putchar(letters[o->type]);
+    putchar('\n');
+}
+
 static VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info) {
     for (op *o = ops; o < ops + op_count; o++)
         o->owner = o->owner == commands ? NULL : o->owner;
     return NEXT(BeginCommandBuffer)(commands, info);
+}
+
+static void CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point,
+                            VkPipeline pipeline) {
+    add((op){commands, BIND});
+    NEXT(CmdBindPipeline)(commands, point, pipeline);
 }
 
 static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
@@ -118,18 +134,24 @@ static void GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQ
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
                             VkFence fence) {
     bool was[] = {stuck, blocked};
+    bool signals_block = setting("INJECT_NVIDIA") > 0;
     if (queue == (VkQueue)&second_queue)
         stuck = blocked = false;
     for (const VkSubmitInfo *info = infos; info < infos + count; info++) {
         const VkTimelineSemaphoreSubmitInfo *values =
             find_struct(info->pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
-        for (uint32_t n = 0; n < info->commandBufferCount; n++)
+        for (uint32_t n = 0; n < info->commandBufferCount; n++) {
+            if (setting("INJECT_TRACE") > 0)
+                trace(info->pCommandBuffers[n]);
             play(info->pCommandBuffers[n]);
+        }
         for (uint32_t n = 0; values && n < values->signalSemaphoreValueCount; n++)
             add_signal(info->pSignalSemaphores[n], values->pSignalSemaphoreValues[n], !stuck);
+        blocked |= stuck && signals_block && values;
     }
     if (fence)
         add_signal(fence, 1, !stuck);
+    blocked |= stuck && signals_block && fence;
     stuck |= was[0];
     blocked |= was[1];
     return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
@@ -177,6 +199,7 @@ static VkResult reset_late(VkQueue queue) {
 
 const hook reset_hooks[] = {{"vkQueueWaitIdle", (PFN_vkVoidFunction)reset_late}, {0}};
 const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
+                            HOOK(CmdBindPipeline, NULL),
                             HOOK(CmdDispatch, NULL),
                             HOOK(CmdBeginRendering, NULL),
                             HOOK(CmdPipelineBarrier, NULL),

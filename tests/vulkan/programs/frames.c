@@ -130,13 +130,6 @@ static void secondaries(stage *s) {
     wait(s);
 }
 
-static void render(VkCommandBuffer commands, VkRenderingFlags flags) {
-    vkCmdBeginRendering(
-        commands,
-        &(VkRenderingInfo){VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, flags, {.extent = {8, 8}}, 1});
-    vkCmdEndRendering(commands);
-}
-
 static void rendered(stage *s) {
     VkCommandBuffer commands = begin(s, "frame");
     for (int pass = 0; pass < PASSES; pass++) {

@@ -12,12 +12,18 @@ static VkFence fences[SIGNALS];
 static VkSemaphore timelines[SIGNALS];
 static uint64_t values[SIGNALS];
 
+static VkCommandBuffer begin(const stage *s) {
+    return begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
+}
+
+/* THIRD_SIDE gives the third pass a square of that many groups. */
 static VkCommandBuffer record(const stage *s, const char *name, long dispatches) {
-    VkCommandBuffer commands = begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
+    VkCommandBuffer commands = begin(s);
     gpu_begin_label(&s->g, commands, name);
     bind_stage(s, commands, 1);
+    uint32_t side = name == names[2] ? (uint32_t)setting("THIRD_SIDE", 1) : 1;
     while (dispatches--)
-        vkCmdDispatch(commands, 1, 1, 1); /* a pass */
+        vkCmdDispatch(commands, side, side, 1); /* a pass */
     gpu_end_label(&s->g, commands);
     MUST(vkEndCommandBuffer(commands));
     return commands;
@@ -180,13 +186,42 @@ static void shared(stage *s) {
     vkDestroyEvent(s->g.device, gate, NULL);
 }
 
+/* Its command buffers begin with a pipeline, with a barrier, and have nothing at all. */
+static void openings(stage *s) {
+    warm_up(s);
+    submit(s->g.queue, record(s, names[0], 1), 1);
+    VkCommandBuffer commands = begin(s);
+    gpu_begin_label(&s->g, commands, names[1]);
+    full_barrier(commands);
+    bind_stage(s, commands, 1);
+    vkCmdDispatch(commands, 1, 1, 1);
+    gpu_end_label(&s->g, commands);
+    MUST(vkEndCommandBuffer(commands));
+    submit(s->g.queue, commands, 2);
+    commands = begin(s);
+    MUST(vkEndCommandBuffer(commands));
+    submit(s->g.queue, commands, 3);
+    finish(s);
+}
+
+/* Two command buffers share a render pass, and a dispatch follows. */
+static void resumed(stage *s) {
+    warm_up(s);
+    VkCommandBuffer parts[] = {begin(s), begin(s)};
+    render(parts[0], VK_RENDERING_SUSPENDING_BIT);
+    render(parts[1], VK_RENDERING_RESUMING_BIT);
+    VkSubmitInfo batch = batch_of(parts);
+    batch.commandBufferCount = 2;
+    MUST(vkEndCommandBuffer(parts[0]));
+    MUST(vkEndCommandBuffer(parts[1]));
+    MUST(vkQueueSubmit(s->g.queue, 1, &batch, fences[1]));
+    submit(s->g.queue, record(s, names[0], 1), 2);
+    finish(s);
+}
+
 int main(int argc, char **argv) {
-    static const act acts[] = {{"five", five},
-                               {"beside", beside},
-                               {"before", before},
-                               {"discarded", discarded},
-                               {"held", held},
-                               {"shared", shared},
-                               {0}};
+    static const act acts[] = {{"five", five},           {"beside", beside},   {"before", before},
+                               {"discarded", discarded}, {"held", held},       {"shared", shared},
+                               {"openings", openings},   {"resumed", resumed}, {0}};
     return play_act(acts, argc, argv);
 }

@@ -111,6 +111,13 @@ void bind_stage(const stage *s, VkCommandBuffer commands, uint32_t step) {
     vkCmdPushConstants(commands, s->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof step, &step);
 }
 
+void render(VkCommandBuffer commands, VkRenderingFlags flags) {
+    vkCmdBeginRendering(
+        commands,
+        &(VkRenderingInfo){VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, flags, {.extent = {8, 8}}, 1});
+    vkCmdEndRendering(commands);
+}
+
 long setting(const char *name, long otherwise) {
     const char *text = getenv(name);
     return text ? strtol(text, NULL, 10) : otherwise;

@@ -24,6 +24,9 @@ VkPipeline stage_pipeline(const stage *s, const uint32_t *words, size_t size);
 /* After this a dispatch adds 4 / step to the first value. It never ends if `step` is 0. */
 void bind_stage(const stage *s, VkCommandBuffer commands, uint32_t step);
 
+/* An empty render pass. */
+void render(VkCommandBuffer commands, VkRenderingFlags flags);
+
 /* A number from the environment. */
 long setting(const char *name, long otherwise);
 
