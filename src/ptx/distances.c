@@ -1,12 +1,34 @@
 /* distances.c: tells the distance between two pointers, which may lead from one allocation into
- * another, from the difference of two 64-bit indices. What an address has a multiple of, without a
- * division before, counts elements and is no pointer. Needs origins. */
+ * another, from the difference of two 64-bit indices. What addresses have only multiples of,
+ * without a division before, counts elements. Needs origins. */
 #include "ptx/ir.h"
 
 enum { LARGEST_SHIFT = 16 };
 
-/* What a value is to an address. Pointers may lie behind a difference that is an index. */
-enum { BYTES = 1, INDEX = 2, BEHIND_A_DIFFERENCE = 4 };
+/* What a value is to an address. The terms of a difference may be pointers whatever it is, and a
+ * compiler may scale them in its place. */
+enum {
+    BYTES = 1,
+    TERM_OF_BYTES = 2,
+    INDEX = 4,
+    TERM_OF_INDEX = 8,
+    DISGUISED = 16, /* bytes, after an operation that is not followed */
+    UNSCALED = BYTES | TERM_OF_BYTES | DISGUISED,
+};
+
+static uint8_t scaled(uint8_t roles) {
+    return (roles & DISGUISED) | (roles & (BYTES | INDEX) ? INDEX : 0) |
+           (roles & (TERM_OF_BYTES | TERM_OF_INDEX) ? TERM_OF_INDEX : 0);
+}
+
+static uint8_t as_term(uint8_t roles) {
+    return (roles & ~(BYTES | INDEX)) | (roles & BYTES ? TERM_OF_BYTES : 0) |
+           (roles & INDEX ? TERM_OF_INDEX : 0);
+}
+
+static uint8_t disguised(uint8_t roles) {
+    return roles & UNSCALED ? DISGUISED : 0;
+}
 
 typedef struct {
     fl_arena *arena;
@@ -14,7 +36,7 @@ typedef struct {
 } walk;
 
 static void give_roles(walk *w, fl_value *value, uint8_t roles) {
-    if (!value || !(roles & ~value->roles))
+    if (!value || value->reg->bits == 1 || !(roles & ~value->roles))
         return;
     value->roles |= roles;
     if ((roles & INDEX) && value->origin)
@@ -25,17 +47,17 @@ static void give_roles(walk *w, fl_value *value, uint8_t roles) {
 /* An exact division is compiled as a product with a huge number. */
 static uint8_t roles_of_factor(const fl_inst *inst, const fl_operand *other, uint8_t roles) {
     if (fl_ptx_has(inst, "hi ") || (inst->op == FL_OP_SHL && other == &inst->operands[1]))
-        return 0;
+        return disguised(roles);
     if (!fl_is_number(other))
         return roles;
     int64_t largest = inst->op == FL_OP_SHL ? LARGEST_SHIFT : 1 << LARGEST_SHIFT;
     if (other->offset > largest || other->offset < -largest)
-        return 0;
-    return other->offset > (inst->op != FL_OP_SHL) || other->offset < -1 ? INDEX : roles;
+        return disguised(roles);
+    return other->offset > (inst->op != FL_OP_SHL) || other->offset < -1 ? scaled(roles) : roles;
 }
 
 static uint8_t roles_of_operand(const fl_inst *inst, uint32_t i, uint8_t roles) {
-    switch (inst->op) {
+    switch (fl_is_floating(inst) ? FL_OP_OTHER : inst->op) {
     case FL_OP_SHL:
     case FL_OP_MUL:
     case FL_OP_MAD:
@@ -43,7 +65,7 @@ static uint8_t roles_of_operand(const fl_inst *inst, uint32_t i, uint8_t roles) 
                    ? roles_of_factor(inst, &inst->operands[3 - i], roles)
                    : roles;
     case FL_OP_SUB:
-        return (roles & BYTES) | (roles & ~BYTES ? BEHIND_A_DIFFERENCE : 0);
+        return as_term(roles);
     case FL_OP_MOV:
     case FL_OP_ADD:
     case FL_OP_MIN:
@@ -53,7 +75,7 @@ static uint8_t roles_of_operand(const fl_inst *inst, uint32_t i, uint8_t roles) 
     case FL_OP_SELP:
         return roles;
     default:
-        return 0;
+        return inst->op <= FL_OP_SELP ? disguised(roles) : 0;
     }
 }
 
@@ -61,12 +83,18 @@ void fl_ptx_find_indices(fl_ptx_kernel *kernel, fl_function *f) {
     walk w = {&kernel->arena};
     FL_EACH (access, f->accesses)
         give_roles(&w, fl_operand_value(access->address), BYTES);
+    FL_EACH (call, f->insts) {
+        for (uint32_t i = 1; call->callee && i <= call->callee->parameters.count; i++) {
+            const fl_operand *argument = fl_ptx_passed(f, call, i);
+            give_roles(&w, argument ? fl_operand_value(argument) : NULL, DISGUISED);
+        }
+    }
     while (w.work.count) {
         const fl_value *value = w.work.items[--w.work.count];
         const fl_inst *inst = value->inst;
         for (uint32_t i = 0; !inst && i < f->nodes[value->block].predecessors.count; i++)
             give_roles(&w, value->incoming[i], value->roles);
-        for (uint32_t i = 1; inst && !fl_is_floating(inst) && i < inst->operand_count; i++)
+        for (uint32_t i = 1; inst && i < inst->operand_count; i++)
             give_roles(&w, fl_operand_value(&inst->operands[i]),
                        roles_of_operand(inst, i, value->roles));
     }
@@ -79,15 +107,17 @@ bool fl_ptx_is_loose(const fl_function *f, const fl_value *value) {
             return true;
     if (!inst || inst->op > FL_OP_SELP || value->reg->bits == 1)
         return false;
-    uint32_t pointers = 0;
+    uint32_t origins = 0;
+    bool counts = value->roles;
     for (uint32_t i = 1; i < inst->operand_count; i++) {
         const fl_value *in = fl_operand_value(&inst->operands[i]);
         const fl_origin *origin = fl_ptx_origin_of(f, &inst->operands[i]);
         bool masks = inst->op == FL_OP_AND || inst->op == FL_OP_REM;
-        pointers += origin && (origin->sure || !origin->counts);
+        origins += origin != NULL;
+        counts |= origin && origin->counts;
         /* A pointer that turns into a number may turn another pointer into its own. */
         if ((in && in->loose) || (fl_is_sure(origin) && !value->origin && !masks))
             return true;
     }
-    return inst->op == FL_OP_SUB && pointers == 2 && !(value->roles & ~BYTES);
+    return inst->op == FL_OP_SUB && origins == 2 && (!counts || (value->roles & UNSCALED));
 }

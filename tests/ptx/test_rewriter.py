@@ -107,6 +107,16 @@ class Emitted(ToolCase):
             ("shr.s64 %x, %x, 2; add.s64 %x, %x, 1;" + times_four, True),
             ("mul.lo.s64 %x, %x, -6148914691236517205; mad.lo.s64 %x, %x, 3, 3;", True),
             ("sub.s64 %c, %c, %a; mad.lo.s64 %x, %c, 4, %x;", True),
+            ("mad.lo.s64 %x, %x, 2, %x;", True),
+            ("and.b64 %c, %x, -4; mad.lo.s64 %x, %x, 2, %c;", True),
+            ("shl.b64 %x, %x, 16; shr.s64 %x, %x, 16;", True),
+            ("mad.lo.s64 %x, %b, 4, %x; mad.lo.s64 %x, %a, -4, %x;", True),
+            (
+                "shl.b64 %a, %a, 1; shl.b64 %b, %b, 1; sub.s64 %c, %b, %a; add.s64 %d, %d, %c;"
+                "shr.s64 %x, %x, 2;" + times_four,
+                True,
+            ),
+            ("sub.s64 %c, %x, 7; mad.lo.s64 %x, %c, 4, %x;", True),
             ("cvt.u32.u64 %r, %a; sub.s32 %r, 7, %r; mad.wide.s32 %x, %r, 4, %x;", True),
         ]:
             body = f""".reg .b64 %d, %a, %b, %c, %x; .reg .b32 %r; ld.param.u64 %d, [p];

@@ -139,11 +139,11 @@ class FirstMarks(Rapid):
     def test_on_a_compute_queue_it_comes_first(self):
         self.assertEqual(self.submitted("openings", khronos.COMPUTE), ["|tPW", "|t|PW", "|t"])
 
-    def test_on_a_graphics_queue_it_comes_before_a_barrier_or_a_compute_pipeline(self):
-        self.assertEqual(self.submitted("openings", DRAWS), ["tbPW", "tb|PW", ""])
+    def test_on_a_graphics_queue_it_comes_before_a_barrier_and_adds_none(self):
+        self.assertEqual(self.submitted("openings", DRAWS), ["PtbW", "tb|PW", ""])
 
     def test_none_parts_a_suspended_pass_and_that_ends_the_streak(self):
-        self.assertEqual(self.submitted("resumed", DRAWS), ["tbW", "Wb", "P|ttW|t"])
+        self.assertEqual(self.submitted("resumed", DRAWS), ["tbW", "PWb", "P|ttW|t"])
 
 
 class OnTheDriver(Rapid):

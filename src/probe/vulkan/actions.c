@@ -186,8 +186,6 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindPipeline(VkCommandBuffer handle,
     fl_vk_point_index index = fl_vk_point_of(point);
     if (index != FL_VK_OTHER_POINT)
         commands->trail.pipelines[index] = pipeline;
-    if (commands->trail.must_mark && index == FL_VK_COMPUTE)
-        fl_vk_open_trail(commands);
     commands->trail.key = 0;
     commands->device->checked.CmdBindPipeline(handle, point, pipeline);
 }
@@ -199,8 +197,6 @@ static VKAPI_ATTR void VKAPI_CALL hook_CmdBindShadersEXT(VkCommandBuffer handle,
     fl_vk_commands *commands = fl_vk_commands_of(handle);
     for (uint32_t i = 0; i < count; i++)
         commands->trail.pipelines[stages[i] == VK_SHADER_STAGE_COMPUTE_BIT] = VK_NULL_HANDLE;
-    if (count == 1 && *stages == VK_SHADER_STAGE_COMPUTE_BIT)
-        fl_vk_open_trail(commands);
     commands->trail.key = 0;
     commands->device->checked.CmdBindShadersEXT(handle, count, stages, shaders);
 }

@@ -52,7 +52,7 @@ static bool only_transfers(const fl_vk_commands *commands) {
 }
 
 bool fl_vk_may_draw(const fl_vk_commands *commands) {
-    return commands->device->drawing_families >> commands->family & 1;
+    return commands->slot && commands->device->drawing_families >> commands->family & 1;
 }
 
 /* One slot cannot tell apart the executions of a secondary that may have several at once. */
@@ -125,6 +125,7 @@ static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
  * command buffer's first one vouches for all before it anyway. */
 __attribute__((noinline)) static uint16_t take_mark(fl_vk_commands *commands, bool new_pass) {
     const fl_vk_trail *trail = &commands->trail;
+    fl_vk_open_trail(commands);
     bool is_early = trail->early.before == trail->count + 1;
     bool is_fresh =
         trail->early.drains == trail->drains.chances || (trail->expects_brevity && !trail->count);

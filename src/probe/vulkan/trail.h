@@ -63,13 +63,13 @@ typedef struct {
 
 struct fl_vk_commands;
 
-/* Whether its queue family can. */
+/* Whether it has a slot, and its queue family can. */
 bool fl_vk_may_draw(const struct fl_vk_commands *commands);
 
 void fl_vk_begin_trail(struct fl_vk_commands *commands, VkCommandBufferUsageFlags usage);
 /* Writes the first mark of a command buffer that is expected to be brief, if it is still due. On
  * NVIDIA's driver that is quicker at the very start than just before a dispatch. Where the family
- * draws, a suspended pass may go on at the start, so call this at the first sign that none does. */
+ * draws, a suspended pass may go on at the start, so this must wait for a barrier or a step. */
 void fl_vk_open_trail(struct fl_vk_commands *commands);
 void fl_vk_end_trail(struct fl_vk_commands *commands);
 

@@ -209,6 +209,7 @@ static void resumed(stage *s) {
     warm_up(s);
     VkCommandBuffer parts[] = {begin(s), begin(s)};
     render(parts[0], VK_RENDERING_SUSPENDING_BIT);
+    bind_stage(s, parts[1], 1);
     render(parts[1], VK_RENDERING_RESUMING_BIT);
     VkSubmitInfo batch = batch_of(parts);
     batch.commandBufferCount = 2;
