@@ -290,9 +290,14 @@ const fl_symbol *fl_ptx_parameter_read(const fl_value *value, int64_t *offset);
     for (fl_token * (token) = (inst)->tokens; \
          (token) && (token) < (inst)->tokens + (inst)->token_count; (token)++)
 
-#define FL_EACH_INST(inst, f, block)                                     \
-    for (fl_inst * (inst) = (f)->insts.items + (f)->blocks[block].first; \
-         (inst) < (f)->insts.items + (f)->blocks[block].end; (inst)++)
+/* A function without instructions has no array of them. */
+static inline fl_inst *fl_inst_at(const fl_function *f, uint32_t index) {
+    return index ? &f->insts.items[index] : f->insts.items;
+}
+
+#define FL_EACH_INST(inst, f, block)                                 \
+    for (fl_inst * (inst) = fl_inst_at(f, (f)->blocks[block].first); \
+         (inst) != fl_inst_at(f, (f)->blocks[block].end); (inst)++)
 
 static inline fl_value *fl_operand_value(const fl_operand *operand) {
     return operand->simple && operand->base ? operand->base->value : NULL;
