@@ -154,6 +154,9 @@ def score() -> None:
 def main() -> None:
     in_order = kernels, short, launch, start, sanitizer, algorithms, score
     parts = {part.__name__: part for part in in_order}
+    if not sys.argv[2:]:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(build, [KERNELS, ALGORITHMS, *GUILTY]))
     for name in sys.argv[2:] or parts:
         print(name, flush=True)
         parts[name]()
