@@ -14,7 +14,7 @@
 #include "small_layer.h"
 
 /* Those that faultline hooks, of the commands that llama.cpp, ffmpeg and libplacebo call all the
- * time. */
+ * time. One that is recorded and missing here would add to a recording that was submitted. */
 /* clang-format off */
 #define PLAIN(X)                                                                             \
     X(CmdBindPipeline) X(CmdBindShadersEXT) X(CmdDispatch) X(CmdPipelineBarrier)             \
@@ -22,7 +22,9 @@
     X(CmdCopyImageToBuffer) X(CmdCopyImage) X(CmdClearColorImage) X(CmdWaitEvents)           \
     X(EndCommandBuffer) X(GetFenceStatus) X(WaitForFences) X(ResetFences) X(ResetCommandPool) \
     X(WaitSemaphores) X(CmdDraw) X(CmdDrawIndexed) X(CmdBlitImage) X(CmdUpdateBuffer)        \
-    X(CmdBeginRenderPass) X(CmdEndRenderPass) X(CmdBeginRendering) X(CmdEndRendering)
+    X(CmdBeginRenderPass) X(CmdEndRenderPass) X(CmdBeginRendering) X(CmdEndRendering)        \
+    X(CmdWriteTimestamp) X(CmdWriteTimestamp2) X(CmdBeginDebugUtilsLabelEXT)                 \
+    X(CmdEndDebugUtilsLabelEXT) X(CmdInsertDebugUtilsLabelEXT)
 #define ALL(X) PLAIN(X) X(BeginCommandBuffer) X(QueueSubmit) X(QueueSubmit2)
 /* clang-format on */
 
@@ -103,12 +105,16 @@ VkResult make_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
     return result;
 }
 
+static PFN_vkVoidFunction own_or(PFN_vkVoidFunction next, const char *name) {
+    const hook *own = find_hook(hooks, name);
+    return next && own->function ? own->function : next;
+}
+
+/* The loader asks the instance for the commands of labels. */
 PFN_vkVoidFunction instance_proc(VkInstance handle, const char *name) {
-    return next_proc(handle, name);
+    return own_or(next_proc(handle, name), name);
 }
 
 PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
-    PFN_vkVoidFunction next = next_device_proc(handle, name);
-    const hook *own = find_hook(hooks, name);
-    return next && own->function ? own->function : next;
+    return own_or(next_device_proc(handle, name), name);
 }

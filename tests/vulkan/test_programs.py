@@ -1,10 +1,11 @@
 """Real programs give the same output under `run`, `time` and `check`, with their shaders checked and no finding."""
 
 import shutil
+import sys
 import unittest
 
 import khronos
-from harness import Case, main, run
+from harness import ROOT, Case, main, run
 from khronos import FFMPEG
 
 FILTERS = [
@@ -18,6 +19,22 @@ FILTERS = [
     "transpose_vulkan",
     "libplacebo=w=160:h=120",
 ]
+
+
+class Benchmark(Case):
+    @unittest.skipUnless(FFMPEG.exists(), "ffmpeg comes from conda-forge, which needs micromamba")
+    def test_the_switch_keeps_libplacebos_labels_out_with_the_rest(self):
+        sys.path += [str(ROOT / "bench"), str(ROOT / "bench" / "vulkan")]
+        import pipelines
+        import programs
+
+        env = {**khronos.driver(), "LD_LIBRARY_PATH": ""}
+        env |= programs.environment(self.scratch, 60, gpu_time=False)
+        command = pipelines.command("64x36", pipelines.PLACEBO.format("w=96:h=54"), 100)
+        rows = self.faultline("time", *command, env=env).report["timings"]
+        counts = {row["type"]: row["count"] for row in rows if row["name"] == "vk_pass_run"}
+        self.assertGreater(counts["submit"], 100)
+        self.assertEqual(counts["label"], counts["submit"])
 
 
 class Programs(Case):
