@@ -51,7 +51,7 @@ static void merge_choices(fl_ptx_kernel *kernel, fl_function *f) {
             *option = merged(same, *option);
 }
 
-static void inherit_from_options(const fl_function *f) {
+void fl_ptx_inherit_from_options(const fl_function *f) {
     for (bool changed = true; changed;) {
         changed = false;
         FL_EACH (each, f->origins) {
@@ -60,9 +60,11 @@ static void inherit_from_options(const fl_function *f) {
                 static const fl_origin number = {.open = true};
                 const fl_origin *from = *option ? *option : &number;
                 changed |= (from->open && !origin->open) ||
+                           (from->arguments & ~origin->arguments) ||
                            (origin->only_variables && !from->only_variables) ||
                            (origin->only_parameters && !from->only_parameters);
                 origin->open |= from->open;
+                origin->arguments |= from->arguments;
                 origin->only_variables &= from->only_variables;
                 origin->only_parameters &= from->only_parameters;
             }
@@ -114,6 +116,6 @@ fl_origins fl_ptx_mark_options(fl_arena *arena, fl_origin *root, bool *seen) {
 
 void fl_ptx_find_choices(fl_ptx_kernel *kernel, fl_function *f) {
     merge_choices(kernel, f);
-    inherit_from_options(f);
+    fl_ptx_inherit_from_options(f);
     find_walks(f);
 }

@@ -83,12 +83,8 @@ void fl_ptx_find_indices(fl_ptx_kernel *kernel, fl_function *f) {
     walk w = {&kernel->arena};
     FL_EACH (access, f->accesses)
         give_roles(&w, fl_operand_value(access->address), BYTES);
-    FL_EACH (call, f->insts) {
-        for (uint32_t i = 1; call->callee && i <= call->callee->parameters.count; i++) {
-            const fl_operand *argument = fl_ptx_passed(f, call, i);
-            give_roles(&w, argument ? fl_operand_value(argument) : NULL, DISGUISED);
-        }
-    }
+    FL_EACH (argument, f->passed)
+        give_roles(&w, fl_operand_value(*argument), DISGUISED);
     while (w.work.count) {
         const fl_value *value = w.work.items[--w.work.count];
         const fl_inst *inst = value->inst;

@@ -180,7 +180,7 @@ struct fl_origin {
     const fl_symbol *symbol; /* the variable or parameter */
     uint64_t offset, size;   /* within the symbol */
     uint32_t pointer;        /* of a parameter: its place in fl_ptx_info, or FL_PTX_NONE */
-    uint64_t arguments;      /* pointers.c: as for a site */
+    uint64_t arguments;      /* pointers.c: the fl_pointer_bit of each parameter that it may be */
     bool sure;               /* it is a pointer, not just 64 bits wide */
     bool counts;             /* distances.c: it is used as an index */
     bool open;               /* its bounds are a guess, until the pointer is seen to be in them */
@@ -232,7 +232,8 @@ typedef struct fl_function {
     FL_ARRAY(fl_access) accesses;
     /* origins.c */
     fl_origins origins;
-    fl_origins variables; /* those of them that are a whole variable */
+    fl_origins variables;                /* those of them that are a whole variable */
+    FL_ARRAY(const fl_operand *) passed; /* each fl_ptx_passed of its calls */
 } fl_function;
 
 struct fl_ptx_kernel {
@@ -373,6 +374,8 @@ void fl_ptx_find_indices(fl_ptx_kernel *kernel, fl_function *f);
 bool fl_ptx_is_loose(const fl_function *f, const fl_value *value);
 
 /* choices.c */
+/* Gives each choice what follows from its options. */
+void fl_ptx_inherit_from_options(const fl_function *f);
 /* Marks an origin, which may be NULL, and all that it may be. Lists those that were not yet `seen`.
  */
 fl_origins fl_ptx_mark_options(fl_arena *arena, fl_origin *root, bool *seen);

@@ -249,11 +249,22 @@ const fl_operand *fl_ptx_passed(const fl_function *f, const fl_inst *call, uint3
     return NULL;
 }
 
+static void list_passed(fl_arena *arena, fl_function *f) {
+    FL_EACH (call, f->insts) {
+        for (uint32_t i = 1; call->callee && i <= call->callee->parameters.count; i++) {
+            const fl_operand *argument = fl_ptx_passed(f, call, i);
+            if (argument)
+                FL_PUSH(arena, f->passed, argument);
+        }
+    }
+}
+
 void fl_ptx_find_origins(fl_ptx_kernel *kernel, fl_function *f) {
     fl_arena *arena = &kernel->arena;
     tracer t = {kernel, f, FL_NEW(arena, fl_origin *, f->values.count),
                 FL_NEW(arena, uint8_t, f->values.count)};
     find_variables(&t);
+    list_passed(arena, f);
     settle(&t, update);
     FL_EACH (access, f->accesses)
         mark_sure(f, access->address);

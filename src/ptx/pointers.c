@@ -19,18 +19,6 @@ static void enlist(fl_ptx_kernel *kernel, fl_origin *root, fl_state_space space,
     }
 }
 
-static void gather_arguments(const fl_function *f) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        FL_EACH (origin, f->origins) {
-            uint64_t before = (*origin)->arguments;
-            FL_EACH (option, (*origin)->options)
-                (*origin)->arguments |= (*origin)->only_parameters ? (*option)->arguments : 0;
-            changed |= (*origin)->arguments != before;
-        }
-    }
-}
-
 /* A loop that polls memory may be waiting for another block, or for the host. */
 static void note_polling(fl_ptx_kernel *kernel, const fl_function *f, const fl_access *access) {
     const fl_inst *inst = access->inst;
@@ -78,15 +66,10 @@ void fl_ptx_find_pointers(fl_ptx_kernel *kernel, fl_function *f) {
     bool *seen = FL_NEW(&kernel->arena, bool, f->origins.count);
     FL_EACH (access, f->accesses)
         describe_access(kernel, f, access, seen);
-    gather_arguments(f);
+    fl_ptx_inherit_from_options(f);
     FL_EACH (access, f->accesses)
-        if (access->origin)
+        if (access->origin && access->origin->only_parameters)
             kernel->info.sites.items[access->site].arguments = access->origin->arguments;
-    FL_EACH (inst, f->insts) {
-        for (uint32_t i = 1; inst->callee && i <= inst->callee->parameters.count; i++) {
-            const fl_operand *argument = fl_ptx_passed(f, inst, i);
-            if (argument)
-                enlist(kernel, fl_ptx_origin_of(f, argument), FL_IN_GLOBAL, false, seen);
-        }
-    }
+    FL_EACH (argument, f->passed)
+        enlist(kernel, fl_ptx_origin_of(f, *argument), FL_IN_GLOBAL, false, seen);
 }
