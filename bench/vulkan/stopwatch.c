@@ -272,7 +272,5 @@ PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
                                  {0}};
     if (dispatches.queries && !strcmp(name, "vkCmdDispatch"))
         return (PFN_vkVoidFunction)CmdDispatch;
-    PFN_vkVoidFunction below = next_device_proc(handle, name);
-    PFN_vkVoidFunction own = below ? find_hook(hooks, name)->function : NULL;
-    return own ? own : below;
+    return hook_over(next_device_proc(handle, name), hooks, name);
 }

@@ -105,16 +105,11 @@ VkResult make_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
     return result;
 }
 
-static PFN_vkVoidFunction own_or(PFN_vkVoidFunction next, const char *name) {
-    const hook *own = find_hook(hooks, name);
-    return next && own->function ? own->function : next;
-}
-
 /* The loader asks the instance for the commands of labels. */
 PFN_vkVoidFunction instance_proc(VkInstance handle, const char *name) {
-    return own_or(next_proc(handle, name), name);
+    return hook_over(next_proc(handle, name), hooks, name);
 }
 
 PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
-    return own_or(next_device_proc(handle, name), name);
+    return hook_over(next_device_proc(handle, name), hooks, name);
 }

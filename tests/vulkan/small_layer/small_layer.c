@@ -15,6 +15,11 @@ const hook *find_hook(const hook *hooks, const char *name) {
     return hooks;
 }
 
+PFN_vkVoidFunction hook_over(PFN_vkVoidFunction below, const hook *hooks, const char *name) {
+    PFN_vkVoidFunction own = below ? find_hook(hooks, name)->function : NULL;
+    return own ? own : below;
+}
+
 void *find_struct(const void *chain, VkStructureType type) {
     const VkBaseInStructure *item = chain;
     while (item && item->sType != type)

@@ -23,6 +23,8 @@ typedef struct {
 #define HOOK(name, ...) {"vk" #name, (PFN_vkVoidFunction)(1 ? name : (PFN_vk##name)0), __VA_ARGS__}
 /* The end of the list, if it has no such name. */
 const hook *find_hook(const hook *hooks, const char *name);
+/* Its hook, or else `below`. A command that is missing below stays so. */
+PFN_vkVoidFunction hook_over(PFN_vkVoidFunction below, const hook *hooks, const char *name);
 
 void *find_struct(const void *chain, VkStructureType type);
 /* The loader's link to the next layer. */
