@@ -1,4 +1,7 @@
-"""Times 10,000 small dispatches bare and under `faultline run`, side by side."""
+"""Times small dispatches bare and under `faultline run`, side by side.
+
+There are 10,000 in one command buffer, and then one in each submission.
+"""
 
 import argparse
 import dataclasses
@@ -7,6 +10,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import khronos
+from programs import describe_cost, take_turns
 from run import Bench
 from workloads import Json, many_dispatches, workloads
 
@@ -39,6 +44,14 @@ def time_scenes(bench: Bench, scenes: list[Json], runs: int) -> None:
             print_row(f"{scene['label']}, {title}", times)
 
 
+def time_streams() -> None:
+    for depth in 1, 2:
+        settings = ["env", "HOST_RESET=1", "STREAK=5000", f"DEPTH={depth}"]
+        command = [*settings, str(khronos.PLAYER.parent / "rapid"), "stream"]
+        turns = take_turns("run", command, 20, gpu_time=True)
+        print(f"One group, {depth} in flight: {describe_cost(turns)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--driver", default="gpu", choices=["gpu", "conda", "system"])
@@ -60,6 +73,8 @@ def main() -> None:
         if options.shaders:
             scenes += [bench.scene(w, 9) for w in workloads(large="llvmpipe" not in bench.device)]
         time_scenes(bench, scenes, options.runs)
+    print()
+    time_streams()
 
 
 if __name__ == "__main__":

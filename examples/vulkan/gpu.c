@@ -89,16 +89,21 @@ void gpu_name(const gpu *g, VkObjectType type, uint64_t handle, const char *name
         MUST(INSTANCE_PROC(g, vkSetDebugUtilsObjectNameEXT)(g->device, &info));
 }
 
-VkCommandBuffer gpu_begin(const gpu *g, const VkCommandBufferInheritanceInfo *inherited) {
+VkCommandBuffer gpu_begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
+                              const VkCommandBufferInheritanceInfo *inherited) {
     VkCommandBuffer commands;
     VkCommandBufferAllocateInfo info = {
         VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, NULL, g->pool,
         inherited ? VK_COMMAND_BUFFER_LEVEL_SECONDARY : VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
     MUST(vkAllocateCommandBuffers(g->device, &info, &commands));
-    VkCommandBufferBeginInfo begin = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                      .pInheritanceInfo = inherited};
+    VkCommandBufferBeginInfo begin = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage,
+                                      inherited};
     MUST(vkBeginCommandBuffer(commands, &begin));
     return commands;
+}
+
+VkCommandBuffer gpu_begin(const gpu *g, const VkCommandBufferInheritanceInfo *inherited) {
+    return gpu_begin_for(g, 0, inherited);
 }
 
 void gpu_begin_label(const gpu *g, VkCommandBuffer commands, const char *name) {

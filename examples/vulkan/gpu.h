@@ -37,6 +37,8 @@ void gpu_name(const gpu *g, VkObjectType type, uint64_t handle, const char *name
 
 /* A secondary command buffer if `inherited` is given. */
 VkCommandBuffer gpu_begin(const gpu *g, const VkCommandBufferInheritanceInfo *inherited);
+VkCommandBuffer gpu_begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
+                              const VkCommandBufferInheritanceInfo *inherited);
 void gpu_begin_label(const gpu *g, VkCommandBuffer commands, const char *name);
 void gpu_end_label(const gpu *g, VkCommandBuffer commands);
 void gpu_submit(const gpu *g, VkCommandBuffer commands);

@@ -1,5 +1,6 @@
 """On NVIDIA's driver, rapid short submissions leave it to their signals to tell that they ended."""
 
+import time
 import unittest
 
 import acts
@@ -29,6 +30,14 @@ class Rapid(acts.Case):
         result = self.act(name, *options, at=STREAK + at, **{**NVIDIA, **keywords})
         self.assertEqual(result.returncode, 1, result.stderr)
         return states(self.only_finding(result))
+
+    def submitted(self, name, queue_flags=khronos.COMPUTE, **keywords):
+        """The commands after the streak: W is work, P a pipeline and | a barrier. Markers at the
+        top of the pipe are t, and those at the bottom b."""
+        keywords = {"late_signals": 1, **NVIDIA, **keywords}
+        result = self.act(name, trace=1, queue_flags=queue_flags, **keywords)
+        self.assert_clean(result)
+        return result.stdout.splitlines()[STREAK:-1]
 
 
 class OneQueue(Rapid):
@@ -129,21 +138,76 @@ class Transfers(Rapid):
 
 @acts.on_lavapipe
 class FirstMarks(Rapid):
-    def submitted(self, name, queue_flags):
-        """The commands after the streak: W is work, P a pipeline and | a barrier. Markers at the
-        top of the pipe are t, and those at the bottom b."""
-        result = self.act(name, trace=1, queue_flags=queue_flags, **NVIDIA)
-        self.assert_clean(result)
-        return result.stdout.splitlines()[STREAK:-1]
-
     def test_on_a_compute_queue_it_comes_first(self):
-        self.assertEqual(self.submitted("openings", khronos.COMPUTE), ["|tPW", "|t|PW", "|t"])
+        self.assertEqual(self.submitted("openings", khronos.COMPUTE)[1:], ["|tPW", "|t|PW", "|t"])
 
     def test_on_a_graphics_queue_it_comes_before_a_barrier_and_adds_none(self):
-        self.assertEqual(self.submitted("openings", DRAWS), ["PtbW", "tb|PW", ""])
+        self.assertEqual(self.submitted("openings", DRAWS)[1:], ["PtbW", "tb|PW", ""])
 
     def test_none_parts_a_suspended_pass_and_that_ends_the_streak(self):
-        self.assertEqual(self.submitted("resumed", DRAWS), ["tbW", "PWb", "P|ttW|t"])
+        self.assertEqual(self.submitted("resumed", DRAWS), ["W", "PWb", "P|ttW|t"])
+
+
+@acts.on_lavapipe
+class Lockstep(Rapid):
+    """A program that waits for each submission before it records the next gets no marks."""
+
+    BARE, MARKED = "PW", "|tPW"
+
+    def environment(self, **inject):
+        return super().environment(**{"late_signals": 1, **inject})
+
+    def test_it_has_no_marks(self):
+        for name, flags in ("steps", khronos.COMPUTE), ("steps", DRAWS), ("gated", DRAWS):
+            self.assertEqual(self.submitted(name, flags), [self.BARE] * 5)
+
+    def test_only_the_first_after_a_wait_has_none(self):
+        self.assertEqual(self.submitted("five"), [self.BARE] + [self.MARKED] * 4)
+
+    def test_a_mark_follows_one_that_ended_before_the_device_was_seen_sound(self):
+        found = self.submitted("steps", late_signals=0)
+        self.assertNotIn((self.BARE, self.BARE), zip(found, found[1:]))
+
+    def test_one_that_is_held_up_brings_the_marks_back(self):
+        for name, env in [
+            ("gated", {"SHUT_MS": "1"}),
+            ("gated", {"BEFORE": "1"}),
+            ("gated", {"BEFORE": "2"}),
+            ("binary", {}),
+        ]:
+            with self.subTest(name, env=env):
+                self.assertEqual(self.submitted(name, env=env), [self.BARE] + [self.MARKED] * 4)
+        self.assertEqual(self.submitted("swapped"), [self.MARKED, self.BARE] + [self.MARKED] * 3)
+
+    def test_a_fault_or_a_hang_at_each_pass(self):
+        for at in range(1, 6):
+            last = passes(at, "faulted")[:at]
+            for mode in "run", "time":
+                self.assertEqual(self.stop("steps", at, mode=mode, loss_ms=0, offset=0), last)
+            self.assertEqual(self.stop("steps", at, "--timeout", "0.02"), last)
+
+    def test_a_hang_early_in_one_that_grew_long(self):
+        found = self.stop("steps", 5, "--timeout", "0.02", env={"LAST_LENGTH": "40"})
+        self.assertEqual(found, passes(5, "faulted"))
+
+    def test_the_signals_of_a_lost_device_clear_no_work(self):
+        found = self.stop("steps", 5, loss_ms=200, false_signals=1)
+        self.assertEqual(found, passes(5, "affected"))
+
+    def test_a_hang_counts_from_when_its_semaphore_is_signalled(self):
+        began = time.monotonic()
+        found = self.stop("gated", 1, "--timeout", "0.02", env={"SHUT_MS": "1500"})
+        self.assertEqual(found, [("upload", "faulted")])
+        self.assertGreater(time.monotonic() - began, 1.5)
+
+    def test_one_that_may_be_waiting_is_not_hung(self):
+        for name, before in ("gated", "1"), ("gated", "2"), ("binary", "0"):
+            found = self.stop(name, 1, "--timeout", "0.02", loss_ms=800, env={"BEFORE": before})
+            self.assertEqual(found, [("upload", "unknown")])
+
+
+class LockstepWithSemaphores(Lockstep):
+    timeline = "2"
 
 
 class OnTheDriver(Rapid):
@@ -159,13 +223,24 @@ class OnTheDriver(Rapid):
             result = self.act("five", "--hang-after", "0.05", env=env)
             self.assertEqual(states(self.only_finding(result))[-5:], passes(3, "affected"))
 
+    @unittest.skipUnless(khronos.ON_GPU, "needs a GPU")
+    def test_a_slow_pass_is_seen_without_a_mark(self):
+        for timeline in "0", "2":
+            env = {"THIRD_SIDE": "10000", "TIMELINE": timeline}
+            result = self.act("steps", "--hang-after", "0.05", env=env)
+            self.assertEqual(states(self.only_finding(result))[-3:], passes(3, "affected")[:3])
+
     def test_nothing_is_hung_or_changed(self):
         for name, env, dispatches in [
             ("five", {"IDLE_MS": "1300"}, 5),
             ("five", {"IDLE_MS": "1300", "SILENT": "5"}, 5),
             ("five", {"IDLE_MS": "1300", "TIMELINE": "1"}, 5),
             ("five", {"IDLE_MS": "1300", "TIMELINE": "2"}, 5),
-            ("openings", {}, 2),
+            ("steps", {"IDLE_MS": "1300"}, 5),
+            ("gated", {"SHUT_MS": "1300"}, 5),
+            ("gated", {"SHUT_MS": "1300", "TIMELINE": "2"}, 5),
+            ("gated", {"SHUT_MS": "1300", "BEFORE": "1"}, 5),
+            ("openings", {}, 3),
             ("resumed", {}, 1),
             ("held", {}, 1),
             ("shared", {}, 3),

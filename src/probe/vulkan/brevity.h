@@ -20,7 +20,7 @@ static inline bool fl_vk_is_brief(const fl_vk_trail *trail) {
     return trail->expects_brevity && fl_vk_is_short(trail);
 }
 
-/* A transfer that grew long after all has only lost its first mark. */
+/* A transfer or a leader that grew long after all has only lost its first mark. */
 static inline bool fl_vk_lacks_marks(const fl_vk_trail *trail) {
     return fl_vk_is_brief(trail) || trail->starts_unmarked;
 }

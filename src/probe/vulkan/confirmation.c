@@ -3,10 +3,18 @@
 #include "probe/vulkan/survey.h"
 
 void fl_vk_confirm(fl_vk_device *device, fl_vk_run *run) {
+    if (run && (!run->next || run->next->submit != run->submit))
+        run->queue->ended = FL_MAX(run->queue->ended, run->submit);
     for (; run && !run->confirmed; run = fl_vk_run_before(run)) {
         run->confirmed = true;
         run->confirmed_at = ++device->runs;
     }
+}
+
+void fl_vk_confirm_wait(fl_vk_device *device, fl_vk_run *run) {
+    if (run && !run->confirmed && run->queue->family < FL_VK_MOST_FAMILIES)
+        device->awaited_families |= 1u << run->queue->family;
+    fl_vk_confirm(device, run);
 }
 
 void fl_vk_note_soundness(fl_vk_device *device) {
@@ -28,7 +36,7 @@ static VkResult confirm(fl_vk_device *device, VkQueue only, VkFence fence, VkRes
         fl_vk_run *run = !only || only == queue->handle ? fl_vk_newest_run(queue) : NULL;
         while (run && fence && run->fence != fence && !run->confirmed)
             run = fl_vk_run_before(run);
-        fl_vk_confirm(device, run);
+        fl_vk_confirm_wait(device, run);
     }
     pthread_mutex_unlock(&device->lock);
     return result;

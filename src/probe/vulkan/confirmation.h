@@ -6,6 +6,8 @@
 
 /* Notes that a run has ended, and so all before it on its queue. Accepts NULL. */
 void fl_vk_confirm(fl_vk_device *device, fl_vk_run *run);
+/* The same, where it is the program that has waited for it. */
+void fl_vk_confirm_wait(fl_vk_device *device, fl_vk_run *run);
 
 /* On a lost device a wait may succeed though its work never ended. So a signal is only believed,
  * after a loss, if the device was seen sound later. This notes what the marks show of that. */

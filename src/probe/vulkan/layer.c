@@ -17,11 +17,17 @@ typedef struct {
 static const command instance_commands[] = {FL_VK_INSTANCE_TABLE_NAMES};
 static const command device_commands[] = {FL_VK_DEVICE_TABLE_NAMES};
 
-static const fl_vk_hook *const always[] = {fl_vk_device_hooks,         fl_vk_queue_hooks,
-                                           fl_vk_confirming_hooks,     fl_vk_signal_hooks,
-                                           fl_vk_label_hooks,          fl_vk_name_hooks,
-                                           fl_vk_command_buffer_hooks, fl_vk_action_hooks,
-                                           fl_vk_census_hooks,         NULL};
+static const fl_vk_hook *const always[] = {fl_vk_device_hooks,
+                                           fl_vk_queue_hooks,
+                                           fl_vk_confirming_hooks,
+                                           fl_vk_signal_hooks,
+                                           fl_vk_label_hooks,
+                                           fl_vk_name_hooks,
+                                           fl_vk_command_buffer_hooks,
+                                           fl_vk_action_hooks,
+                                           fl_vk_census_hooks,
+                                           fl_vk_lockstep_hooks,
+                                           NULL};
 static const fl_vk_hook *const when_checking[] = {
     fl_vk_resource_hooks,     fl_vk_layout_hooks,        fl_vk_set_hooks,
     fl_vk_update_hooks,       fl_vk_module_hooks,        fl_vk_pipeline_hooks,

@@ -61,6 +61,8 @@ typedef struct fl_vk_device {
     struct fl_vk_queue *queues;
     struct fl_vk_run *polled;
     uint32_t polled_count;
+    uint32_t awaited_families;  /* a bit for each whose next recording may be a leader */
+    uint32_t unsteady_families; /* a bit for each that had a leader held up; see lockstep.h */
     uint64_t runs;
     uint64_t sound_at;       /* what was confirmed by then is believed after a loss */
     uint64_t drains, passes; /* lately submitted */
@@ -149,8 +151,8 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
 extern const fl_vk_hook fl_vk_front_hooks[], fl_vk_instance_front_hooks[], fl_vk_messenger_hooks[];
 /* These serve every device. */
 extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_confirming_hooks[],
-    fl_vk_signal_hooks[], fl_vk_label_hooks[], fl_vk_name_hooks[], fl_vk_command_buffer_hooks[],
-    fl_vk_action_hooks[], fl_vk_census_hooks[];
+    fl_vk_signal_hooks[], fl_vk_lockstep_hooks[], fl_vk_label_hooks[], fl_vk_name_hooks[],
+    fl_vk_command_buffer_hooks[], fl_vk_action_hooks[], fl_vk_census_hooks[];
 /* These serve the devices that are checked. */
 extern const fl_vk_hook fl_vk_resource_hooks[], fl_vk_layout_hooks[], fl_vk_set_hooks[],
     fl_vk_update_hooks[], fl_vk_module_hooks[], fl_vk_pipeline_hooks[], fl_vk_ray_pipeline_hooks[],

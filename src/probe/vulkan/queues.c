@@ -6,6 +6,7 @@
 #include "probe/vulkan/brevity.h"
 #include "probe/vulkan/confirmation.h"
 #include "probe/vulkan/hot_stack.h"
+#include "probe/vulkan/lockstep.h"
 #include "probe/vulkan/signals.h"
 #include "probe/vulkan/time/timer.h"
 
@@ -49,7 +50,7 @@ void fl_vk_release_queues(fl_vk_device *device) {
     }
 }
 
-static fl_vk_queue *find_queue(const fl_vk_device *device, VkQueue handle) {
+fl_vk_queue *fl_vk_find_queue(const fl_vk_device *device, VkQueue handle) {
     fl_vk_queue *queue;
     LL_SEARCH_SCALAR(device->queues, queue, handle, handle);
     return queue;
@@ -57,7 +58,7 @@ static fl_vk_queue *find_queue(const fl_vk_device *device, VkQueue handle) {
 
 static void add_queue(fl_vk_device *device, VkQueue handle, uint32_t family, uint32_t index) {
     pthread_mutex_lock(&device->lock);
-    fl_vk_queue *queue = handle && !find_queue(device, handle) ? malloc(sizeof *queue) : NULL;
+    fl_vk_queue *queue = handle && !fl_vk_find_queue(device, handle) ? malloc(sizeof *queue) : NULL;
     if (queue) {
         *queue = (fl_vk_queue){.handle = handle, .family = family, .index = index};
         LL_APPEND(device->queues, queue);
@@ -99,14 +100,15 @@ typedef struct {
     VkQueue handle;
     VkFence fence;
     const fl_stack *stack;
-    bool waits_again; /* for a semaphore, after its first batch */
+    fl_vk_run *leader; /* until the driver has it */
+    bool waits_again;  /* for a semaphore, after its first batch */
     bool has_work, has_long, has_brief;
 } submission;
 
 /* This comes before the driver's call, since the device may be lost before that returns. */
 static void list(submission *s, fl_vk_commands *commands) {
     fl_vk_run *run = &commands->run;
-    fl_vk_queue *queue = find_queue(s->device, s->handle);
+    fl_vk_queue *queue = fl_vk_find_queue(s->device, s->handle);
     if (!queue || !commands->trail.count)
         return;
     bool overlaps = run->queue && commands->trail.simultaneous && !run->confirmed &&
@@ -122,6 +124,7 @@ static void list(submission *s, fl_vk_commands *commands) {
     if (!overlaps)
         clear_slots(commands);
     fl_vk_add_load(s->device, &commands->trail);
+    s->leader = !s->has_work && fl_vk_is_leader(run) ? run : s->leader;
     s->has_work = true;
     s->has_long |= !fl_vk_is_short(&commands->trail);
     s->has_brief |= fl_vk_lacks_marks(&commands->trail);
@@ -151,7 +154,7 @@ static bool may_poll(const submission *s) {
  * or for a later semaphore, would pass that off as a hang. */
 static void choose_signal(submission *s, fl_vk_signal signal) {
     pthread_mutex_lock(&s->device->lock);
-    fl_vk_queue *queue = find_queue(s->device, s->handle);
+    fl_vk_queue *queue = fl_vk_find_queue(s->device, s->handle);
     bool signals = signal.fence || signal.semaphore;
     fl_vk_note_brevity(s->device, queue->family, signals && !s->has_long && !s->waits_again,
                        s->has_brief);
@@ -168,7 +171,7 @@ static void choose_signal(submission *s, fl_vk_signal signal) {
  * fails without losing the device has submitted nothing. */
 static VkResult end(const submission *s, VkResult result) {
     pthread_mutex_lock(&s->device->lock);
-    fl_vk_queue *queue = find_queue(s->device, s->handle);
+    fl_vk_queue *queue = fl_vk_find_queue(s->device, s->handle);
     if (queue && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
         while (queue->runs && fl_vk_newest_run(queue)->submit > queue->submits)
             fl_vk_unlist(fl_vk_newest_run(queue));
@@ -176,6 +179,8 @@ static VkResult end(const submission *s, VkResult result) {
         queue->submits++;
         if (s->fence && queue->runs)
             fl_vk_newest_run(queue)->fence = s->fence;
+        if (may_poll(s))
+            fl_vk_judge_lead(s->device, queue);
     }
     pthread_mutex_unlock(&s->device->lock);
     return result;
@@ -189,6 +194,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t c
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             submit(&s, infos[i].pCommandBuffers[n]);
     }
+    if (s.leader)
+        fl_vk_keep_waits(s.leader, infos);
     if (may_poll(&s))
         choose_signal(&s,
                       fence ? (fl_vk_signal){fence} : fl_vk_signal_of(s.device, &infos[count - 1]));
@@ -203,6 +210,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t 
         for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
             submit(&s, infos[i].pCommandBufferInfos[n].commandBuffer);
     }
+    if (s.leader)
+        fl_vk_keep_waits_2(s.leader, infos);
     if (may_poll(&s))
         choose_signal(&s, fence ? (fl_vk_signal){fence}
                                 : fl_vk_signal_of_2(s.device, &infos[count - 1]));

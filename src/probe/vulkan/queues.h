@@ -23,14 +23,17 @@ typedef struct fl_vk_run {
     const fl_stack *stack;
     VkFence fence;
     fl_vk_signal signal;   /* that is polled; see signals.h */
+    fl_vk_signal *waits;   /* of a leader; see lockstep.h */
     uint64_t order;        /* among all runs of the device */
     uint64_t submit;       /* counts from 1 among the calls that submitted to its queue */
     uint64_t started_ns;   /* when it was first seen at the front; 0 if it never was */
     uint64_t confirmed_at; /* counted with `order`; 0 if a mark confirmed it */
-    uint32_t polls;        /* that found it unsignalled */
-    uint32_t earlier;      /* executions of the same command buffer that may not have ended */
-    uint16_t passed;       /* the last mark that was seen passed while the device was sound */
-    bool confirmed;        /* a wait for it has returned */
+    uint32_t wait_count;
+    uint32_t polls;   /* that found it unsignalled */
+    uint32_t earlier; /* executions of the same command buffer that may not have ended */
+    uint16_t passed;  /* the last mark that was seen passed while the device was sound */
+    bool confirmed;   /* a wait for it has returned */
+    bool has_begun;   /* as the host can tell of a leader */
     bool is_polled;
 } fl_vk_run;
 
@@ -41,7 +44,9 @@ typedef struct fl_vk_queue {
     VkQueue handle;
     uint32_t family, index;
     uint64_t submits;
-    fl_vk_run *runs; /* oldest first */
+    uint64_t ended;         /* the last of those calls that was seen to end */
+    bool has_unlisted_work; /* it has presented, or bound sparse memory */
+    fl_vk_run *runs;        /* oldest first */
     VkFence spare_fence;
     fl_vk_checkpoints checkpoints; /* once the device is lost */
 
@@ -60,6 +65,7 @@ static inline fl_vk_run *fl_vk_run_before(const fl_vk_run *run) {
     return run != run->queue->runs ? run->prev : NULL;
 }
 
+fl_vk_queue *fl_vk_find_queue(const fl_vk_device *device, VkQueue handle);
 /* Accepts a run that is not listed. */
 void fl_vk_unlist(fl_vk_run *run);
 /* Takes a command buffer off its queue, and away from the primaries that executed it. */

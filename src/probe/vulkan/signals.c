@@ -58,7 +58,11 @@ static VkResult status_of(const fl_vk_device *device, fl_vk_signal signal) {
     return value >= signal.value ? VK_SUCCESS : VK_NOT_READY;
 }
 
-static void ask(fl_vk_device *device, fl_vk_run *run) {
+bool fl_vk_is_reached(fl_vk_device *device, fl_vk_signal wait) {
+    return fl_vk_find(device, SEMAPHORE, wait.semaphore) && status_of(device, wait) == VK_SUCCESS;
+}
+
+void fl_vk_poll_signal(fl_vk_device *device, fl_vk_run *run) {
     VkResult status = run->confirmed ? VK_SUCCESS : status_of(device, run->signal);
     if (status == VK_SUCCESS) {
         fl_vk_confirm(device, run);
@@ -75,7 +79,7 @@ void fl_vk_poll_signals(fl_vk_device *device) {
     fl_vk_run *next;
     DL_FOREACH_SAFE2 (device->polled, run, next, next_polled)
         if (run->submit <= run->queue->submits)
-            ask(device, run);
+            fl_vk_poll_signal(device, run);
 }
 
 /* That fence or semaphore is about to stop standing for the work that it was given with. */
@@ -84,7 +88,7 @@ static void let_go(fl_vk_device *device, fl_vk_signal signal) {
     fl_vk_run *next;
     DL_FOREACH_SAFE2 (device->polled, run, next, next_polled)
         if (run->signal.fence == signal.fence && run->signal.semaphore == signal.semaphore) {
-            ask(device, run);
+            fl_vk_poll_signal(device, run);
             fl_vk_stop_polling(device, run);
         }
 }
@@ -162,7 +166,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL hook_WaitSemaphores(FL_VK_PARAMETERS_WaitS
         for (uint32_t i = 0; i < pWaitInfo->semaphoreCount; i++)
             if (run->signal.semaphore == pWaitInfo->pSemaphores[i] &&
                 run->signal.value <= pWaitInfo->pValues[i])
-                fl_vk_confirm(own, run);
+                fl_vk_confirm_wait(own, run);
     pthread_mutex_unlock(&own->lock);
     return result;
 }

@@ -91,9 +91,10 @@ static bool has_ended(const walk *w, const fl_vk_run *run, fl_vk_reading reading
     return reading.passed == FL_VK_LAST_MARK || (run->confirmed && !(w->checkpoints && doubtful));
 }
 
-/* A copy without a first mark that takes long is likelier to wait for a semaphore than to run. */
+/* Work that takes long, and is not known to have begun, is likelier to wait for a semaphore. */
 static bool may_wait(const fl_vk_run *run) {
-    return run->commands->trail.starts_unmarked && run->polls > FL_SUSPECT_NS / FL_WATCH_TICK_NS;
+    return run->commands->trail.starts_unmarked && !run->has_begun &&
+           run->polls > FL_SUSPECT_NS / FL_WATCH_TICK_NS;
 }
 
 static void add_run(walk *w, const fl_vk_run *run) {

@@ -2,6 +2,7 @@
 #include "probe/common/stall.h"
 #include "probe/vulkan/brevity.h"
 #include "probe/vulkan/hot_stack.h"
+#include "probe/vulkan/lockstep.h"
 
 /* A command buffer's first marks come at every chance. Its first few passes are marked even on a
  * device so busy that others are spaced out. */
@@ -47,7 +48,7 @@ static void space_out(fl_vk_spacing *spacing, uint32_t stride) {
     spacing->due = spacing->chances + FL_MAX(own, stride);
 }
 
-static bool only_transfers(const fl_vk_commands *commands) {
+bool fl_vk_only_transfers(const fl_vk_commands *commands) {
     return commands->device->transfer_families >> commands->family & 1;
 }
 
@@ -78,8 +79,9 @@ void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage
     trail->once = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) && !trail->simultaneous;
     trail->expects_brevity = trail->once && fl_vk_expects_brevity(commands);
     /* Its first mark vouches for the brief work before, whose signal has drained the queue. */
-    trail->must_mark =
-        trail->expects_brevity ? !only_transfers(commands) : fl_vk_follows_brevity(commands);
+    trail->must_mark = trail->expects_brevity
+                           ? !fl_vk_only_transfers(commands) && !fl_vk_take_lead(commands)
+                           : fl_vk_follows_brevity(commands);
     trail->in_pass = trail->continues_pass =
         !commands->primary && (usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
     space_out(&trail->drains, commands->device->drain_stride);
@@ -105,12 +107,13 @@ static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     fl_vk_trail *trail = &commands->trail;
     if (!can_mark(commands) || trail->marks + 1 == FL_VK_LAST_MARK)
         return 0;
-    if (fl_vk_is_brief(trail) && only_transfers(commands) && !trail->must_mark) {
+    bool spared = fl_vk_is_brief(trail) && !trail->must_mark;
+    if (spared && (fl_vk_only_transfers(commands) || !trail->count)) {
         trail->starts_unmarked |= !trail->marks;
         return 0;
     }
     bool drained = is_mark_due(commands, new_pass) || trail->must_mark;
-    if (!drained && (trail->marks || !commands->primary))
+    if (!drained && (trail->marks || spared || !commands->primary))
         return 0;
     /* The first mark only says that the command buffer has begun. It must also clear what an
      * earlier execution left, if the host cannot. */

@@ -63,6 +63,7 @@ typedef struct {
 
 struct fl_vk_commands;
 
+bool fl_vk_only_transfers(const struct fl_vk_commands *commands);
 /* Whether it has a slot, and its queue family can. */
 bool fl_vk_may_draw(const struct fl_vk_commands *commands);
 

@@ -157,21 +157,30 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
     return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
 }
 
-/* For one command buffer that signals one timeline semaphore. */
+/* For one batch that signals one timeline semaphore. */
 static VkResult QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *info,
                              VkFence fence) {
-    if (count != 1 || info->commandBufferInfoCount != 1 || info->signalSemaphoreInfoCount != 1)
+    VkCommandBuffer buffers[3];
+    if (count != 1 || info->commandBufferInfoCount > 3 || info->signalSemaphoreInfoCount != 1)
         abort();
+    for (uint32_t i = 0; i < info->commandBufferInfoCount; i++)
+        buffers[i] = info->pCommandBufferInfos[i].commandBuffer;
     VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
                                             .signalSemaphoreValueCount = 1,
                                             &info->pSignalSemaphoreInfos->value};
     VkSubmitInfo batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
                           &values,
-                          .commandBufferCount = 1,
-                          &info->pCommandBufferInfos->commandBuffer,
+                          .commandBufferCount = info->commandBufferInfoCount,
+                          buffers,
                           1,
                           &info->pSignalSemaphoreInfos->semaphore};
     return QueueSubmit(queue, 1, &batch, fence);
+}
+
+static VkResult QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
+                                VkFence fence) {
+    (void)queue, (void)count, (void)infos, (void)fence;
+    return VK_SUCCESS;
 }
 
 VkResult wait_for_work(void) {
@@ -208,6 +217,7 @@ const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
                             HOOK(GetDeviceQueue, NULL),
                             HOOK(QueueSubmit, NULL),
                             HOOK(QueueSubmit2, NULL),
+                            HOOK(QueueBindSparse, NULL),
                             HOOK(QueueWaitIdle, NULL),
                             HOOK(CmdWriteBufferMarkerAMD, "markers"),
                             HOOK(CmdSetCheckpointNV, "checkpoints"),

@@ -9,7 +9,8 @@ enum { MOST_SIGNALS = 1024 };
 
 static struct signal {
     _Atomic(void *) handle;
-    _Atomic uint64_t value; /* 1 for a signalled fence */
+    _Atomic uint64_t value;  /* 1 for a signalled fence */
+    _Atomic uint64_t coming; /* what a wait finds */
 } signals[MOST_SIGNALS];
 
 static struct signal *find(const void *handle) {
@@ -29,7 +30,7 @@ static struct signal *must_find(const void *handle) {
 static void forget(const void *handle) {
     struct signal *s = find(handle);
     if (s) {
-        s->value = 0;
+        s->value = s->coming = 0;
         s->handle = NULL;
     }
 }
@@ -37,8 +38,16 @@ static void forget(const void *handle) {
 void add_signal(void *handle, uint64_t value, bool ended) {
     struct signal *s = find(handle) ? find(handle) : must_find(NULL);
     if (ended || setting("INJECT_FALSE_SIGNALS") > 0)
-        s->value = value;
+        s->coming = value;
+    if (setting("INJECT_LATE_SIGNALS") <= 0)
+        s->value = s->coming;
     s->handle = handle;
+}
+
+static VkResult wait_for_value(const void *handle, uint64_t value) {
+    struct signal *s = must_find(handle);
+    s->value = s->coming;
+    return s->value >= value ? VK_SUCCESS : wait_for_work();
 }
 
 static VkResult GetFenceStatus(VkDevice handle, VkFence fence) {
@@ -48,11 +57,11 @@ static VkResult GetFenceStatus(VkDevice handle, VkFence fence) {
 
 static VkResult WaitForFences(VkDevice handle, uint32_t count, const VkFence *all, VkBool32 each,
                               uint64_t timeout) {
-    (void)each, (void)timeout;
-    while (count--)
-        if (GetFenceStatus(handle, all[count]))
-            return wait_for_work();
-    return VK_SUCCESS;
+    (void)handle, (void)each, (void)timeout;
+    VkResult result = VK_SUCCESS;
+    while (count-- && !result)
+        result = wait_for_value(all[count], 1);
+    return result;
 }
 
 static VkResult ResetFences(VkDevice handle, uint32_t count, const VkFence *all) {
@@ -75,7 +84,21 @@ static VkResult GetSemaphoreCounterValue(VkDevice handle, VkSemaphore semaphore,
 
 static VkResult WaitSemaphores(VkDevice handle, const VkSemaphoreWaitInfo *info, uint64_t timeout) {
     (void)handle, (void)timeout;
-    return must_find(*info->pSemaphores)->value >= *info->pValues ? VK_SUCCESS : wait_for_work();
+    return wait_for_value(*info->pSemaphores, *info->pValues);
+}
+
+static VkResult SignalSemaphore(VkDevice handle, const VkSemaphoreSignalInfo *info) {
+    (void)handle;
+    add_signal(info->semaphore, info->value, true);
+    return wait_for_value(info->semaphore, info->value);
+}
+
+static VkResult CreateSemaphore(VkDevice handle, const VkSemaphoreCreateInfo *info,
+                                const VkAllocationCallbacks *allocator, VkSemaphore *out) {
+    VkResult result = NEXT(CreateSemaphore)(handle, info, allocator, out);
+    if (!result && info->pNext)
+        add_signal(*out, 0, true);
+    return result;
 }
 
 static void DestroySemaphore(VkDevice handle, VkSemaphore semaphore,
@@ -90,5 +113,7 @@ const hook signal_hooks[] = {HOOK(GetFenceStatus, NULL),
                              HOOK(DestroyFence, NULL),
                              HOOK(GetSemaphoreCounterValue, NULL),
                              HOOK(WaitSemaphores, NULL),
+                             HOOK(SignalSemaphore, NULL),
+                             HOOK(CreateSemaphore, NULL),
                              HOOK(DestroySemaphore, NULL),
                              {0}};

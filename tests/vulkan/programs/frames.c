@@ -175,7 +175,7 @@ static void suspended_in_secondaries(stage *s) {
 }
 
 static void repeat(const stage *s, VkCommandBufferUsageFlags usage) {
-    VkCommandBuffer commands = begin_for(&s->g, usage, NULL);
+    VkCommandBuffer commands = gpu_begin_for(&s->g, usage, NULL);
     gpu_name(&s->g, VK_OBJECT_TYPE_COMMAND_BUFFER, (uint64_t)commands, "frame");
     MUST(vkEndCommandBuffer(record_frame(s, commands, true)));
     for (int frame = 0; frame < 3; frame++) {

@@ -5,15 +5,18 @@
 
 #include <unistd.h>
 
-enum { STREAK = 200, PASSES = 5 };
+enum { PASSES = 5 };
 static const char *const names[PASSES] = {"upload", "scale", "denoise", "sharpen", "download"};
 enum { SIGNALS = PASSES + 1, NO_SIGNAL = -1 };
 static VkFence fences[SIGNALS];
 static VkSemaphore timelines[SIGNALS];
 static uint64_t values[SIGNALS];
+static VkSemaphore awaited; /* the next submission waits for this to be 1 */
+static const uint64_t OPEN = 1;
+static const VkPipelineStageFlags ALL_STAGES = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
 
 static VkCommandBuffer begin(const stage *s) {
-    return begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
+    return gpu_begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, NULL);
 }
 
 /* THIRD_SIDE gives the third pass a square of that many groups. */
@@ -29,6 +32,11 @@ static VkCommandBuffer record(const stage *s, const char *name, long dispatches)
     return commands;
 }
 
+/* LAST_LENGTH is in dispatches. */
+static VkCommandBuffer record_pass(const stage *s, int pass) {
+    return record(s, names[pass - 1], pass == PASSES ? setting("LAST_LENGTH", 1) : 1);
+}
+
 static VkSubmitInfo batch_of(const VkCommandBuffer *commands) {
     return (VkSubmitInfo){VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
                           .pCommandBuffers = commands};
@@ -37,61 +45,75 @@ static VkSubmitInfo batch_of(const VkCommandBuffer *commands) {
 static void submit_by_2(VkQueue queue, VkCommandBuffer commands, int signal) {
     VkCommandBufferSubmitInfo work = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, NULL, commands};
     VkSemaphoreSubmitInfo end = {
-        VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO, NULL, timelines[signal], ++values[signal],
+        VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO, NULL, timelines[signal], values[signal],
         (VkPipelineStageFlags2)setting("SIGNAL_STAGES", VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)};
-    VkSubmitInfo2 batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, .commandBufferInfoCount = 1, &work, 1,
-                           &end};
+    VkSemaphoreSubmitInfo start = {end.sType, NULL, awaited, OPEN, ALL_STAGES};
+    VkSubmitInfo2 batch = {
+        VK_STRUCTURE_TYPE_SUBMIT_INFO_2, NULL, 0, !!awaited, &start, 1, &work, 1, &end};
     MUST(vkQueueSubmit2(queue, 1, &batch, VK_NULL_HANDLE));
 }
 
 static void submit(VkQueue queue, VkCommandBuffer commands, int signal) {
-    VkSubmitInfo batch = batch_of(&commands);
-    if (signal == NO_SIGNAL || !setting("TIMELINE", 0)) {
-        MUST(
-            vkQueueSubmit(queue, 1, &batch, signal == NO_SIGNAL ? VK_NULL_HANDLE : fences[signal]));
-    } else if (setting("TIMELINE", 0) == 2) {
+    bool by_semaphore = signal != NO_SIGNAL && setting("TIMELINE", 0);
+    int at = by_semaphore ? signal : 0;
+    VkTimelineSemaphoreSubmitInfo ends = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                          .waitSemaphoreValueCount = !!awaited, &OPEN, by_semaphore,
+                                          &values[at]};
+    VkSubmitInfo batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          .waitSemaphoreCount = !!awaited,
+                          &awaited,
+                          &ALL_STAGES,
+                          !!commands,
+                          &commands,
+                          by_semaphore,
+                          &timelines[at]};
+    batch.pNext = awaited || by_semaphore ? &ends : NULL;
+    values[at] += by_semaphore;
+    if (by_semaphore && setting("TIMELINE", 0) == 2)
         submit_by_2(queue, commands, signal);
-    } else {
-        values[signal]++;
-        batch.pNext =
-            &(VkTimelineSemaphoreSubmitInfo){VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                             .signalSemaphoreValueCount = 1, &values[signal]};
-        batch.signalSemaphoreCount = 1;
-        batch.pSignalSemaphores = &timelines[signal];
-        MUST(vkQueueSubmit(queue, 1, &batch, VK_NULL_HANDLE));
-    }
+    else
+        MUST(vkQueueSubmit(queue, 1, &batch,
+                           signal == NO_SIGNAL || by_semaphore ? VK_NULL_HANDLE : fences[signal]));
+    awaited = VK_NULL_HANDLE;
 }
 
-static void wait_for(const stage *s, int signal) {
+static VkResult wait_for(const stage *s, int signal) {
     VkSemaphoreWaitInfo timeline = {
         VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &timelines[signal], &values[signal]};
-    MUST(setting("TIMELINE", 0)
-             ? vkWaitSemaphores(s->g.device, &timeline, UINT64_MAX)
-             : vkWaitForFences(s->g.device, 1, &fences[signal], VK_TRUE, UINT64_MAX));
+    return setting("TIMELINE", 0)
+               ? vkWaitSemaphores(s->g.device, &timeline, UINT64_MAX)
+               : vkWaitForFences(s->g.device, 1, &fences[signal], VK_TRUE, UINT64_MAX);
 }
 
+/* STREAK submissions, of which DEPTH are in flight at once. */
 static void warm_up(const stage *s) {
     VkFenceCreateInfo info = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     for (int i = 0; i < SIGNALS; i++) {
         MUST(vkCreateFence(s->g.device, &info, NULL, &fences[i]));
         timelines[i] = make_gate(&s->g);
     }
-    for (int i = 0; i < STREAK; i++) {
-        VkCommandBuffer commands = record(s, "earlier", 1);
-        submit(s->g.queue, commands, 0);
-        wait_for(s, 0);
-        MUST(vkResetFences(s->g.device, 1, fences));
-        vkFreeCommandBuffers(s->g.device, s->g.pool, 1, &commands);
+    VkCommandBuffer flying[SIGNALS];
+    long depth = setting("DEPTH", 1);
+    long streak = setting("STREAK", 200);
+    for (long i = 0; i < streak + depth - 1; i++) {
+        int newest = (int)(i % depth);
+        int oldest = (int)((i + 1) % depth);
+        if (i < streak)
+            submit(s->g.queue, flying[newest] = record(s, "earlier", 1), newest);
+        if (i + 1 < depth)
+            continue;
+        MUST(wait_for(s, oldest));
+        MUST(vkResetFences(s->g.device, 1, &fences[oldest]));
+        vkFreeCommandBuffers(s->g.device, s->g.pool, 1, &flying[oldest]);
         if (setting("PAUSE_MS", 0))
             usleep((useconds_t)setting("PAUSE_MS", 0) * 1000);
     }
 }
 
-/* With SILENT, the pass of that number signals nothing. LAST_LENGTH is in dispatches. */
+/* With SILENT, the pass of that number signals nothing. */
 static void submit_passes(const stage *s, VkQueue queue) {
     for (int pass = 1; pass <= PASSES; pass++)
-        submit(queue, record(s, names[pass - 1], pass == PASSES ? setting("LAST_LENGTH", 1) : 1),
-               pass == setting("SILENT", 0) ? NO_SIGNAL : pass);
+        submit(queue, record_pass(s, pass), pass == setting("SILENT", 0) ? NO_SIGNAL : pass);
 }
 
 static void discard(const stage *s, int signal) {
@@ -115,6 +137,66 @@ static void five(stage *s) {
     finish(s);
 }
 
+/* Each pass from that one on is waited for, until the device is lost. */
+static void step_from(const stage *s, int pass) {
+    for (; pass <= PASSES && !wait_for(s, pass - 1); pass++)
+        submit(s->g.queue, record_pass(s, pass), pass);
+    finish(s);
+}
+
+static void stream(stage *s) {
+    warm_up(s);
+    finish(s);
+}
+
+static void steps(stage *s) {
+    warm_up(s);
+    submit(s->g.queue, record_pass(s, 1), 1);
+    step_from(s, 2);
+}
+
+/* The first pass waits for the host, for SHUT_MS if that is given. So does, with BEFORE=1, an empty
+ * batch before it, or with BEFORE=2 a sparse binding. */
+static void gated(stage *s) {
+    VkSemaphore gate = make_gate(&s->g);
+    warm_up(s);
+    VkCommandBuffer commands = record_pass(s, 1);
+    if (!setting("SHUT_MS", 0))
+        open_gate(&s->g, gate);
+    awaited = setting("BEFORE", 0) == 2 ? VK_NULL_HANDLE : gate;
+    if (setting("BEFORE", 0) == 1)
+        submit(s->g.queue, NULL, NO_SIGNAL);
+    if (setting("BEFORE", 0) == 2)
+        MUST(vkQueueBindSparse(s->g.queue, 0, NULL, VK_NULL_HANDLE));
+    submit(s->g.queue, commands, 1);
+    usleep((useconds_t)setting("SHUT_MS", 0) * 1000);
+    if (setting("SHUT_MS", 0))
+        open_gate(&s->g, gate);
+    step_from(s, 2);
+    vkDestroySemaphore(s->g.device, gate, NULL);
+}
+
+/* Only the fault-injecting layer lets it wait for a binary semaphore that nothing signals. */
+static void binary(stage *s) {
+    VkSemaphore image;
+    VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO};
+    MUST(vkCreateSemaphore(s->g.device, &info, NULL, &image));
+    warm_up(s);
+    awaited = image;
+    submit(s->g.queue, record_pass(s, 1), 1);
+    step_from(s, 2);
+    vkDestroySemaphore(s->g.device, image, NULL);
+}
+
+/* The first two passes are recorded in the other order. */
+static void swapped(stage *s) {
+    warm_up(s);
+    VkCommandBuffer second = record_pass(s, 2);
+    submit(s->g.queue, record_pass(s, 1), 1);
+    submit(s->g.queue, second, 2);
+    step_from(s, 3);
+}
+
 /* Only the fault-injecting layer has it. */
 static VkQueue second_queue(const stage *s) {
     VkQueue queue;
@@ -135,7 +217,7 @@ static void before(stage *s) {
     VkCommandBuffer other = record(s, "physics", 1);
     warm_up(s);
     submit_passes(s, second_queue(s));
-    wait_for(s, PASSES);
+    MUST(wait_for(s, PASSES));
     submit(s->g.queue, other, 0);
     finish(s);
 }
@@ -153,12 +235,11 @@ static void discarded(stage *s) {
 static void held(stage *s) {
     VkSemaphore gate = make_gate(&s->g);
     VkTimelineSemaphoreSubmitInfo opened = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL,
-                                            1, &(uint64_t){1}};
+                                            1, &OPEN};
     warm_up(s);
-    VkCommandBuffer commands = record(s, names[0], 1);
+    VkCommandBuffer commands = record_pass(s, 1);
     VkSubmitInfo both[] = {batch_of(&commands),
-                           {VK_STRUCTURE_TYPE_SUBMIT_INFO, &opened, 1, &gate,
-                            &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT}}};
+                           {VK_STRUCTURE_TYPE_SUBMIT_INFO, &opened, 1, &gate, &ALL_STAGES}};
     MUST(vkQueueSubmit(s->g.queue, 2, both, fences[0]));
     usleep(1300000);
     open_gate(&s->g, gate);
@@ -170,13 +251,14 @@ static void held(stage *s) {
 static void shared(stage *s) {
     VkEvent gate = make_event(&s->g);
     warm_up(s);
-    VkCommandBuffer twice = begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, NULL);
+    VkCommandBuffer twice =
+        gpu_begin_for(&s->g, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, NULL);
     wait_for_host(twice, gate);
     bind_stage(s, twice, 1);
     vkCmdDispatch(twice, 1, 1, 1);
     full_barrier(twice);
     MUST(vkEndCommandBuffer(twice));
-    VkCommandBuffer all[] = {record(s, names[0], 1), twice, twice};
+    VkCommandBuffer all[] = {record_pass(s, 1), twice, twice};
     VkSubmitInfo batch = batch_of(all);
     batch.commandBufferCount = 3;
     MUST(vkQueueSubmit(s->g.queue, 1, &batch, fences[0]));
@@ -186,10 +268,12 @@ static void shared(stage *s) {
     vkDestroyEvent(s->g.device, gate, NULL);
 }
 
-/* Its command buffers begin with a pipeline, with a barrier, and have nothing at all. */
+/* Its command buffers begin with a pipeline, with a barrier, and have nothing at all. One before
+ * them keeps the queue busy. */
 static void openings(stage *s) {
     warm_up(s);
-    submit(s->g.queue, record(s, names[0], 1), 1);
+    submit(s->g.queue, record(s, "earlier", 1), 0);
+    submit(s->g.queue, record_pass(s, 1), 1);
     VkCommandBuffer commands = begin(s);
     gpu_begin_label(&s->g, commands, names[1]);
     full_barrier(commands);
@@ -216,13 +300,17 @@ static void resumed(stage *s) {
     MUST(vkEndCommandBuffer(parts[0]));
     MUST(vkEndCommandBuffer(parts[1]));
     MUST(vkQueueSubmit(s->g.queue, 1, &batch, fences[1]));
-    submit(s->g.queue, record(s, names[0], 1), 2);
+    submit(s->g.queue, record_pass(s, 1), 2);
     finish(s);
 }
 
 int main(int argc, char **argv) {
-    static const act acts[] = {{"five", five},           {"beside", beside},   {"before", before},
-                               {"discarded", discarded}, {"held", held},       {"shared", shared},
-                               {"openings", openings},   {"resumed", resumed}, {0}};
+    static const act acts[] = {{"five", five},         {"beside", beside},
+                               {"before", before},     {"discarded", discarded},
+                               {"held", held},         {"shared", shared},
+                               {"openings", openings}, {"resumed", resumed},
+                               {"stream", stream},     {"steps", steps},
+                               {"gated", gated},       {"binary", binary},
+                               {"swapped", swapped},   {0}};
     return play_act(acts, argc, argv);
 }

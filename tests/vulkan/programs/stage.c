@@ -79,9 +79,10 @@ stage open_stage(void) {
     VkPhysicalDeviceVulkan13Features v13 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
                                             .synchronization2 = VK_TRUE,
                                             .dynamicRendering = VK_TRUE};
-    VkPhysicalDeviceVulkan12Features v12 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                            &v13, .timelineSemaphore = VK_TRUE,
-                                            .bufferDeviceAddress = VK_TRUE};
+    VkPhysicalDeviceVulkan12Features v12 = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, &v13,
+        .hostQueryReset = (VkBool32)setting("HOST_RESET", 0), .timelineSemaphore = VK_TRUE,
+        .bufferDeviceAddress = VK_TRUE};
     VkPhysicalDeviceVulkan11Features v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
                                             &v12, .multiview = VK_TRUE};
     gpu_open(&s.g, (VkDeviceCreateInfo){.pNext = &v11});

@@ -34,16 +34,6 @@ VkQueryPool make_timestamps(const gpu *g, uint32_t count) {
     return queries;
 }
 
-VkCommandBuffer begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
-                          const VkCommandBufferInheritanceInfo *inherited) {
-    VkCommandBuffer commands = gpu_begin(g, inherited);
-    MUST(vkEndCommandBuffer(commands));
-    MUST(vkBeginCommandBuffer(
-        commands, &(VkCommandBufferBeginInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
-                                              usage, inherited}));
-    return commands;
-}
-
 void submit_all(const gpu *g, uint32_t count, const VkCommandBuffer *all) {
     VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = count,
                          .pCommandBuffers = all};

@@ -14,9 +14,6 @@ VkDeviceAddress address_of(const gpu *g, VkBuffer buffer);
 
 void full_barrier(VkCommandBuffer commands);
 VkQueryPool make_timestamps(const gpu *g, uint32_t count);
-/* Like gpu_begin, for a command buffer of that usage. */
-VkCommandBuffer begin_for(const gpu *g, VkCommandBufferUsageFlags usage,
-                          const VkCommandBufferInheritanceInfo *inherited);
 void submit_all(const gpu *g, uint32_t count, const VkCommandBuffer *all);
 
 /* A timeline semaphore, which the host opens by giving it the value 1. */
