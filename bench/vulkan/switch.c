@@ -49,22 +49,23 @@ static FILE *out;
     }
 PLAIN(AS_FUNCTION)
 
+/* A turn ends as a recording begins, so it holds the wait for its last submission. The order is
+ * with, without, without, with, which cancels a steady drift. */
 static VkResult BeginCommandBuffer(WORDS) {
     pthread_mutex_lock(&lock);
-    recording++;
-    pthread_mutex_unlock(&lock);
-    return below[through][BeginCommandBuffer_id](PASSED);
-}
-
-/* The order is with, without, without, with, which cancels a steady drift. */
-static void count_submission(long buffers) {
-    pthread_mutex_lock(&lock);
-    recording -= buffers;
-    if (++batches >= turn_end && !recording) {
+    if (!recording++ && batches >= turn_end) {
         through = !((turns++ + 1) & 2);
         turn_end = batches + turn_length;
         fprintf(out, "%" PRIu64 " %d %ld\n", now_ns(), through, batches);
     }
+    pthread_mutex_unlock(&lock);
+    return below[through][BeginCommandBuffer_id](PASSED);
+}
+
+static void count_submission(long buffers) {
+    pthread_mutex_lock(&lock);
+    recording -= buffers;
+    batches++;
     pthread_mutex_unlock(&lock);
 }
 
