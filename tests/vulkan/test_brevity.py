@@ -1,6 +1,5 @@
 """On NVIDIA's driver, rapid short submissions leave it to their signals to tell that they ended."""
 
-import time
 import unittest
 
 import acts
@@ -145,14 +144,20 @@ class FirstMarks(Rapid):
         self.assertEqual(self.submitted("openings", DRAWS)[1:], ["PtbW", "tb|PW", ""])
 
     def test_none_parts_a_suspended_pass_and_that_ends_the_streak(self):
-        self.assertEqual(self.submitted("resumed", DRAWS), ["W", "PWb", "P|ttW|t"])
+        self.assertEqual(self.submitted("resumed", DRAWS), ["tb", "W", "PWb", "P|ttW|t"])
 
 
 @acts.on_lavapipe
 class Lockstep(Rapid):
     """A program that waits for each submission before it records the next gets no marks."""
 
-    BARE, MARKED = "PW", "|tPW"
+    BARE, MARKED, PRELUDE = "PW", "|tPW", "|t"
+    HELD_UP = [
+        ("gated", {"SHUT_MS": "1"}),
+        ("gated", {"BEFORE": "1"}),
+        ("gated", {"BEFORE": "2"}),
+        ("binary", {}),
+    ]
 
     def environment(self, **inject):
         return super().environment(**{"late_signals": 1, **inject})
@@ -168,16 +173,24 @@ class Lockstep(Rapid):
         found = self.submitted("steps", late_signals=0)
         self.assertNotIn((self.BARE, self.BARE), zip(found, found[1:]))
 
-    def test_one_that_is_held_up_brings_the_marks_back(self):
-        for name, env in [
-            ("gated", {"SHUT_MS": "1"}),
-            ("gated", {"BEFORE": "1"}),
-            ("gated", {"BEFORE": "2"}),
-            ("binary", {}),
-        ]:
+    def test_one_that_may_be_held_up_gets_a_prelude_and_brings_the_marks_back(self):
+        led = [self.PRELUDE, self.BARE]
+        for name, env in self.HELD_UP:
             with self.subTest(name, env=env):
-                self.assertEqual(self.submitted(name, env=env), [self.BARE] + [self.MARKED] * 4)
-        self.assertEqual(self.submitted("swapped"), [self.MARKED, self.BARE] + [self.MARKED] * 3)
+                self.assertEqual(self.submitted(name, env=env), led + [self.MARKED] * 4)
+        self.assertEqual(self.submitted("swapped"), [self.MARKED] + led + [self.MARKED] * 3)
+        self.assertEqual(self.submitted("paired"), [self.MARKED] + led)
+
+    def test_a_fault_or_a_hang_around_a_prelude(self):
+        cases = [(name, env, 1, 1) for name, env in self.HELD_UP]
+        cases += [(name, {}, at, 2) for name in ("swapped", "paired", "behind") for at in (1, 2)]
+        for name, env, at, count in [*cases, ("paired", {"LENGTH": "40"}, 1, 2)]:
+            with self.subTest(name, env=env, at=at):
+                wanted = passes(at, "faulted")[:count]
+                given = {"env": env, "queue_flags": khronos.COMPUTE}
+                self.assertEqual(self.stop(name, at, "--timeout", "0.02", **given), wanted)
+                found = self.stop(name, at, mode="time", loss_ms=0, offset=0, **given)
+                self.assertEqual(found, wanted)
 
     def test_a_fault_or_a_hang_at_each_pass(self):
         for at in range(1, 6):
@@ -194,16 +207,12 @@ class Lockstep(Rapid):
         found = self.stop("steps", 5, loss_ms=200, false_signals=1)
         self.assertEqual(found, passes(5, "affected"))
 
-    def test_a_hang_counts_from_when_its_semaphore_is_signalled(self):
-        began = time.monotonic()
-        found = self.stop("gated", 1, "--timeout", "0.02", env={"SHUT_MS": "1500"})
-        self.assertEqual(found, [("upload", "faulted")])
-        self.assertGreater(time.monotonic() - began, 1.5)
-
-    def test_one_that_may_be_waiting_is_not_hung(self):
-        for name, before in ("gated", "1"), ("gated", "2"), ("binary", "0"):
-            found = self.stop(name, 1, "--timeout", "0.02", loss_ms=800, env={"BEFORE": before})
-            self.assertEqual(found, [("upload", "unknown")])
+    def test_nor_does_a_submission_that_it_refuses(self):
+        found = self.act("steps", at=STREAK + 3, loss_ms=0, false_signals=2, offset=0, **NVIDIA)
+        self.assertEqual(
+            states(self.only_finding(found)),
+            passes(3, "affected")[:3] + [("sharpen", "affected")],
+        )
 
 
 class LockstepWithSemaphores(Lockstep):
@@ -230,6 +239,22 @@ class OnTheDriver(Rapid):
             result = self.act("steps", "--hang-after", "0.05", env=env)
             self.assertEqual(states(self.only_finding(result))[-3:], passes(3, "affected")[:3])
 
+    def test_a_prelude_is_valid_and_no_time_is_missing_for_it(self):
+        layers = self.environment()
+        khronos_layer = khronos.validation(layers)
+        for name in "VK_INSTANCE_LAYERS", "VK_LAYER_PATH":
+            own = layers.get(name.replace("LAYER_PATH", "ADD_LAYER_PATH"))
+            if own and name in khronos_layer:
+                khronos_layer[name] += f":{own}"
+        for mode, name, timeline in [
+            ("run", "paired", "0"),
+            ("time", "paired", "0"),
+            ("time", "swapped", "2"),
+        ]:
+            result = self.act(name, mode=mode, env={**khronos_layer, "TIMELINE": timeline})
+            self.assert_clean(result)
+            self.assertNotRegex(result.stdout + result.stderr, "VUID|incomplete")
+
     def test_nothing_is_hung_or_changed(self):
         for name, env, dispatches in [
             ("five", {"IDLE_MS": "1300"}, 5),
@@ -240,6 +265,9 @@ class OnTheDriver(Rapid):
             ("gated", {"SHUT_MS": "1300"}, 5),
             ("gated", {"SHUT_MS": "1300", "TIMELINE": "2"}, 5),
             ("gated", {"SHUT_MS": "1300", "BEFORE": "1"}, 5),
+            ("paired", {}, 2),
+            ("behind", {}, 5),
+            ("half-freed", {}, 3),
             ("openings", {}, 3),
             ("resumed", {}, 1),
             ("held", {}, 1),

@@ -22,7 +22,7 @@ static inline bool fl_vk_is_brief(const fl_vk_trail *trail) {
 
 /* A transfer or a leader that grew long after all has only lost its first mark. */
 static inline bool fl_vk_lacks_marks(const fl_vk_trail *trail) {
-    return fl_vk_is_brief(trail) || trail->starts_unmarked;
+    return fl_vk_is_brief(trail) || trail->starts_unmarked || trail->leads;
 }
 
 /* Call the first for each call that submits work, and the second at each tick of the watcher, with

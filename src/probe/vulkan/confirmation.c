@@ -3,7 +3,7 @@
 #include "probe/vulkan/survey.h"
 
 void fl_vk_confirm(fl_vk_device *device, fl_vk_run *run) {
-    if (run && (!run->next || run->next->submit != run->submit))
+    if (run && !run->confirmed && (!run->next || run->next->submit != run->submit))
         run->queue->ended = FL_MAX(run->queue->ended, run->submit);
     for (; run && !run->confirmed; run = fl_vk_run_before(run)) {
         run->confirmed = true;
@@ -22,7 +22,8 @@ void fl_vk_note_soundness(fl_vk_device *device) {
         for (const fl_vk_run *run = fl_vk_newest_run(queue); run && run->order > device->sound_at;
              run = fl_vk_run_before(run)) {
             fl_vk_reading reading = fl_vk_read_run(run);
-            if (reading.valid && reading.reached && !run->earlier)
+            if (reading.valid && reading.reached > (run->start == FL_VK_START_INFERRED) &&
+                !run->earlier)
                 device->sound_at = run->order;
         }
 }

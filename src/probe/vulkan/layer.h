@@ -62,7 +62,7 @@ typedef struct fl_vk_device {
     struct fl_vk_run *polled;
     uint32_t polled_count;
     uint32_t awaited_families;  /* a bit for each whose next recording may be a leader */
-    uint32_t unsteady_families; /* a bit for each that had a leader held up; see lockstep.h */
+    uint32_t unsteady_families; /* a bit for each that needed a prelude; see lockstep.h */
     uint64_t runs;
     uint64_t sound_at;       /* what was confirmed by then is believed after a loss */
     uint64_t drains, passes; /* lately submitted */

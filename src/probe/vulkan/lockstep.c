@@ -3,73 +3,102 @@
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/signals.h"
 
+static bool is_idle(const fl_vk_queue *queue) {
+    return queue->ended == queue->submits && !queue->has_unlisted_work;
+}
+
 bool fl_vk_take_lead(const fl_vk_commands *commands) {
     fl_vk_device *device = commands->device;
     pthread_mutex_lock(&device->lock);
-    bool is_idle = (device->awaited_families & ~device->unsteady_families) >> commands->family & 1;
+    bool leads = (device->awaited_families & ~device->unsteady_families) >> commands->family & 1;
     device->awaited_families &= ~(1u << commands->family);
-    for (const fl_vk_queue *queue = device->queues; queue && is_idle; queue = queue->next)
-        is_idle = queue->family != commands->family ||
-                  (queue->ended == queue->submits && !queue->has_unlisted_work);
+    for (const fl_vk_queue *queue = device->queues; queue && leads; queue = queue->next)
+        leads = queue->family != commands->family || is_idle(queue);
     pthread_mutex_unlock(&device->lock);
-    return is_idle;
+    return leads;
 }
 
-static fl_vk_signal *make_waits(fl_vk_run *leader, uint32_t count) {
-    leader->wait_count = count;
-    return leader->waits =
-               count ? fl_vk_keep(leader->commands, NULL, count * sizeof *leader->waits) : NULL;
-}
-
-void fl_vk_keep_waits(fl_vk_run *leader, const VkSubmitInfo *batch) {
+static bool are_waits_over(fl_vk_device *device, const VkSubmitInfo *batch) {
     const VkTimelineSemaphoreSubmitInfo *values =
         fl_vk_chain_find(batch->pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
-    fl_vk_signal *waits = make_waits(leader, batch->waitSemaphoreCount);
-    for (uint32_t i = 0; waits && i < batch->waitSemaphoreCount; i++) {
-        waits[i].semaphore = batch->pWaitSemaphores[i];
-        if (values && i < values->waitSemaphoreValueCount)
-            waits[i].value = values->pWaitSemaphoreValues[i];
+    for (uint32_t i = 0; i < batch->waitSemaphoreCount; i++)
+        if (!values || i >= values->waitSemaphoreValueCount ||
+            !fl_vk_is_reached(device, batch->pWaitSemaphores[i], values->pWaitSemaphoreValues[i]))
+            return false;
+    return true;
+}
+
+static bool are_waits_over_2(fl_vk_device *device, const VkSubmitInfo2 *batch) {
+    for (uint32_t i = 0; i < batch->waitSemaphoreInfoCount; i++) {
+        const VkSemaphoreSubmitInfo *wait = &batch->pWaitSemaphoreInfos[i];
+        if (!fl_vk_is_reached(device, wait->semaphore, wait->value))
+            return false;
+    }
+    return true;
+}
+
+/* The leader at that place, if it has yet to be given a start. */
+static fl_vk_commands *leader_at(fl_vk_batch batch, uint32_t i) {
+    fl_vk_commands *commands = i < batch.count ? fl_vk_commands_at(batch, i) : NULL;
+    bool leads = commands && commands->trail.leads && commands->trail.count;
+    return leads && commands->run.start != FL_VK_START_INFERRED ? commands : NULL;
+}
+
+static void infer_start(fl_vk_device *device, const fl_vk_queue *queue, const fl_vk_batches *all) {
+    fl_vk_commands *leader = leader_at(fl_vk_batch_at(all, 0), 0);
+    if (!leader ||
+        !(all->are_2 ? are_waits_over_2(device, all->infos) : are_waits_over(device, all->infos)))
+        return;
+    pthread_mutex_lock(&device->lock);
+    if (leader->run.is_polled && is_idle(queue))
+        leader->run.start = FL_VK_START_INFERRED;
+    pthread_mutex_unlock(&device->lock);
+}
+
+/* It lasts as long as the device: a family has few, since the first ends its leaders. */
+static VkCommandBuffer record_prelude(fl_vk_queue *queue, const fl_vk_commands *leader) {
+    const fl_vk_device *device = leader->device;
+    VkCommandBuffer prelude = fl_vk_new_own_commands(device, &queue->preludes, queue->family);
+    if (!prelude || !fl_vk_begin_own_commands(device, prelude))
+        return NULL;
+    fl_vk_write_first_mark(leader, prelude);
+    return device->next.EndCommandBuffer(prelude) == VK_SUCCESS ? prelude : NULL;
+}
+
+static void add_preludes(fl_vk_device *device, fl_vk_queue *queue, fl_vk_batches *all,
+                         uint32_t at) {
+    fl_vk_batch given = fl_vk_batch_at(all, at);
+    uint32_t leaders = 0;
+    for (uint32_t i = 0; i < given.count; i++)
+        leaders += leader_at(given, i) != NULL;
+    bool has_room = leaders && fl_vk_empty_batch(all, at, given.count + leaders);
+    for (uint32_t i = 0; leaders && i < given.count; i++) {
+        fl_vk_commands *leader = leader_at(given, i);
+        VkCommandBuffer prelude = leader && has_room ? record_prelude(queue, leader) : NULL;
+        if (prelude)
+            fl_vk_append_own(all, at, prelude);
+        if (has_room)
+            fl_vk_append_given(all, at, given, i);
+        pthread_mutex_lock(&device->lock);
+        device->unsteady_families |= 1u << queue->family;
+        if (leader && !prelude)
+            leader->run.start = FL_VK_START_UNKNOWN;
+        pthread_mutex_unlock(&device->lock);
     }
 }
 
-void fl_vk_keep_waits_2(fl_vk_run *leader, const VkSubmitInfo2 *batch) {
-    fl_vk_signal *waits = make_waits(leader, batch->waitSemaphoreInfoCount);
-    for (uint32_t i = 0; waits && i < batch->waitSemaphoreInfoCount; i++)
-        waits[i] = (fl_vk_signal){.semaphore = batch->pWaitSemaphoreInfos[i].semaphore,
-                                  batch->pWaitSemaphoreInfos[i].value};
+void fl_vk_start_leaders(fl_vk_device *device, fl_vk_queue *queue, fl_vk_batches *batches) {
+    infer_start(device, queue, batches);
+    for (uint32_t at = 0; at < batches->count; at++)
+        add_preludes(device, queue, batches, at);
 }
 
-bool fl_vk_is_leader(const fl_vk_run *run) {
-    return run->commands->trail.starts_unmarked && !fl_vk_only_transfers(run->commands);
-}
-
-static bool is_free_to_start(fl_vk_device *device, const fl_vk_run *leader) {
-    const fl_vk_run *before = fl_vk_run_before(leader);
-    bool is_free = leader->queue->ended + 1 == leader->submit &&
-                   !leader->queue->has_unlisted_work &&
-                   !(before && before->submit == leader->submit);
-    for (uint32_t i = 0; is_free && i < leader->wait_count; i++)
-        is_free = leader->waits && fl_vk_is_reached(device, leader->waits[i]);
-    return is_free;
-}
-
-/* That a leader's signal has not come yet shows that the device outlived the work before it. */
-void fl_vk_judge_lead(fl_vk_device *device, fl_vk_queue *queue) {
+/* That its signal has not come yet shows that the device outlived the work before it. */
+void fl_vk_poll_leader(fl_vk_device *device, const fl_vk_queue *queue) {
     for (fl_vk_run *run = fl_vk_newest_run(queue); run && run->submit == queue->submits;
-         run = fl_vk_run_before(run)) {
-        if (!fl_vk_is_leader(run) || run->confirmed)
-            continue;
-        run->has_begun = run->is_polled && is_free_to_start(device, run);
-        device->unsteady_families |= (uint32_t)!run->has_begun << queue->family;
-        if (run->is_polled)
+         run = fl_vk_run_before(run))
+        if (run->start == FL_VK_START_INFERRED && run->is_polled)
             fl_vk_poll_signal(device, run);
-    }
-}
-
-void fl_vk_note_starts(fl_vk_device *device) {
-    for (fl_vk_run *run = device->polled; run; run = run->next_polled)
-        if (fl_vk_is_leader(run) && !run->has_begun && run->submit <= run->queue->submits)
-            run->has_begun = is_free_to_start(device, run);
 }
 
 /* These may hold a queue up, and nothing tells for how long. */

@@ -47,6 +47,8 @@ void fl_vk_release_queues(fl_vk_device *device) {
     for (fl_vk_queue *queue; (queue = device->queues); free(queue)) {
         device->queues = queue->next;
         fl_vk_release_spare_fence(device, queue);
+        if (queue->preludes)
+            device->next.DestroyCommandPool(device->handle, queue->preludes, NULL);
     }
 }
 
@@ -100,9 +102,10 @@ typedef struct {
     VkQueue handle;
     VkFence fence;
     const fl_stack *stack;
-    fl_vk_run *leader; /* until the driver has it */
-    bool waits_again;  /* for a semaphore, after its first batch */
-    bool has_work, has_long, has_brief;
+    fl_vk_batches batches;
+    fl_vk_queue *queue; /* once it has work */
+    bool waits_again;   /* for a semaphore, after its first batch */
+    bool has_long, has_brief, has_leader;
 } submission;
 
 /* This comes before the driver's call, since the device may be lost before that returns. */
@@ -124,8 +127,8 @@ static void list(submission *s, fl_vk_commands *commands) {
     if (!overlaps)
         clear_slots(commands);
     fl_vk_add_load(s->device, &commands->trail);
-    s->leader = !s->has_work && fl_vk_is_leader(run) ? run : s->leader;
-    s->has_work = true;
+    s->has_leader |= commands->trail.leads;
+    s->queue = queue;
     s->has_long |= !fl_vk_is_short(&commands->trail);
     s->has_brief |= fl_vk_lacks_marks(&commands->trail);
 }
@@ -141,20 +144,21 @@ static void submit(submission *s, VkCommandBuffer handle) {
     pthread_mutex_unlock(&s->device->lock);
 }
 
-static submission begin(VkQueue handle, uint32_t count, VkFence fence) {
-    fl_record_work(count);
-    return (submission){fl_vk_device_of(handle), handle, fence, count ? fl_vk_hot_stack(0) : NULL};
+static submission begin(VkQueue handle, fl_vk_batches batches, VkFence fence) {
+    fl_record_work(batches.count);
+    return (submission){fl_vk_device_of(handle), handle, fence,
+                        batches.count ? fl_vk_hot_stack(0) : NULL, batches};
 }
 
 static bool may_poll(const submission *s) {
-    return s->has_work && s->device->allows_brevity;
+    return s->queue && s->device->allows_brevity;
 }
 
 /* `signal` is the fence, or else what the last batch signals. One that also waits for other work,
  * or for a later semaphore, would pass that off as a hang. */
 static void choose_signal(submission *s, fl_vk_signal signal) {
     pthread_mutex_lock(&s->device->lock);
-    fl_vk_queue *queue = fl_vk_find_queue(s->device, s->handle);
+    fl_vk_queue *queue = s->queue;
     bool signals = signal.fence || signal.semaphore;
     fl_vk_note_brevity(s->device, queue->family, signals && !s->has_long && !s->waits_again,
                        s->has_brief);
@@ -169,7 +173,7 @@ static void choose_signal(submission *s, fl_vk_signal signal) {
 
 /* A fence stands for all that its queue was given before, so the newest run takes it. A call that
  * fails without losing the device has submitted nothing. */
-static VkResult end(const submission *s, VkResult result) {
+static VkResult end(submission *s, VkResult result) {
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = fl_vk_find_queue(s->device, s->handle);
     if (queue && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
@@ -179,43 +183,44 @@ static VkResult end(const submission *s, VkResult result) {
         queue->submits++;
         if (s->fence && queue->runs)
             fl_vk_newest_run(queue)->fence = s->fence;
-        if (may_poll(s))
-            fl_vk_judge_lead(s->device, queue);
+        if (s->has_leader && result == VK_SUCCESS && !s->device->lost)
+            fl_vk_poll_leader(s->device, queue);
     }
     pthread_mutex_unlock(&s->device->lock);
+    fl_arena_release(&s->batches.arena);
     return result;
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t count,
                                                        const VkSubmitInfo *infos, VkFence fence) {
-    submission s = begin(queue, count, fence);
+    submission s = begin(queue, (fl_vk_batches){infos, count}, fence);
     for (uint32_t i = 0; i < count; i++) {
         s.waits_again |= i && infos[i].waitSemaphoreCount;
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
             submit(&s, infos[i].pCommandBuffers[n]);
     }
-    if (s.leader)
-        fl_vk_keep_waits(s.leader, infos);
     if (may_poll(&s))
         choose_signal(&s,
                       fence ? (fl_vk_signal){fence} : fl_vk_signal_of(s.device, &infos[count - 1]));
-    return end(&s, s.device->checked.QueueSubmit(queue, count, infos, s.fence));
+    if (s.has_leader)
+        fl_vk_start_leaders(s.device, s.queue, &s.batches);
+    return end(&s, s.device->checked.QueueSubmit(queue, count, s.batches.infos, s.fence));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t count,
                                                         const VkSubmitInfo2 *infos, VkFence fence) {
-    submission s = begin(queue, count, fence);
+    submission s = begin(queue, (fl_vk_batches){infos, count, true}, fence);
     for (uint32_t i = 0; i < count; i++) {
         s.waits_again |= i && infos[i].waitSemaphoreInfoCount;
         for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
             submit(&s, infos[i].pCommandBufferInfos[n].commandBuffer);
     }
-    if (s.leader)
-        fl_vk_keep_waits_2(s.leader, infos);
     if (may_poll(&s))
         choose_signal(&s, fence ? (fl_vk_signal){fence}
                                 : fl_vk_signal_of_2(s.device, &infos[count - 1]));
-    return end(&s, s.device->checked.QueueSubmit2(queue, count, infos, s.fence));
+    if (s.has_leader)
+        fl_vk_start_leaders(s.device, s.queue, &s.batches);
+    return end(&s, s.device->checked.QueueSubmit2(queue, count, s.batches.infos, s.fence));
 }
 
 const fl_vk_hook fl_vk_queue_hooks[] = {FL_VK_HOOK(GetDeviceQueue),

@@ -14,6 +14,9 @@ typedef struct {
     uint64_t value;
 } fl_vk_signal;
 
+/* What tells that a run has begun. Only a leader may lack a mark for it; see lockstep.h. */
+typedef enum { FL_VK_START_MARKED, FL_VK_START_INFERRED, FL_VK_START_UNKNOWN } fl_vk_start;
+
 /* A command buffer's latest submission. It leaves its queue's list when it is reset. */
 typedef struct fl_vk_run {
     struct fl_vk_run *prev, *next;
@@ -23,17 +26,15 @@ typedef struct fl_vk_run {
     const fl_stack *stack;
     VkFence fence;
     fl_vk_signal signal;   /* that is polled; see signals.h */
-    fl_vk_signal *waits;   /* of a leader; see lockstep.h */
     uint64_t order;        /* among all runs of the device */
     uint64_t submit;       /* counts from 1 among the calls that submitted to its queue */
     uint64_t started_ns;   /* when it was first seen at the front; 0 if it never was */
     uint64_t confirmed_at; /* counted with `order`; 0 if a mark confirmed it */
-    uint32_t wait_count;
+    fl_vk_start start;
     uint32_t polls;   /* that found it unsignalled */
     uint32_t earlier; /* executions of the same command buffer that may not have ended */
     uint16_t passed;  /* the last mark that was seen passed while the device was sound */
     bool confirmed;   /* a wait for it has returned */
-    bool has_begun;   /* as the host can tell of a leader */
     bool is_polled;
 } fl_vk_run;
 
@@ -48,6 +49,7 @@ typedef struct fl_vk_queue {
     bool has_unlisted_work; /* it has presented, or bound sparse memory */
     fl_vk_run *runs;        /* oldest first */
     VkFence spare_fence;
+    VkCommandPool preludes;        /* like the queue, for one thread at a time */
     fl_vk_checkpoints checkpoints; /* once the device is lost */
 
     /* As the watcher last saw it. */

@@ -58,8 +58,9 @@ static VkResult status_of(const fl_vk_device *device, fl_vk_signal signal) {
     return value >= signal.value ? VK_SUCCESS : VK_NOT_READY;
 }
 
-bool fl_vk_is_reached(fl_vk_device *device, fl_vk_signal wait) {
-    return fl_vk_find(device, SEMAPHORE, wait.semaphore) && status_of(device, wait) == VK_SUCCESS;
+bool fl_vk_is_reached(fl_vk_device *device, VkSemaphore semaphore, uint64_t value) {
+    return fl_vk_find(device, SEMAPHORE, semaphore) &&
+           status_of(device, (fl_vk_signal){.semaphore = semaphore, value}) == VK_SUCCESS;
 }
 
 void fl_vk_poll_signal(fl_vk_device *device, fl_vk_run *run) {

@@ -5,18 +5,17 @@
 
 #include "probe/vulkan/queues.h"
 
-/* What a batch signals once all its work has ended, or zero. These need no lock. */
+/* These three need no lock. The first two give what a batch signals once all its work has ended, or
+ * zero. A binary semaphore cannot be asked, and is never reached. */
 fl_vk_signal fl_vk_signal_of(fl_vk_device *device, const VkSubmitInfo *batch);
 fl_vk_signal fl_vk_signal_of_2(fl_vk_device *device, const VkSubmitInfo2 *batch);
+bool fl_vk_is_reached(fl_vk_device *device, VkSemaphore semaphore, uint64_t value);
 
 void fl_vk_start_polling(fl_vk_device *device, fl_vk_run *run, fl_vk_signal signal);
 /* Accepts a run that is not polled. */
 void fl_vk_stop_polling(fl_vk_device *device, fl_vk_run *run);
 void fl_vk_poll_signal(fl_vk_device *device, fl_vk_run *run);
 void fl_vk_poll_signals(fl_vk_device *device);
-
-/* Whether a semaphore has that value. False for a binary one, which cannot be asked. */
-bool fl_vk_is_reached(fl_vk_device *device, fl_vk_signal wait);
 
 /* An unsignalled fence of the layer's own, for a call that signals nothing. VK_NULL_HANDLE if the
  * queue's last one is still in use. */

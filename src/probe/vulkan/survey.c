@@ -17,8 +17,9 @@ typedef struct {
 
 fl_vk_reading fl_vk_read_run(const fl_vk_run *run) {
     fl_vk_reading reading = fl_vk_read_slot(run->commands->slot);
+    reading.reached = FL_MAX(reading.reached, run->start == FL_VK_START_INFERRED);
     reading.valid &=
-        (run->earlier || reading.passed >= run->passed) &&
+        run->start != FL_VK_START_UNKNOWN && (run->earlier || reading.passed >= run->passed) &&
         (reading.reached <= run->commands->trail.marks || reading.reached == FL_VK_LAST_MARK);
     return reading;
 }
@@ -91,10 +92,9 @@ static bool has_ended(const walk *w, const fl_vk_run *run, fl_vk_reading reading
     return reading.passed == FL_VK_LAST_MARK || (run->confirmed && !(w->checkpoints && doubtful));
 }
 
-/* Work that takes long, and is not known to have begun, is likelier to wait for a semaphore. */
+/* A copy without a first mark that takes long is likelier to wait for a semaphore than to run. */
 static bool may_wait(const fl_vk_run *run) {
-    return run->commands->trail.starts_unmarked && !run->has_begun &&
-           run->polls > FL_SUSPECT_NS / FL_WATCH_TICK_NS;
+    return run->commands->trail.starts_unmarked && run->polls > FL_SUSPECT_NS / FL_WATCH_TICK_NS;
 }
 
 static void add_run(walk *w, const fl_vk_run *run) {

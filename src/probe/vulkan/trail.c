@@ -48,7 +48,7 @@ static void space_out(fl_vk_spacing *spacing, uint32_t stride) {
     spacing->due = spacing->chances + FL_MAX(own, stride);
 }
 
-bool fl_vk_only_transfers(const fl_vk_commands *commands) {
+static bool only_transfers(const fl_vk_commands *commands) {
     return commands->device->transfer_families >> commands->family & 1;
 }
 
@@ -62,14 +62,20 @@ static bool can_mark(const fl_vk_commands *commands) {
     return commands->slot && !trail->in_pass && (commands->primary || !trail->simultaneous);
 }
 
+void fl_vk_write_first_mark(const fl_vk_commands *commands, VkCommandBuffer handle) {
+    fl_vk_write_mark(commands->device, handle, commands->slot, 1,
+                     FL_VK_PASSED | (fl_vk_may_draw(commands) ? FL_VK_REACHED : FL_VK_MAY_DRAIN));
+}
+
 void fl_vk_open_trail(fl_vk_commands *commands) {
     fl_vk_trail *trail = &commands->trail;
     if (!trail->expects_brevity || !trail->must_mark || trail->count || !can_mark(commands))
         return;
     trail->must_mark = false;
     trail->early = (fl_vk_early_mark){1, .mark = ++trail->marks};
-    fl_vk_write_mark(commands->device, commands->handle, commands->slot, trail->marks,
-                     FL_VK_PASSED | (fl_vk_may_draw(commands) ? FL_VK_REACHED : FL_VK_MAY_DRAIN));
+    trail->leads = trail->may_lead;
+    if (!trail->leads)
+        fl_vk_write_first_mark(commands, commands->handle);
 }
 
 void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage) {
@@ -79,9 +85,9 @@ void fl_vk_begin_trail(fl_vk_commands *commands, VkCommandBufferUsageFlags usage
     trail->once = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) && !trail->simultaneous;
     trail->expects_brevity = trail->once && fl_vk_expects_brevity(commands);
     /* Its first mark vouches for the brief work before, whose signal has drained the queue. */
-    trail->must_mark = trail->expects_brevity
-                           ? !fl_vk_only_transfers(commands) && !fl_vk_take_lead(commands)
-                           : fl_vk_follows_brevity(commands);
+    trail->must_mark =
+        trail->expects_brevity ? !only_transfers(commands) : fl_vk_follows_brevity(commands);
+    trail->may_lead = trail->expects_brevity && trail->must_mark && fl_vk_take_lead(commands);
     trail->in_pass = trail->continues_pass =
         !commands->primary && (usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
     space_out(&trail->drains, commands->device->drain_stride);
@@ -107,13 +113,12 @@ static uint16_t place_mark(fl_vk_commands *commands, bool new_pass) {
     fl_vk_trail *trail = &commands->trail;
     if (!can_mark(commands) || trail->marks + 1 == FL_VK_LAST_MARK)
         return 0;
-    bool spared = fl_vk_is_brief(trail) && !trail->must_mark;
-    if (spared && (fl_vk_only_transfers(commands) || !trail->count)) {
+    if (fl_vk_is_brief(trail) && only_transfers(commands) && !trail->must_mark) {
         trail->starts_unmarked |= !trail->marks;
         return 0;
     }
     bool drained = is_mark_due(commands, new_pass) || trail->must_mark;
-    if (!drained && (trail->marks || spared || !commands->primary))
+    if (!drained && (trail->marks || !commands->primary))
         return 0;
     /* The first mark only says that the command buffer has begun. It must also clear what an
      * earlier execution left, if the host cannot. */

@@ -59,11 +59,11 @@ typedef struct {
     bool in_pass, suspends, continues_pass, resumes, must_mark;
     bool once, simultaneous, has_secondaries, is_validated;
     bool expects_brevity, starts_unmarked; /* see brevity.h */
+    bool may_lead, leads;                  /* see lockstep.h */
 } fl_vk_trail;
 
 struct fl_vk_commands;
 
-bool fl_vk_only_transfers(const struct fl_vk_commands *commands);
 /* Whether it has a slot, and its queue family can. */
 bool fl_vk_may_draw(const struct fl_vk_commands *commands);
 
@@ -72,6 +72,8 @@ void fl_vk_begin_trail(struct fl_vk_commands *commands, VkCommandBufferUsageFlag
  * NVIDIA's driver that is quicker at the very start than just before a dispatch. Where the family
  * draws, a suspended pass may go on at the start, so this must wait for a barrier or a step. */
 void fl_vk_open_trail(struct fl_vk_commands *commands);
+/* `handle` is its own, or a leader's prelude. */
+void fl_vk_write_first_mark(const struct fl_vk_commands *commands, VkCommandBuffer handle);
 void fl_vk_end_trail(struct fl_vk_commands *commands);
 
 /* Adds a step for the next command, after a mark if one is due. NULL if memory ran out. */

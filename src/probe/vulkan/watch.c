@@ -10,7 +10,6 @@
 #include "probe/vulkan/brevity.h"
 #include "probe/vulkan/confirmation.h"
 #include "probe/vulkan/incident.h"
-#include "probe/vulkan/lockstep.h"
 #include "probe/vulkan/signals.h"
 #include "probe/vulkan/survey.h"
 #include "probe/vulkan/time/timer.h"
@@ -36,8 +35,7 @@ static fl_vk_run *find_front(fl_vk_queue *queue) {
             run->passed = reading.passed;
         if (vouched || run->confirmed || run->passed == FL_VK_LAST_MARK)
             completed++;
-        else if (reading.valid && (reading.reached || run->has_begun) &&
-                 reading.passed != FL_VK_LAST_MARK &&
+        else if (reading.valid && reading.reached && reading.passed != FL_VK_LAST_MARK &&
                  ((run->is_polled && run->polls) || !fl_vk_is_brief(&run->commands->trail)))
             front = run;
         vouched |= run->confirmed || run->passed;
@@ -98,7 +96,6 @@ static uint64_t look_at(fl_vk_device *device) {
     fl_vk_ease_brevity(device);
     if (!device->lost) {
         fl_vk_poll_signals(device);
-        fl_vk_note_starts(device);
         fl_vk_note_soundness(device);
     }
     for (fl_vk_queue *queue = device->queues; queue && !device->lost; queue = queue->next) {

@@ -9,6 +9,7 @@
  * INJECT_OFFSET=N     the fault is a write N bytes into the buffer of TARGET_SIZE bytes
  * INJECT_RESET_MS=MS  the driver runs the work after all, and a wait loses the device that late
  * INJECT_FALSE_SIGNALS=1  work that never ends signals its fence and semaphores too
+ * INJECT_FALSE_SIGNALS=2  and the wait that succeeds for it loses the device
  * INJECT_LATE_SIGNALS=1   a signal does not show until the program waits for it
  * INJECT_QUEUE_FLAGS=N    what the queues say they can do
  * INJECT_TRACE=1      prints each command buffer that is submitted, with a letter for each command

@@ -160,8 +160,8 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
 /* For one batch that signals one timeline semaphore. */
 static VkResult QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *info,
                              VkFence fence) {
-    VkCommandBuffer buffers[3];
-    if (count != 1 || info->commandBufferInfoCount > 3 || info->signalSemaphoreInfoCount != 1)
+    VkCommandBuffer buffers[4];
+    if (count != 1 || info->commandBufferInfoCount > 4 || info->signalSemaphoreInfoCount != 1)
         abort();
     for (uint32_t i = 0; i < info->commandBufferInfoCount; i++)
         buffers[i] = info->pCommandBufferInfos[i].commandBuffer;

@@ -47,6 +47,8 @@ void add_signal(void *handle, uint64_t value, bool ended) {
 static VkResult wait_for_value(const void *handle, uint64_t value) {
     struct signal *s = must_find(handle);
     s->value = s->coming;
+    if (setting("INJECT_FALSE_SIGNALS") == 2)
+        wait_for_work();
     return s->value >= value ? VK_SUCCESS : wait_for_work();
 }
 

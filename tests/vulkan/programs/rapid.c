@@ -197,6 +197,65 @@ static void swapped(stage *s) {
     step_from(s, 3);
 }
 
+/* The first two passes share a batch, with a mask for each. With LENGTH they have that many
+ * dispatches, and without it they are recorded in the other order. */
+static void paired(stage *s) {
+    static const uint32_t masks[] = {1, 1};
+    warm_up(s);
+    VkCommandBuffer both[2];
+    for (int i = 0; i < 2; i++) {
+        int at = setting("LENGTH", 0) ? i : 1 - i;
+        both[at] = record(s, names[at], setting("LENGTH", 1));
+    }
+    VkDeviceGroupSubmitInfo group = {VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO,
+                                     .commandBufferCount = 2, masks};
+    VkSubmitInfo batch = batch_of(both);
+    batch.pNext = &group;
+    batch.commandBufferCount = 2;
+    MUST(vkQueueSubmit(s->g.queue, 1, &batch, fences[1]));
+    finish(s);
+}
+
+/* The first pass, which has all its marks and signals nothing, goes just before the second. */
+static void behind(stage *s) {
+    VkCommandBuffer first = record_pass(s, 1);
+    warm_up(s);
+    VkCommandBuffer second = record_pass(s, 2);
+    submit(s->g.queue, first, NO_SIGNAL);
+    submit(s->g.queue, second, 2);
+    step_from(s, 3);
+}
+
+/* A call's work has ended and half of it is freed, but its last batch still waits for the host. */
+static void half_freed(stage *s) {
+    VkSemaphore gate = make_gate(&s->g);
+    VkCommandBuffer both[] = {record_pass(s, 1), record_pass(s, 2)};
+    warm_up(s);
+    VkFence signalled;
+    VkFenceCreateInfo info = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO, NULL,
+                              VK_FENCE_CREATE_SIGNALED_BIT};
+    MUST(vkCreateFence(s->g.device, &info, NULL, &signalled));
+    VkCommandBuffer third = record_pass(s, 3);
+    VkTimelineSemaphoreSubmitInfo ends = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                          .signalSemaphoreValueCount = 1, &OPEN};
+    VkTimelineSemaphoreSubmitInfo opened = {ends.sType, NULL, 1, &OPEN};
+    VkSubmitInfo batches[] = {
+        {VK_STRUCTURE_TYPE_SUBMIT_INFO, &ends, .commandBufferCount = 2, both, 1, &timelines[1]},
+        {VK_STRUCTURE_TYPE_SUBMIT_INFO, &opened, 1, &gate, &ALL_STAGES}};
+    MUST(vkQueueSubmit(s->g.queue, 2, batches, VK_NULL_HANDLE));
+    VkSemaphoreWaitInfo ended = {
+        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &timelines[1], &OPEN};
+    MUST(vkWaitSemaphores(s->g.device, &ended, UINT64_MAX));
+    vkFreeCommandBuffers(s->g.device, s->g.pool, 1, &both[1]);
+    MUST(vkGetFenceStatus(s->g.device, signalled));
+    submit(s->g.queue, third, 3);
+    usleep(1300000);
+    open_gate(&s->g, gate);
+    finish(s);
+    vkDestroyFence(s->g.device, signalled, NULL);
+    vkDestroySemaphore(s->g.device, gate, NULL);
+}
+
 /* Only the fault-injecting layer has it. */
 static VkQueue second_queue(const stage *s) {
     VkQueue queue;
@@ -305,12 +364,22 @@ static void resumed(stage *s) {
 }
 
 int main(int argc, char **argv) {
-    static const act acts[] = {{"five", five},         {"beside", beside},
-                               {"before", before},     {"discarded", discarded},
-                               {"held", held},         {"shared", shared},
-                               {"openings", openings}, {"resumed", resumed},
-                               {"stream", stream},     {"steps", steps},
-                               {"gated", gated},       {"binary", binary},
-                               {"swapped", swapped},   {0}};
+    static const act acts[] = {{"five", five},
+                               {"beside", beside},
+                               {"before", before},
+                               {"discarded", discarded},
+                               {"held", held},
+                               {"shared", shared},
+                               {"openings", openings},
+                               {"resumed", resumed},
+                               {"stream", stream},
+                               {"steps", steps},
+                               {"gated", gated},
+                               {"binary", binary},
+                               {"swapped", swapped},
+                               {"paired", paired},
+                               {"behind", behind},
+                               {"half-freed", half_freed},
+                               {0}};
     return play_act(acts, argc, argv);
 }

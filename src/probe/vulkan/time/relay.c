@@ -2,30 +2,16 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "probe/vulkan/batches.h"
 #include "probe/vulkan/time/timer.h"
 
 #define UNWRITTEN UINT64_MAX
 
-static bool make_commands(const fl_vk_device *device, VkCommandPool pool, VkCommandBuffer *out) {
-    VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                        .commandPool = pool, .commandBufferCount = 1};
-    if (device->next.AllocateCommandBuffers(device->handle, &info, out) != VK_SUCCESS)
-        return false;
-    /* The loader does this for the program's, and the layers below look for it. */
-    *(uintptr_t *)*out = fl_vk_key(device->handle);
-    return true;
-}
-
 static fl_vk_relay *make_relay(const fl_vk_device *device, fl_vk_timed_queue *queue) {
-    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-                                    VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, queue->family};
     VkFenceCreateInfo fence = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    if (!queue->pool &&
-        device->next.CreateCommandPool(device->handle, &pool, NULL, &queue->pool) != VK_SUCCESS)
-        queue->pool = VK_NULL_HANDLE;
-    fl_vk_relay *relay = queue->pool ? calloc(1, sizeof *relay) : NULL;
-    if (!relay || !make_commands(device, queue->pool, &relay->resets) ||
-        !make_commands(device, queue->pool, &relay->copies) ||
+    fl_vk_relay *relay = calloc(1, sizeof *relay);
+    if (!relay || !(relay->resets = fl_vk_new_own_commands(device, &queue->pool, queue->family)) ||
+        !(relay->copies = fl_vk_new_own_commands(device, &queue->pool, queue->family)) ||
         device->next.CreateFence(device->handle, &fence, NULL, &relay->fence) != VK_SUCCESS) {
         free(relay);
         return NULL;
@@ -35,12 +21,9 @@ static fl_vk_relay *make_relay(const fl_vk_device *device, fl_vk_timed_queue *qu
 }
 
 static bool record(fl_vk_timer *timer, fl_vk_relay *relay, const fl_vk_plan *plan) {
-    static const VkCommandBufferBeginInfo once = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                                  .flags =
-                                                      VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     const fl_vk_device_table *vk = &timer->device->next;
-    if (vk->BeginCommandBuffer(relay->resets, &once) != VK_SUCCESS ||
-        vk->BeginCommandBuffer(relay->copies, &once) != VK_SUCCESS)
+    if (!fl_vk_begin_own_commands(timer->device, relay->resets) ||
+        !fl_vk_begin_own_commands(timer->device, relay->copies))
         return false;
     bool whole = true;
     fl_vk_slot **tray = &relay->trays;

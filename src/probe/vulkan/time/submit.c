@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "probe/vulkan/chain.h"
+#include "probe/vulkan/batches.h"
 #include "probe/vulkan/commands.h"
 #include "probe/vulkan/time/timer.h"
 
@@ -11,9 +11,9 @@ typedef struct {
     fl_vk_timer *timer;
     fl_vk_timed_queue *queue;
     fl_vk_call call;
+    fl_vk_batches batches;
     fl_vk_lap *first;
     fl_vk_relay *last_relay;
-    fl_arena arena;
 } submission;
 
 static fl_vk_call this_call(void) {
@@ -65,7 +65,7 @@ static bool needs_relay(const submission *s, const fl_vk_plan *plan) {
 /* Returns the lap's relay, if it has one. */
 static fl_vk_relay *add_lap(submission *s, const fl_vk_commands *commands, bool may_relay) {
     fl_vk_plan *plan = commands ? commands->stamper.plan : NULL;
-    if (plan && !plan->cues.count)
+    if (!commands || (plan && !plan->cues.count))
         return NULL;
     const char *name = fl_vk_name(commands);
     fl_vk_cue opening = {FL_VK_OPEN, FL_VK_SUBMITS,
@@ -86,38 +86,13 @@ static fl_vk_relay *add_lap(submission *s, const fl_vk_commands *commands, bool 
     return lap->relay;
 }
 
-/* The command buffers of a batch: an array of either of these. */
-typedef struct {
-    const void *items;
-    uint32_t count;
-    bool are_infos; /* VkCommandBufferSubmitInfo, and not VkCommandBuffer */
-} batch;
-
-static size_t item_size(batch b) {
-    return b.are_infos ? sizeof(VkCommandBufferSubmitInfo) : sizeof(VkCommandBuffer);
-}
-
-static const fl_vk_commands *commands_at(batch b, uint32_t i) {
-    return fl_vk_commands_of(b.are_infos
-                                 ? ((const VkCommandBufferSubmitInfo *)b.items)[i].commandBuffer
-                                 : ((const VkCommandBuffer *)b.items)[i]);
-}
-
-static const fl_vk_plan *plan_at(batch b, uint32_t i) {
-    const fl_vk_commands *commands = commands_at(b, i);
+static const fl_vk_plan *plan_at(fl_vk_batch b, uint32_t i) {
+    const fl_vk_commands *commands = fl_vk_commands_at(b, i);
     return commands ? commands->stamper.plan : NULL;
 }
 
-static void append(batch *b, VkCommandBuffer own) {
-    if (b->are_infos)
-        ((VkCommandBufferSubmitInfo *)b->items)[b->count++] = (VkCommandBufferSubmitInfo){
-            VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, .commandBuffer = own};
-    else
-        ((VkCommandBuffer *)b->items)[b->count++] = own;
-}
-
 /* Nothing may come between the command buffers that a suspended render pass runs through. */
-static uint32_t end_of_chain(batch b, uint32_t first) {
+static uint32_t end_of_chain(fl_vk_batch b, uint32_t first) {
     bool suspended = false;
     do {
         const fl_vk_plan *plan = plan_at(b, first++);
@@ -127,42 +102,43 @@ static uint32_t end_of_chain(batch b, uint32_t first) {
     return first;
 }
 
-static bool needs_relays(const submission *s, batch b) {
+static bool needs_relays(const submission *s, fl_vk_batch b) {
     for (uint32_t i = 0; i < b.count; i++)
         if (needs_relay(s, plan_at(b, i)))
             return true;
     return false;
 }
 
-/* Returns the batch, with relays if `relayed`. */
-static batch add_batch(submission *s, batch given, bool relayed) {
-    fl_vk_relay **relays = relayed ? FL_NEW(&s->arena, fl_vk_relay *, given.count) : NULL;
-    batch all = {relays ? fl_arena_alloc(&s->arena, 3 * (size_t)given.count, item_size(given))
-                        : NULL,
-                 0, given.are_infos};
+static void add_batch(submission *s, uint32_t at) {
+    fl_vk_batches *all = &s->batches;
+    fl_vk_batch given = fl_vk_batch_at(all, at);
+    fl_vk_relay **relays =
+        needs_relays(s, given) ? FL_NEW(&all->arena, fl_vk_relay *, given.count) : NULL;
+    bool relayed = relays && fl_vk_empty_batch(all, at, 3 * given.count);
     for (uint32_t i = 0; i < given.count; i++) {
-        fl_vk_relay *relay = add_lap(s, commands_at(given, i), all.items);
-        if (relays)
+        fl_vk_relay *relay = add_lap(s, fl_vk_commands_at(given, i), relayed);
+        if (relayed)
             relays[i] = relay;
     }
-    for (uint32_t first = 0, end; all.items && first < given.count; first = end) {
+    for (uint32_t first = 0, end; relayed && first < given.count; first = end) {
         end = end_of_chain(given, first);
         for (uint32_t i = first; i < end; i++)
             if (relays[i])
-                append(&all, relays[i]->resets);
-        memcpy((char *)all.items + all.count * item_size(all),
-               (const char *)given.items + first * item_size(all), (end - first) * item_size(all));
-        all.count += end - first;
+                fl_vk_append_own(all, at, relays[i]->resets);
+        for (uint32_t i = first; i < end; i++)
+            fl_vk_append_given(all, at, given, i);
         for (uint32_t i = first; i < end; i++)
             if (relays[i])
-                append(&all, relays[i]->copies);
+                fl_vk_append_own(all, at, relays[i]->copies);
     }
-    return all.items ? all : given;
 }
 
-static submission begin(VkQueue handle) {
+static submission begin(VkQueue handle, fl_vk_batches batches) {
     fl_vk_timer *timer = fl_vk_device_of(handle)->timer;
-    return (submission){timer, find_queue(timer, handle), this_call()};
+    submission s = {timer, find_queue(timer, handle), this_call(), batches};
+    for (uint32_t at = 0; s.queue && at < batches.count; at++)
+        add_batch(&s, at);
+    return s;
 }
 
 /* A relay that cannot be known to have ended is never used again. */
@@ -184,66 +160,20 @@ static VkResult end(submission *s, VkResult result) {
         }
     }
     pthread_mutex_unlock(&s->timer->lock);
-    fl_arena_release(&s->arena);
+    fl_arena_release(&s->batches.arena);
     return result;
-}
-
-/* A device of one GPU may still be given a mask for each command buffer. False if memory ran out.
- */
-static bool widen_masks(fl_arena *arena, VkSubmitInfo *info, uint32_t count) {
-    VkStructureType type = VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO;
-    if (!fl_vk_chain_find(info->pNext, type))
-        return true;
-    VkDeviceGroupSubmitInfo *group = fl_vk_chain_edit(arena, &info->pNext, type);
-    uint32_t *masks = group ? FL_NEW(arena, uint32_t, count) : NULL;
-    for (uint32_t i = 0; masks && i < count; i++)
-        masks[i] = 1;
-    if (masks)
-        group->pCommandBufferDeviceMasks = masks;
-    return masks;
-}
-
-/* Makes `*copy` a copy of the program's batches, the first time that one is to change. */
-static bool own_copy(submission *s, void *copy, const void *infos, uint32_t count, size_t size) {
-    void **own = copy;
-    return *own || (*own = fl_arena_copy(&s->arena, infos, count, size));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t count,
                                                        const VkSubmitInfo *infos, VkFence fence) {
-    submission s = begin(queue);
-    VkSubmitInfo *own = NULL;
-    for (uint32_t i = 0; s.queue && i < count; i++) {
-        batch b = {infos[i].pCommandBuffers, infos[i].commandBufferCount};
-        bool relayed = needs_relays(&s, b) && own_copy(&s, &own, infos, count, sizeof *infos) &&
-                       widen_masks(&s.arena, &own[i], 3 * b.count);
-        b = add_batch(&s, b, relayed);
-        if (!relayed)
-            continue;
-        VkDeviceGroupSubmitInfo *group =
-            (void *)fl_vk_chain_find(own[i].pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO);
-        if (group)
-            group->commandBufferCount = b.count;
-        own[i].pCommandBuffers = b.items;
-        own[i].commandBufferCount = b.count;
-    }
-    return end(&s, s.timer->device->next.QueueSubmit(queue, count, own ? own : infos, fence));
+    submission s = begin(queue, (fl_vk_batches){infos, count});
+    return end(&s, s.timer->device->next.QueueSubmit(queue, count, s.batches.infos, fence));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t count,
                                                         const VkSubmitInfo2 *infos, VkFence fence) {
-    submission s = begin(queue);
-    VkSubmitInfo2 *own = NULL;
-    for (uint32_t i = 0; s.queue && i < count; i++) {
-        batch b = {infos[i].pCommandBufferInfos, infos[i].commandBufferInfoCount, true};
-        bool relayed = needs_relays(&s, b) && own_copy(&s, &own, infos, count, sizeof *infos);
-        b = add_batch(&s, b, relayed);
-        if (!relayed)
-            continue;
-        own[i].pCommandBufferInfos = b.items;
-        own[i].commandBufferInfoCount = b.count;
-    }
-    return end(&s, s.timer->device->next.QueueSubmit2(queue, count, own ? own : infos, fence));
+    submission s = begin(queue, (fl_vk_batches){infos, count, true});
+    return end(&s, s.timer->device->next.QueueSubmit2(queue, count, s.batches.infos, fence));
 }
 
 static VKAPI_ATTR void VKAPI_CALL
