@@ -143,6 +143,10 @@ class FirstMarks(Rapid):
     def test_on_a_graphics_queue_it_comes_before_a_barrier_and_adds_none(self):
         self.assertEqual(self.submitted("openings", DRAWS)[1:], ["PtbW", "tb|PW", ""])
 
+    def test_one_before_a_wait_for_the_host_vouches_for_the_work_before(self):
+        found = self.stop("waiting", 2, loss_ms=0, late_signals=1, queue_flags=khronos.COMPUTE)
+        self.assertEqual(found[0], ("upload", "completed"))
+
     def test_none_parts_a_suspended_pass_and_that_ends_the_streak(self):
         self.assertEqual(self.submitted("resumed", DRAWS), ["tb", "W", "PWb", "P|ttW|t"])
 
@@ -198,6 +202,18 @@ class Lockstep(Rapid):
             for mode in "run", "time":
                 self.assertEqual(self.stop("steps", at, mode=mode, loss_ms=0, offset=0), last)
             self.assertEqual(self.stop("steps", at, "--timeout", "0.02"), last)
+
+    def test_checkpoints_keep_their_marks(self):
+        given = {"offers": "checkpoints,fault", "scramble": "zeros", "loss_ms": 0, "offset": 0}
+        self.assertEqual(self.stop("steps", 3, **given)[-1], ("denoise", "faulted"))
+
+    def test_it_has_not_begun_while_another_queue_may_hold_it_up(self):
+        found = self.stop("overtaken", 1, loss_ms=0, offset=0, queue_flags=khronos.COMPUTE)
+        self.assertEqual(dict(found), {"physics": "faulted", "upload": "pending"})
+
+    def test_nor_while_its_call_is_on_the_host(self):
+        given = {"env": {"LAST_LENGTH": "40"}, "slow_after": STREAK + 4, **NVIDIA}
+        self.assert_clean(self.act("steps", "--timeout", "0.3", **given))
 
     def test_a_hang_early_in_one_that_grew_long(self):
         found = self.stop("steps", 5, "--timeout", "0.02", env={"LAST_LENGTH": "40"})

@@ -3,17 +3,21 @@
 #include "probe/vulkan/chain.h"
 #include "probe/vulkan/signals.h"
 
-static bool is_idle(const fl_vk_queue *queue) {
-    return queue->ended == queue->submits && !queue->has_unlisted_work;
+/* A family's queues may share an engine. */
+static bool is_idle(const fl_vk_device *device, uint32_t family) {
+    for (const fl_vk_queue *queue = device->queues; queue; queue = queue->next)
+        if (queue->family == family && (queue->ended != queue->submits || queue->has_unlisted_work))
+            return false;
+    return true;
 }
 
+/* Without a first mark, the last checkpoint might be of an earlier recording in the same slot. */
 bool fl_vk_take_lead(const fl_vk_commands *commands) {
     fl_vk_device *device = commands->device;
     pthread_mutex_lock(&device->lock);
     bool leads = (device->awaited_families & ~device->unsteady_families) >> commands->family & 1;
     device->awaited_families &= ~(1u << commands->family);
-    for (const fl_vk_queue *queue = device->queues; queue && leads; queue = queue->next)
-        leads = queue->family != commands->family || is_idle(queue);
+    leads = leads && !device->checkpoints && is_idle(device, commands->family);
     pthread_mutex_unlock(&device->lock);
     return leads;
 }
@@ -44,13 +48,13 @@ static fl_vk_commands *leader_at(fl_vk_batch batch, uint32_t i) {
     return leads && commands->run.start != FL_VK_START_INFERRED ? commands : NULL;
 }
 
-static void infer_start(fl_vk_device *device, const fl_vk_queue *queue, const fl_vk_batches *all) {
+static void infer_start(fl_vk_device *device, const fl_vk_batches *all) {
     fl_vk_commands *leader = leader_at(fl_vk_batch_at(all, 0), 0);
     if (!leader ||
         !(all->are_2 ? are_waits_over_2(device, all->infos) : are_waits_over(device, all->infos)))
         return;
     pthread_mutex_lock(&device->lock);
-    if (leader->run.is_polled && is_idle(queue))
+    if (leader->run.is_polled && is_idle(device, leader->family))
         leader->run.start = FL_VK_START_INFERRED;
     pthread_mutex_unlock(&device->lock);
 }
@@ -88,7 +92,7 @@ static void add_preludes(fl_vk_device *device, fl_vk_queue *queue, fl_vk_batches
 }
 
 void fl_vk_start_leaders(fl_vk_device *device, fl_vk_queue *queue, fl_vk_batches *batches) {
-    infer_start(device, queue, batches);
+    infer_start(device, batches);
     for (uint32_t at = 0; at < batches->count; at++)
         add_preludes(device, queue, batches, at);
 }

@@ -69,7 +69,8 @@ void fl_vk_write_first_mark(const fl_vk_commands *commands, VkCommandBuffer hand
 
 void fl_vk_open_trail(fl_vk_commands *commands) {
     fl_vk_trail *trail = &commands->trail;
-    if (!trail->expects_brevity || !trail->must_mark || trail->count || !can_mark(commands))
+    if (!trail->expects_brevity || !trail->must_mark || trail->count || trail->marks ||
+        !can_mark(commands))
         return;
     trail->must_mark = false;
     trail->early = (fl_vk_early_mark){1, .mark = ++trail->marks};

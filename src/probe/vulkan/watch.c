@@ -23,6 +23,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static fl_vk_device *devices;
 static bool running, exiting;
 
+/* Marks alone do not tell that it is running: it may have ended, or not have left the host. */
+static bool needs_poll(const fl_vk_run *run) {
+    return fl_vk_is_brief(&run->commands->trail) || run->start == FL_VK_START_INFERRED;
+}
+
 /* Notes what the marks show, drops old runs, and returns the oldest that is running. */
 static fl_vk_run *find_front(fl_vk_queue *queue) {
     fl_vk_run *front = NULL;
@@ -36,7 +41,7 @@ static fl_vk_run *find_front(fl_vk_queue *queue) {
         if (vouched || run->confirmed || run->passed == FL_VK_LAST_MARK)
             completed++;
         else if (reading.valid && reading.reached && reading.passed != FL_VK_LAST_MARK &&
-                 ((run->is_polled && run->polls) || !fl_vk_is_brief(&run->commands->trail)))
+                 ((run->is_polled && run->polls) || !needs_poll(run)))
             front = run;
         vouched |= run->confirmed || run->passed;
         if (completed > COMPLETED_RUNS)

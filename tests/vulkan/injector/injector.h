@@ -1,8 +1,9 @@
 /* injector.h: a layer, placed below faultline's, that stands in for a GPU that goes wrong.
  *
- * INJECT_AT=N         the Nth dispatch or render pass never ends
+ * INJECT_AT=N         the Nth dispatch, render pass or wait for events never ends
  * INJECT_LOSS_MS=MS   the device is lost that long after; without it, waits never return
  * INJECT_PACE_MS=MS   what each dispatch before it takes
+ * INJECT_SLOW_AFTER=N after that many, the next submission stays on the host for a second
  * INJECT_OFFERS       has any of: markers, checkpoints, fault, bindings
  * INJECT_NVIDIA=N     the card is NVIDIA's, and N the driver's major version
  * INJECT_SCRAMBLE     zeros, ones or noise: what marker memory holds after the loss

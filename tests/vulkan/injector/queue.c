@@ -88,6 +88,17 @@ static void CmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags fr
                              image_count, images);
 }
 
+static void CmdWaitEvents(VkCommandBuffer commands, uint32_t count, const VkEvent *events,
+                          VkPipelineStageFlags from, VkPipelineStageFlags to,
+                          uint32_t barrier_count, const VkMemoryBarrier *barriers,
+                          uint32_t buffer_count, const VkBufferMemoryBarrier *buffers,
+                          uint32_t image_count, const VkImageMemoryBarrier *images) {
+    (void)count, (void)events;
+    add((op){commands, WORK});
+    CmdPipelineBarrier(commands, from | VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, to, 0, barrier_count,
+                       barriers, buffer_count, buffers, image_count, images);
+}
+
 static void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
                                const VkCommandBuffer *secondaries) {
     for (uint32_t i = 0; i < count; i++)
@@ -135,6 +146,8 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
                             VkFence fence) {
     bool was[] = {stuck, blocked};
     bool signals_block = setting("INJECT_NVIDIA") > 0;
+    if (work_done == setting("INJECT_SLOW_AFTER"))
+        sleep(1);
     if (queue == (VkQueue)&second_queue)
         stuck = blocked = false;
     for (const VkSubmitInfo *info = infos; info < infos + count; info++) {
@@ -212,6 +225,7 @@ const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
                             HOOK(CmdDispatch, NULL),
                             HOOK(CmdBeginRendering, NULL),
                             HOOK(CmdPipelineBarrier, NULL),
+                            HOOK(CmdWaitEvents, NULL),
                             HOOK(CmdExecuteCommands, NULL),
                             HOOK(CmdFillBuffer, NULL),
                             HOOK(GetDeviceQueue, NULL),

@@ -272,6 +272,16 @@ static void beside(stage *s) {
     finish(s);
 }
 
+/* The other work comes between the first pass's recording and its submission. */
+static void overtaken(stage *s) {
+    VkCommandBuffer other = record(s, "physics", 1);
+    warm_up(s);
+    VkCommandBuffer first = record_pass(s, 1);
+    submit(second_queue(s), other, 0);
+    submit(s->g.queue, first, 1);
+    finish(s);
+}
+
 static void before(stage *s) {
     VkCommandBuffer other = record(s, "physics", 1);
     warm_up(s);
@@ -327,6 +337,21 @@ static void shared(stage *s) {
     vkDestroyEvent(s->g.device, gate, NULL);
 }
 
+/* The second pass is a wait for the host. */
+static void waiting(stage *s) {
+    VkEvent gate = make_event(&s->g);
+    warm_up(s);
+    submit(s->g.queue, record_pass(s, 1), 1);
+    VkCommandBuffer commands = begin(s);
+    gpu_begin_label(&s->g, commands, names[1]);
+    wait_for_host(commands, gate);
+    gpu_end_label(&s->g, commands);
+    MUST(vkEndCommandBuffer(commands));
+    submit(s->g.queue, commands, 2);
+    finish(s);
+    vkDestroyEvent(s->g.device, gate, NULL);
+}
+
 /* Its command buffers begin with a pipeline, with a barrier, and have nothing at all. One before
  * them keeps the queue busy. */
 static void openings(stage *s) {
@@ -378,6 +403,8 @@ int main(int argc, char **argv) {
                                {"binary", binary},
                                {"swapped", swapped},
                                {"paired", paired},
+                               {"overtaken", overtaken},
+                               {"waiting", waiting},
                                {"behind", behind},
                                {"half-freed", half_freed},
                                {0}};
