@@ -8,10 +8,12 @@
 fl_vk_batch fl_vk_batch_at(const fl_vk_batches *all, uint32_t at) {
     if (all->are_2) {
         const VkSubmitInfo2 *info = (const VkSubmitInfo2 *)all->infos + at;
-        return (fl_vk_batch){info->pCommandBufferInfos, info->commandBufferInfoCount, true};
+        return (fl_vk_batch){info->pCommandBufferInfos, info->commandBufferInfoCount,
+                             info->waitSemaphoreInfoCount > 0, true};
     }
     const VkSubmitInfo *info = (const VkSubmitInfo *)all->infos + at;
-    return (fl_vk_batch){info->pCommandBuffers, info->commandBufferCount};
+    return (fl_vk_batch){info->pCommandBuffers, info->commandBufferCount,
+                         info->waitSemaphoreCount > 0};
 }
 
 fl_vk_commands *fl_vk_commands_at(fl_vk_batch batch, uint32_t i) {

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const void *items;
     uint32_t count;
+    bool waits;     /* for a semaphore */
     bool are_infos; /* VkCommandBufferSubmitInfo, and not VkCommandBuffer */
 } fl_vk_batch;
 

@@ -75,19 +75,24 @@ static void add_preludes(fl_vk_device *device, fl_vk_queue *queue, fl_vk_batches
     uint32_t leaders = 0;
     for (uint32_t i = 0; i < given.count; i++)
         leaders += leader_at(given, i) != NULL;
-    bool has_room = leaders && fl_vk_empty_batch(all, at, given.count + leaders);
-    for (uint32_t i = 0; leaders && i < given.count; i++) {
+    if (!leaders)
+        return;
+    pthread_mutex_lock(&device->lock);
+    device->unsteady_families |= 1u << queue->family;
+    pthread_mutex_unlock(&device->lock);
+    bool has_room = fl_vk_empty_batch(all, at, given.count + leaders);
+    for (uint32_t i = 0; i < given.count; i++) {
         fl_vk_commands *leader = leader_at(given, i);
         VkCommandBuffer prelude = leader && has_room ? record_prelude(queue, leader) : NULL;
-        if (prelude)
+        if (prelude) {
             fl_vk_append_own(all, at, prelude);
+        } else if (leader) {
+            pthread_mutex_lock(&device->lock);
+            leader->run.start = FL_VK_START_UNKNOWN;
+            pthread_mutex_unlock(&device->lock);
+        }
         if (has_room)
             fl_vk_append_given(all, at, given, i);
-        pthread_mutex_lock(&device->lock);
-        device->unsteady_families |= 1u << queue->family;
-        if (leader && !prelude)
-            leader->run.start = FL_VK_START_UNKNOWN;
-        pthread_mutex_unlock(&device->lock);
     }
 }
 

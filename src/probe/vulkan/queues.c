@@ -133,8 +133,7 @@ static void list(submission *s, fl_vk_commands *commands) {
     s->has_brief |= fl_vk_lacks_marks(&commands->trail);
 }
 
-static void submit(submission *s, VkCommandBuffer handle) {
-    fl_vk_commands *commands = fl_vk_commands_of(handle);
+static void submit(submission *s, fl_vk_commands *commands) {
     if (!commands)
         return;
     fl_vk_publish_addresses(s->device);
@@ -144,19 +143,11 @@ static void submit(submission *s, VkCommandBuffer handle) {
     pthread_mutex_unlock(&s->device->lock);
 }
 
-static submission begin(VkQueue handle, fl_vk_batches batches, VkFence fence) {
-    fl_record_work(batches.count);
-    return (submission){fl_vk_device_of(handle), handle, fence,
-                        batches.count ? fl_vk_hot_stack(0) : NULL, batches};
-}
-
-static bool may_poll(const submission *s) {
-    return s->queue && s->device->allows_brevity;
-}
-
-/* `signal` is the fence, or else what the last batch signals. One that also waits for other work,
+/* That is the fence, or else what the last batch signals. One that also waits for other work,
  * or for a later semaphore, would pass that off as a hang. */
-static void choose_signal(submission *s, fl_vk_signal signal) {
+static void choose_signal(submission *s) {
+    fl_vk_signal signal =
+        s->fence ? (fl_vk_signal){s->fence} : fl_vk_last_signal(s->device, &s->batches);
     pthread_mutex_lock(&s->device->lock);
     fl_vk_queue *queue = s->queue;
     bool signals = signal.fence || signal.semaphore;
@@ -169,6 +160,23 @@ static void choose_signal(submission *s, fl_vk_signal signal) {
          run = fl_vk_run_before(run))
         fl_vk_start_polling(s->device, run, signal);
     pthread_mutex_unlock(&s->device->lock);
+}
+
+static submission begin(VkQueue handle, fl_vk_batches batches, VkFence fence) {
+    fl_record_work(batches.count);
+    submission s = {fl_vk_device_of(handle), handle, fence,
+                    batches.count ? fl_vk_hot_stack(0) : NULL, batches};
+    for (uint32_t at = 0; at < batches.count; at++) {
+        fl_vk_batch batch = fl_vk_batch_at(&batches, at);
+        s.waits_again |= at && batch.waits;
+        for (uint32_t i = 0; i < batch.count; i++)
+            submit(&s, fl_vk_commands_at(batch, i));
+    }
+    if (s.queue && s.device->allows_brevity)
+        choose_signal(&s);
+    if (s.has_leader)
+        fl_vk_start_leaders(s.device, s.queue, &s.batches);
+    return s;
 }
 
 /* A fence stands for all that its queue was given before, so the newest run takes it. A call that
@@ -194,32 +202,12 @@ static VkResult end(submission *s, VkResult result) {
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit(VkQueue queue, uint32_t count,
                                                        const VkSubmitInfo *infos, VkFence fence) {
     submission s = begin(queue, (fl_vk_batches){infos, count}, fence);
-    for (uint32_t i = 0; i < count; i++) {
-        s.waits_again |= i && infos[i].waitSemaphoreCount;
-        for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
-            submit(&s, infos[i].pCommandBuffers[n]);
-    }
-    if (may_poll(&s))
-        choose_signal(&s,
-                      fence ? (fl_vk_signal){fence} : fl_vk_signal_of(s.device, &infos[count - 1]));
-    if (s.has_leader)
-        fl_vk_start_leaders(s.device, s.queue, &s.batches);
     return end(&s, s.device->checked.QueueSubmit(queue, count, s.batches.infos, s.fence));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL hook_QueueSubmit2(VkQueue queue, uint32_t count,
                                                         const VkSubmitInfo2 *infos, VkFence fence) {
     submission s = begin(queue, (fl_vk_batches){infos, count, true}, fence);
-    for (uint32_t i = 0; i < count; i++) {
-        s.waits_again |= i && infos[i].waitSemaphoreInfoCount;
-        for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
-            submit(&s, infos[i].pCommandBufferInfos[n].commandBuffer);
-    }
-    if (may_poll(&s))
-        choose_signal(&s, fence ? (fl_vk_signal){fence}
-                                : fl_vk_signal_of_2(s.device, &infos[count - 1]));
-    if (s.has_leader)
-        fl_vk_start_leaders(s.device, s.queue, &s.batches);
     return end(&s, s.device->checked.QueueSubmit2(queue, count, s.batches.infos, s.fence));
 }
 

@@ -9,7 +9,7 @@
 enum { LAST_WAIT_NS = 100000000 };
 
 /* Only timeline semaphores are tracked. */
-fl_vk_signal fl_vk_signal_of(fl_vk_device *device, const VkSubmitInfo *batch) {
+static fl_vk_signal signal_of(fl_vk_device *device, const VkSubmitInfo *batch) {
     const VkTimelineSemaphoreSubmitInfo *values =
         fl_vk_chain_find(batch->pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
     uint32_t count =
@@ -21,7 +21,7 @@ fl_vk_signal fl_vk_signal_of(fl_vk_device *device, const VkSubmitInfo *batch) {
     return (fl_vk_signal){0};
 }
 
-fl_vk_signal fl_vk_signal_of_2(fl_vk_device *device, const VkSubmitInfo2 *batch) {
+static fl_vk_signal signal_of_2(fl_vk_device *device, const VkSubmitInfo2 *batch) {
     VkPipelineStageFlags2 whole =
         VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_2_BOTTOM_OF_PIPE_BIT;
     for (uint32_t i = 0; i < batch->signalSemaphoreInfoCount; i++) {
@@ -30,6 +30,11 @@ fl_vk_signal fl_vk_signal_of_2(fl_vk_device *device, const VkSubmitInfo2 *batch)
             return (fl_vk_signal){.semaphore = info->semaphore, info->value};
     }
     return (fl_vk_signal){0};
+}
+
+fl_vk_signal fl_vk_last_signal(fl_vk_device *device, const fl_vk_batches *all) {
+    return all->are_2 ? signal_of_2(device, (const VkSubmitInfo2 *)all->infos + all->count - 1)
+                      : signal_of(device, (const VkSubmitInfo *)all->infos + all->count - 1);
 }
 
 void fl_vk_start_polling(fl_vk_device *device, fl_vk_run *run, fl_vk_signal signal) {

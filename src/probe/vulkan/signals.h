@@ -3,12 +3,12 @@
 #ifndef FL_VULKAN_SIGNALS_H
 #define FL_VULKAN_SIGNALS_H
 
+#include "probe/vulkan/batches.h"
 #include "probe/vulkan/queues.h"
 
-/* These three need no lock. The first two give what a batch signals once all its work has ended, or
- * zero. A binary semaphore cannot be asked, and is never reached. */
-fl_vk_signal fl_vk_signal_of(fl_vk_device *device, const VkSubmitInfo *batch);
-fl_vk_signal fl_vk_signal_of_2(fl_vk_device *device, const VkSubmitInfo2 *batch);
+/* What a call's last batch signals once all its work has ended, or zero. It needs no lock. */
+fl_vk_signal fl_vk_last_signal(fl_vk_device *device, const fl_vk_batches *all);
+/* Nor does this. A binary semaphore cannot be asked, and is never reached. */
 bool fl_vk_is_reached(fl_vk_device *device, VkSemaphore semaphore, uint64_t value);
 
 void fl_vk_start_polling(fl_vk_device *device, fl_vk_run *run, fl_vk_signal signal);

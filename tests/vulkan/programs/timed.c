@@ -75,7 +75,7 @@ static void own(stage *s) {
 }
 
 static void groups(stage *s) {
-    VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     dispatch(s, commands, 1);
     full_barrier(commands);
     dispatch(s, commands, 1);
@@ -99,24 +99,24 @@ static void queue_label(const stage *s, const char *name) {
 /* "across" begins in one submission and ends in the next. */
 static void nested(stage *s) {
     queue_label(s, "queue");
-    VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     gpu_begin_label(&s->g, commands, "across");
     labelled(s, commands, "first", 1);
     gpu_begin_label(&s->g, commands, "empty");
     gpu_end_label(&s->g, commands);
     gpu_run(&s->g, commands);
-    commands = gpu_begin_for(&s->g, 0, NULL);
+    commands = gpu_begin(&s->g, NULL);
     labelled(s, commands, "second", 1);
     gpu_end_label(&s->g, commands);
     gpu_run(&s->g, commands);
-    commands = gpu_begin_for(&s->g, 0, NULL);
+    commands = gpu_begin(&s->g, NULL);
     labelled(s, commands, "third", 1);
     gpu_run(&s->g, commands);
     queue_label(s, NULL);
 }
 
 static void deep(stage *s) {
-    VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     for (int i = 0; i < 70; i++)
         gpu_begin_label(&s->g, commands, "level");
     dispatch(s, commands, 1);
@@ -168,14 +168,14 @@ static void two_queues(stage *s) {
 
 /* One secondary is kept while its primary is recorded anew, and another is recorded anew too. */
 static void rerecorded(stage *s) {
-    VkCommandBuffer kept = gpu_begin_for(&s->g, 0, &NO_PASS);
+    VkCommandBuffer kept = gpu_begin(&s->g, &NO_PASS);
     labelled(s, kept, "kept", 1);
     MUST(vkEndCommandBuffer(kept));
     for (int frame = 0; frame < 50; frame++) {
-        VkCommandBuffer fresh = gpu_begin_for(&s->g, 0, &NO_PASS);
+        VkCommandBuffer fresh = gpu_begin(&s->g, &NO_PASS);
         labelled(s, fresh, "fresh", 1);
         MUST(vkEndCommandBuffer(fresh));
-        VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+        VkCommandBuffer commands = gpu_begin(&s->g, NULL);
         vkCmdExecuteCommands(commands, 2, (VkCommandBuffer[]){kept, fresh});
         gpu_run(&s->g, commands);
         vkFreeCommandBuffers(s->g.device, s->g.pool, 2, (VkCommandBuffer[]){commands, fresh});
@@ -249,7 +249,7 @@ static void multiview(stage *s) {
     draw_labels(s, inner, pipelines[1], "three views");
     MUST(vkEndCommandBuffer(inner));
 
-    VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     VkRenderPassBeginInfo info = {
         VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, NULL, pass, target, {.extent = {8, 8}}};
     vkCmdBeginRenderPass(commands, &info, VK_SUBPASS_CONTENTS_INLINE);
@@ -272,7 +272,7 @@ static void side_by_side(stage *s) {
     VkCommandBuffer both[2];
     use_busy_shader(s);
     for (int i = 0; i < 2; i++) {
-        both[i] = gpu_begin_for(&s->g, 0, NULL);
+        both[i] = gpu_begin(&s->g, NULL);
         gpu_name(&s->g, VK_OBJECT_TYPE_COMMAND_BUFFER, (uint64_t)both[i], names[i]);
         dispatch(s, both[i], ROUNDS / (i ? 4 : 1));
         MUST(vkEndCommandBuffer(both[i]));
@@ -321,7 +321,7 @@ static void transfers(stage *s) {
 
 /* Nothing that faultline does may wait for the second submission, which the host releases late. */
 static void held(stage *s) {
-    VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     labelled(s, commands, "again", 1);
     gpu_run(&s->g, commands);
     VkSemaphore gate = submit_behind_gate(&s->g, commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
@@ -365,7 +365,7 @@ static void print_resident(void) {
 /* Each frame is recorded anew, and gives 1,001 spans. Prints KiB after a tenth, and at the end. */
 static void many(stage *s) {
     long frames = setting("FRAMES", 100);
-    VkCommandBuffer commands = gpu_begin_for(&s->g, 0, NULL);
+    VkCommandBuffer commands = gpu_begin(&s->g, NULL);
     for (long frame = 1; frame <= frames; frame++) {
         for (int i = 0; i < 100; i++) {
             for (int depth = 0; depth < 9; depth++)

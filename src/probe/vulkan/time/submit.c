@@ -64,8 +64,10 @@ static bool needs_relay(const submission *s, const fl_vk_plan *plan) {
 
 /* Returns the lap's relay, if it has one. */
 static fl_vk_relay *add_lap(submission *s, const fl_vk_commands *commands, bool may_relay) {
-    fl_vk_plan *plan = commands ? commands->stamper.plan : NULL;
-    if (!commands || (plan && !plan->cues.count))
+    if (!commands)
+        return NULL;
+    fl_vk_plan *plan = commands->stamper.plan;
+    if (plan && !plan->cues.count)
         return NULL;
     const char *name = fl_vk_name(commands);
     fl_vk_cue opening = {FL_VK_OPEN, FL_VK_SUBMITS,
