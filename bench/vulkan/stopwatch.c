@@ -11,6 +11,7 @@
  *
  * With $STOPWATCH_DISPATCHES, a batch's time is the sum of its dispatches', which leaves out what
  * is added to a command buffer. That is for a program that submits each recording once, as it ends.
+ * If it is `each`, each dispatch gives a line instead: its pipeline, its groups and its time.
  */
 #include <inttypes.h>
 #include <pthread.h>
@@ -45,6 +46,12 @@ static bool with_transfers;
 static struct {
     VkQueryPool queries; /* two for each */
     uint32_t recorded, submitted;
+    bool apart;
+    VkPipeline bound;
+    struct shape {
+        VkPipeline pipeline;
+        uint32_t x, y, z;
+    } shapes[MOST_DISPATCHES];
 } dispatches;
 static struct {
     PFN_vkGetPhysicalDeviceProperties GetPhysicalDeviceProperties;
@@ -67,9 +74,17 @@ static void read_lap(watch *w) {
     uint32_t lap = w->read++ % LAPS;
     double whole = read_pair(w, w->queries, lap);
     double parts = 0;
-    for (uint32_t i = w->dispatches[lap].first; i < w->dispatches[lap].end; i++)
-        parts += read_pair(w, dispatches.queries, i);
-    fprintf(out, "%" PRIu64 " %.0f\n", w->submitted_ns[lap], dispatches.queries ? parts : whole);
+    for (uint32_t i = w->dispatches[lap].first; i < w->dispatches[lap].end; i++) {
+        const struct shape *s = &dispatches.shapes[i];
+        double part = read_pair(w, dispatches.queries, i);
+        parts += part;
+        if (dispatches.apart)
+            fprintf(out, "%" PRIu64 " %u %u %u %.0f\n", (uint64_t)s->pipeline, s->x, s->y, s->z,
+                    part);
+    }
+    if (!dispatches.apart)
+        fprintf(out, "%" PRIu64 " %.0f\n", w->submitted_ns[lap],
+                dispatches.queries ? parts : whole);
 }
 
 static VkQueryPool make_pairs(uint32_t count) {
@@ -85,10 +100,17 @@ static void stamp(VkCommandBuffer commands, VkQueryPool queries, uint32_t pair, 
                             2 * pair + end);
 }
 
+static void CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point,
+                            VkPipeline pipeline) {
+    dispatches.bound = pipeline;
+    NEXT(CmdBindPipeline)(commands, point, pipeline);
+}
+
 static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
     uint32_t pair = dispatches.recorded++;
     if (pair == MOST_DISPATCHES)
         abort();
+    dispatches.shapes[pair] = (struct shape){dispatches.bound, x, y, z};
     NEXT(CmdResetQueryPool)(commands, dispatches.queries, 2 * pair, 2);
     stamp(commands, dispatches.queries, pair, false);
     NEXT(CmdDispatch)(commands, x, y, z);
@@ -252,8 +274,10 @@ VkResult make_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
     next.QueueSubmit = NEXT(QueueSubmit);
     next.QueueSubmit2 = NEXT(QueueSubmit2) ? NEXT(QueueSubmit2) : NEXT(QueueSubmit2KHR);
     with_transfers = getenv("STOPWATCH_TRANSFERS");
-    if (getenv("STOPWATCH_DISPATCHES"))
+    const char *by_dispatch = getenv("STOPWATCH_DISPATCHES");
+    if (by_dispatch)
         dispatches.queries = make_pairs(MOST_DISPATCHES);
+    dispatches.apart = by_dispatch && !strcmp(by_dispatch, "each");
     atexit(read_all);
     return result;
 }
@@ -270,7 +294,7 @@ PFN_vkVoidFunction device_proc(VkDevice handle, const char *name) {
                                  {"vkQueueSubmit2KHR", (PFN_vkVoidFunction)QueueSubmit2},
                                  HOOK(DestroyDevice, NULL),
                                  {0}};
-    if (dispatches.queries && !strcmp(name, "vkCmdDispatch"))
-        return (PFN_vkVoidFunction)CmdDispatch;
-    return hook_over(next_device_proc(handle, name), hooks, name);
+    static const hook by_dispatch[] = {HOOK(CmdBindPipeline, NULL), HOOK(CmdDispatch, NULL), {0}};
+    PFN_vkVoidFunction found = hook_over(next_device_proc(handle, name), hooks, name);
+    return dispatches.queries ? hook_over(found, by_dispatch, name) : found;
 }

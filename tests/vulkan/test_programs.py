@@ -22,9 +22,12 @@ FILTERS = [
 
 
 class Benchmark(Case):
+    @classmethod
+    def setUpClass(cls):
+        sys.path += [str(ROOT / "bench"), str(ROOT / "bench" / "vulkan")]
+
     @unittest.skipUnless(FFMPEG.exists(), "ffmpeg comes from conda-forge, which needs micromamba")
     def test_the_switch_keeps_libplacebos_labels_out_with_the_rest(self):
-        sys.path += [str(ROOT / "bench"), str(ROOT / "bench" / "vulkan")]
         import pipelines
         import programs
 
@@ -35,6 +38,17 @@ class Benchmark(Case):
         counts = {row["type"]: row["count"] for row in rows if row["name"] == "vk_pass_run"}
         self.assertGreater(counts["submit"], 100)
         self.assertEqual(counts["label"], counts["submit"])
+
+    def test_the_stopwatch_times_each_dispatch_apart(self):
+        import programs
+
+        laps = self.scratch / "laps"
+        env = programs.stopwatch(laps, {**khronos.driver(), "STOPWATCH_DISPATCHES": "each"})
+        run(khronos.PLAYER.with_name("rapid"), "steps", env={**env, "THIRD_SIDE": "3"})
+        rows = programs.read_rows(laps)
+        self.assertEqual([row[1:4] for row in rows[201:]], [[1, 1, 1], [3, 3, 1], *[[1, 1, 1]] * 2])
+        self.assertEqual(len({row[0] for row in rows}), 1)
+        self.assertTrue(all(row[0] and row[4] for row in rows))
 
 
 class Programs(Case):
