@@ -49,12 +49,13 @@ static FILE *out;
     }
 PLAIN(AS_FUNCTION)
 
-/* A turn ends as a recording begins, so it holds the wait for its last submission. The order is
- * with, without, without, with, which cancels a steady drift. */
+/* A turn ends as a recording begins, so it holds the wait for its last submission. Each pair is in
+ * a random order, since a fixed one keeps step with a program that rotates its queues or frames. */
 static VkResult BeginCommandBuffer(WORDS) {
+    static unsigned seed = 1;
     pthread_mutex_lock(&lock);
     if (!recording++ && batches >= turn_end) {
-        through = !((turns++ + 1) & 2);
+        through = turns++ % 2 ? !through : rand_r(&seed) > RAND_MAX / 2;
         turn_end = batches + turn_length;
         fprintf(out, "%" PRIu64 " %d %ld\n", now_ns(), through, batches);
     }

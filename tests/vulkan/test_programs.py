@@ -39,6 +39,17 @@ class Benchmark(Case):
         self.assertGreater(counts["submit"], 100)
         self.assertEqual(counts["label"], counts["submit"])
 
+    def test_the_switch_keeps_step_with_no_rotation(self):
+        import programs
+
+        env = {**khronos.driver(), **programs.environment(self.scratch, 1, gpu_time=False)}
+        self.faultline("run", khronos.PLAYER.with_name("rapid"), "stream", env=env)
+        ways = [through for _, through, _ in programs.read_rows(self.scratch / "turns")]
+        self.assertEqual([a + b for a, b in zip(ways[::2], ways[1::2])], [1] * 100)
+        for period in range(2, 9):
+            for phase in range(period):
+                self.assertEqual(set(ways[phase::period]), {0, 1})
+
     def test_the_stopwatch_times_each_dispatch_apart(self):
         import programs
 
