@@ -1,6 +1,6 @@
 """Says what faultline costs a program such as llama.cpp or ffmpeg, by the clock or in GPU time.
 
-The program runs once, and switch.c takes faultline out of its way in every other turn.
+The program runs once, and switch.c takes faultline out of its way in one turn of each pair.
 """
 
 import argparse
