@@ -1,5 +1,6 @@
 """Many threads and many processes: every call is counted."""
 
+import khronos
 from harness import main
 from loads import CUDA, LAVAPIPE, MODES, STAND_IN, VULKAN, LoadCase, needs_cuda, shell
 
@@ -25,6 +26,12 @@ class Threads(LoadCase):
                 self.assert_whole(result, 0)
                 self.assertEqual(result.report["summary"]["work"], 64 * 20)
                 self.assertEqual(timed(result.report, "step"), 64 * 20 * (mode == "time"))
+
+    def test_64_threads_label_and_free_under_the_systems_layer(self):
+        """Debian 12's has a race between the two, which not every run meets."""
+        for _ in range(10):
+            result = self.faultline("check", VULKAN, 64, 100, env=khronos.driver("system"))
+            self.assert_whole(result, 0)
 
 
 @needs_cuda

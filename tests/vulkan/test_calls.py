@@ -110,7 +110,7 @@ class Misuse(Calls):
 
     def test_it_judges_the_calls_before_checks_change_them(self):
         finding = self.only_finding(self.check("push"))
-        self.assertEqual(finding["code"], "VUID-vkCmdPushConstants-offset-01795")
+        self.assert_has(finding, code="VUID-vkCmdPushConstants-offset-01795", label="update")
         self.assert_from(finding["host_stack"], "/* far */")
 
     def test_two_instances(self):

@@ -119,6 +119,11 @@ void fl_vk_load_device_top(fl_vk_device *device) {
     for (size_t i = 0; device->validate && i < FL_COUNT(device_commands); i++)
         fill(&device->top, device_commands[i].slot,
              device->validate(device->handle, device_commands[i].name));
+    if (fl_vk_hides_labels(device->instance)) {
+        device->top.CmdBeginDebugUtilsLabelEXT = device->followed.CmdBeginDebugUtilsLabelEXT;
+        device->top.CmdEndDebugUtilsLabelEXT = device->followed.CmdEndDebugUtilsLabelEXT;
+        device->top.CmdInsertDebugUtilsLabelEXT = device->followed.CmdInsertDebugUtilsLabelEXT;
+    }
 }
 
 PFN_vkVoidFunction fl_vk_inner_device_proc(VkDevice handle, const char *name) {

@@ -6,7 +6,9 @@
 #include "probe/common/labels.h"
 #include "probe/common/repeats.h"
 #include "probe/common/stack.h"
+#include "probe/vulkan/commands.h"
 #include "probe/vulkan/messenger.h"
+#include "probe/vulkan/validation.h"
 
 enum { MOST_OBJECTS = 8 };
 
@@ -34,6 +36,24 @@ static bool is_false_alarm(const fl_vk_instance *instance,
            !fnmatch("*-@(parameter|pNext-pNext)", rule, FNM_EXTMATCH);
 }
 
+static const char *label_of(const fl_vk_instance *instance,
+                            const VkDebugUtilsMessengerCallbackDataEXT *data) {
+    if (data->cmdBufLabelCount)
+        return data->pCmdBufLabels->pLabelName;
+    /* Where the error is one of threads, another may be resetting the command buffer. */
+    bool reads_own = fl_vk_hides_labels(instance) && !strstr(data->pMessageIdName, "Threading");
+    for (uint32_t i = 0; reads_own && i < data->objectCount; i++) {
+        const VkDebugUtilsObjectNameInfoEXT *object = &data->pObjects[i];
+        const fl_vk_commands *commands =
+            object->objectType == VK_OBJECT_TYPE_COMMAND_BUFFER && object->objectHandle
+                ? fl_vk_commands_of((VkCommandBuffer)(uintptr_t)object->objectHandle)
+                : NULL;
+        if (commands && commands->label)
+            return commands->label->name;
+    }
+    return data->queueLabelCount ? data->pQueueLabels->pLabelName : NULL;
+}
+
 void fl_vk_record_misuse(const fl_vk_instance *instance,
                          const VkDebugUtilsMessengerCallbackDataEXT *data) {
     if (is_false_alarm(instance, data))
@@ -52,16 +72,13 @@ void fl_vk_record_misuse(const fl_vk_instance *instance,
         const char *type = type_name(data->pObjects[i].objectType);
         memcpy(objects[i].type, type, FL_MIN(strlen(type), sizeof objects->type - 1));
     }
-    const VkDebugUtilsLabelEXT *label = data->cmdBufLabelCount  ? data->pCmdBufLabels
-                                        : data->queueLabelCount ? data->pQueueLabels
-                                                                : NULL;
     fl_failure_event event = {.count = 1, .api = FL_API_VULKAN, .kind = FL_KIND_API_MISUSE};
     fl_count_repeats_in(
         site, fl_record(&(fl_new_event){
                   FL_EVENT_MISUSE, .finding = true, FL_BODY(event),
                   .parts = {[FL_FAILURE_CODE_NAME] = fl_text_part(data->pMessageIdName),
                             [FL_FAILURE_STACK] = fl_stack_part(stack),
-                            [FL_FAILURE_LABEL] = fl_text_part(label ? label->pLabelName : NULL),
+                            [FL_FAILURE_LABEL] = fl_text_part(label_of(instance, data)),
                             [FL_FAILURE_FACTS] = {objects, count * sizeof *objects},
                             [FL_FAILURE_LOG] = fl_text_part(data->pMessage)}}));
     fl_break_on_error();

@@ -73,6 +73,12 @@ bool fl_vk_can_validate(fl_vk_instance *instance, VkPhysicalDevice physical,
     return known;
 }
 
+/* Before version 1.3.242 it forgets a command buffer's labels without taking their lock, and so
+ * crashes a program that labels on one thread and frees on another. */
+bool fl_vk_hides_labels(const fl_vk_instance *instance) {
+    return instance->validate && fl_vk_load_khronos()->version < VK_MAKE_API_VERSION(0, 1, 3, 242);
+}
+
 VkResult fl_vk_open_validated_instance(fl_vk_instance *instance, const VkLayerInstanceLink *below,
                                        const VkInstanceCreateInfo *info,
                                        const VkAllocationCallbacks *allocator, VkInstance *out) {

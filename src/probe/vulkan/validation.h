@@ -17,6 +17,8 @@ VkResult fl_vk_open_validated_instance(fl_vk_instance *instance, const VkLayerIn
                                        const VkAllocationCallbacks *allocator, VkInstance *out);
 VkResult fl_vk_open_validated_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                                      const VkAllocationCallbacks *allocator, VkDevice *out);
+/* Whether command buffers' labels go round that layer, so that its messages lack them. */
+bool fl_vk_hides_labels(const fl_vk_instance *instance);
 
 /* That layer calls these in turn. */
 VKAPI_ATTR VkResult VKAPI_CALL fl_vk_resume_instance(const VkInstanceCreateInfo *info,

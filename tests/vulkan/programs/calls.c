@@ -74,7 +74,9 @@ static void misaligned(stage *s) {
 /* Below faultline this is no error, since checks widen every layout's range. */
 static void push_too_far(stage *s) {
     VkCommandBuffer commands = gpu_begin(&s->g, NULL);
+    gpu_begin_label(&s->g, commands, "update");
     vkCmdPushConstants(commands, s->layout, VK_SHADER_STAGE_COMPUTE_BIT, 8, 4, s->values); /* far */
+    gpu_end_label(&s->g, commands);
     MUST(vkEndCommandBuffer(commands));
 }
 
