@@ -33,7 +33,7 @@ file(GLOB vulkan_timing CONFIGURE_DEPENDS probe/vulkan/time/*.c)
 target_sources(faultline_vulkan PRIVATE ${vulkan_timing})
 fl_generate(faultline_vulkan probe/vulkan/generate.py
   INPUTS ${FL_VULKAN_REGISTRY} OUTPUTS vk_tables.inc vk_work.inc vk_structs.inc vk_extensions.inc
-    vk_actions.inc vk_front.inc vk_features.inc vk_types.inc)
+    vk_actions.inc vk_front.inc vk_features.inc vk_types.inc vk_handles.inc)
 # The launcher points the loader at the first manifest. The second is where loaders look by themselves.
 # They share no name, or a loader could take another copy's layer for the launcher's own.
 configure_file(probe/vulkan/layer.json.in

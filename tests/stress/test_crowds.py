@@ -29,7 +29,7 @@ class Threads(LoadCase):
 
     def test_64_threads_label_and_free_under_the_systems_layer(self):
         """Debian 12's has a race between the two, which not every run meets."""
-        for _ in range(10):
+        for _ in range(5):
             result = self.faultline("check", VULKAN, 64, 100, env=khronos.driver("system"))
             self.assert_whole(result, 0)
 

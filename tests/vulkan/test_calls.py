@@ -72,7 +72,7 @@ class Failures(Calls):
         self.assertEqual(self.act("huge", "--break", offers="").returncode, 0)
 
 
-class Misuse(Calls):
+class Validated(Calls):
     driver = None
 
     def environment(self):
@@ -83,6 +83,8 @@ class Misuse(Calls):
     def check(self, name, *options, **keywords):
         return self.act(name, *options, mode="check", **keywords)
 
+
+class Misuse(Validated):
     def assert_misaligned(self, result, times=1):
         many, once = result.report["findings"]
         self.assertEqual(result.returncode, 1)
@@ -155,6 +157,27 @@ class Misuse(Calls):
 
 @acts.on_lavapipe
 class MisuseWithTheSystemsLayer(Misuse):
+    driver = "system"
+
+
+@acts.on_lavapipe
+class RecycledHandles(Validated):
+    executable = "recycled"
+
+    def test_another_thread_may_get_a_handle_as_soon_as_the_driver_frees_it(self):
+        result = self.check("at-once")
+        self.assert_clean(result)
+        self.assertEqual(result.stdout, "1\n0\n")
+
+    def test_a_new_object_does_not_get_the_old_ones_name(self):
+        result = self.check("nameless")
+        self.assertEqual(result.stdout, "1\n0\n")
+        finding = self.only_finding(result)
+        self.assertIn("VkBuffer", [o["type"] for o in finding["objects"]])
+        self.assertNotIn("first", json.dumps([finding["objects"], finding["message"]]))
+
+
+class RecycledHandlesWithTheSystemsLayer(RecycledHandles):
     driver = "system"
 
 

@@ -81,6 +81,7 @@ static VKAPI_ATTR void VKAPI_CALL hook_DestroyDevice(VkDevice handle,
     fl_vk_release_markers(device);
     fl_vk_release_queues(device);
     fl_vk_release_census(device);
+    fl_map_release(&device->named, NULL);
     fl_map_take(&fl_vk_devices, fl_vk_key(handle));
     device->next.DestroyDevice(handle, allocator);
     free(device);

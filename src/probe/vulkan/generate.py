@@ -105,9 +105,25 @@ def front_row(name: str, command: Element, level: str, types: dict[str, Element]
     return f"FL_VK_RESULT({start}, {facts(command, types)}{{{{0}}}})\n" if wanted else ""
 
 
+def handle_row(name: str, command: Element, types: dict[str, Element]) -> str:
+    """For a device's command that makes objects, or frees them."""
+    first, *rest = parameters(command)
+    if first.findtext("type") != "VkDevice" or name == "vkDestroyDevice":
+        return ""
+    if re.match("vk(Destroy|Free|ResetDescriptorPool)", name):
+        result, subject = command.findtext("proto/type"), rest[0].findtext("name")
+        return f"FL_VK_RELEASE({name[2:]}, {result}, {subject})\n"
+    if not re.match("vk(Create|Allocate)", name):
+        return ""
+    made = rest[-1]
+    kind = types[made.findtext("type", "")].get("objtypeenum")
+    row = f"FL_VK_CREATE({name[2:]}, {kind}, {made.findtext('name')}, {made.get('len', 1)})\n"
+    return row if kind else ""
+
+
 def command_files(registry: Element, declared: set[str]) -> dict[str, str]:
     levels: dict[str, dict[str, list[str]]] = {"instance": {}, "device": {}}
-    files = dict.fromkeys(["vk_tables.inc", "vk_work.inc", "vk_actions.inc", "vk_front.inc"], "")
+    files = {f"vk_{name}.inc": "" for name in ("tables", "work", "actions", "front", "handles")}
     types = {t.get("name", t.findtext("name", "")): t for t in registry.findall("types/type")}
     commands = [c for c in registry.findall("commands/command") if for_vulkan(c)]
     for command in commands:
@@ -119,6 +135,7 @@ def command_files(registry: Element, declared: set[str]) -> dict[str, str]:
         levels[level][name] = [name] + [alias for alias in aliases if alias in declared]
         files["vk_tables.inc"] += signature_macros(levels[level][name], command)
         files["vk_front.inc"] += front_row(name, command, level, types)
+        files["vk_handles.inc"] += handle_row(name, command, types)
         if bind_point(name):
             files["vk_work.inc"] += work_row(name, command)
         if "action" in command.get("tasks", "") and not NOT_STEPS.match(name):

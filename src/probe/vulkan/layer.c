@@ -115,20 +115,22 @@ void fl_vk_load_instance_top(fl_vk_instance *instance) {
 }
 
 void fl_vk_load_device_top(fl_vk_device *device) {
-    device->top = device->followed;
+    fl_vk_device_table *judged = &device->judged;
+    *judged = device->followed;
     for (size_t i = 0; device->validate && i < FL_COUNT(device_commands); i++)
-        fill(&device->top, device_commands[i].slot,
+        fill(judged, device_commands[i].slot,
              device->validate(device->handle, device_commands[i].name));
     if (fl_vk_hides_labels(device->instance)) {
-        device->top.CmdBeginDebugUtilsLabelEXT = device->followed.CmdBeginDebugUtilsLabelEXT;
-        device->top.CmdEndDebugUtilsLabelEXT = device->followed.CmdEndDebugUtilsLabelEXT;
-        device->top.CmdInsertDebugUtilsLabelEXT = device->followed.CmdInsertDebugUtilsLabelEXT;
+        judged->CmdBeginDebugUtilsLabelEXT = device->followed.CmdBeginDebugUtilsLabelEXT;
+        judged->CmdEndDebugUtilsLabelEXT = device->followed.CmdEndDebugUtilsLabelEXT;
+        judged->CmdInsertDebugUtilsLabelEXT = device->followed.CmdInsertDebugUtilsLabelEXT;
     }
+    device->top = *judged;
+    if (device->validate)
+        lay_over(&device->top, (const fl_vk_hook *[]){fl_vk_handle_hooks, NULL});
 }
 
-PFN_vkVoidFunction fl_vk_inner_device_proc(VkDevice handle, const char *name) {
-    if (!strcmp(name, "vkGetDeviceProcAddr"))
-        return (PFN_vkVoidFunction)fl_vk_inner_device_proc;
+static PFN_vkVoidFunction followed_proc(VkDevice handle, const char *name) {
     const fl_vk_device *device = fl_vk_device_of(handle);
     const command *c = find_command(name);
     if (c && belongs_to_instance(name))
@@ -138,15 +140,26 @@ PFN_vkVoidFunction fl_vk_inner_device_proc(VkDevice handle, const char *name) {
     return hook && hook != entry(&device->next, c->slot) ? hook : next;
 }
 
+PFN_vkVoidFunction fl_vk_inner_device_proc(VkDevice handle, const char *name) {
+    if (!strcmp(name, "vkGetDeviceProcAddr"))
+        return (PFN_vkVoidFunction)fl_vk_inner_device_proc;
+    PFN_vkVoidFunction followed = followed_proc(handle, name);
+    PFN_vkVoidFunction gate = followed ? find_hook(fl_vk_handle_gates, find_command(name)) : NULL;
+    return gate ? gate : followed;
+}
+
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_proc(VkDevice handle, const char *name) {
     if (!strcmp(name, "vkGetDeviceProcAddr"))
         return (PFN_vkVoidFunction)get_device_proc;
     const fl_vk_device *device = fl_vk_device_of(handle);
-    PFN_vkVoidFunction inner = fl_vk_inner_device_proc(handle, name);
-    PFN_vkVoidFunction front = inner ? find_hook(fl_vk_front_hooks, find_command(name)) : NULL;
-    PFN_vkVoidFunction validated =
-        inner && device->validate ? device->validate(handle, name) : NULL;
-    return front ? front : validated ? validated : inner;
+    const command *c = find_command(name);
+    PFN_vkVoidFunction followed = followed_proc(handle, name);
+    PFN_vkVoidFunction above = followed ? find_hook(fl_vk_front_hooks, c) : NULL;
+    if (followed && !above && device->validate) {
+        above = find_hook(fl_vk_handle_hooks, c);
+        above = above ? above : device->validate(handle, name);
+    }
+    return above ? above : followed;
 }
 
 typedef struct {

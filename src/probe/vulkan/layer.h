@@ -40,8 +40,8 @@ typedef struct fl_vk_device {
     fl_vk_device_table next;          /* the layers below, and the driver */
     fl_vk_device_table checked;       /* `next`, under the hooks that check or time */
     fl_vk_device_table followed;      /* `checked`, under the hooks that serve every device */
-    fl_vk_device_table top;           /* `followed`, under the validation layer; front.c calls it */
-    PFN_vkGetDeviceProcAddr validate; /* that layer's, if it serves this device */
+    fl_vk_device_table top;           /* `judged`, under handles.c; front.c calls it */
+    PFN_vkGetDeviceProcAddr validate; /* the validation layer's, if it serves this device */
     fl_vk_instance *instance;
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t api_version, most_allocations;
@@ -92,6 +92,9 @@ typedef struct fl_vk_device {
     struct fl_vk_collector *collector;
     struct fl_vk_shaders *shaders;
     _Atomic(struct fl_vk_addresses *) addresses;
+
+    fl_vk_device_table judged; /* `followed`, under the validation layer if that serves */
+    fl_map named;              /* the handles that it has a name for */
 } fl_vk_device;
 
 extern fl_map fl_vk_instances, fl_vk_devices;
@@ -110,7 +113,7 @@ static inline fl_vk_device *fl_vk_device_of(const void *dispatchable) {
     return fl_map_get(&fl_vk_devices, fl_vk_key(dispatchable));
 }
 
-/* These two look up commands for what stands above the layer's own hooks. */
+/* These two look up commands for the validation layer, which stands above the layer's own hooks. */
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL fl_vk_inner_instance_proc(VkInstance handle,
                                                                    const char *name);
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL fl_vk_inner_device_proc(VkDevice handle, const char *name);
@@ -149,6 +152,8 @@ VkResult fl_vk_open_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *
                            const VkAllocationCallbacks *allocator, VkDevice *out);
 
 extern const fl_vk_hook fl_vk_front_hooks[], fl_vk_instance_front_hooks[], fl_vk_messenger_hooks[];
+/* These stand just above and just below the validation layer. */
+extern const fl_vk_hook fl_vk_handle_hooks[], fl_vk_handle_gates[];
 /* These serve every device. */
 extern const fl_vk_hook fl_vk_device_hooks[], fl_vk_queue_hooks[], fl_vk_confirming_hooks[],
     fl_vk_signal_hooks[], fl_vk_lockstep_hooks[], fl_vk_label_hooks[], fl_vk_name_hooks[],

@@ -73,13 +73,13 @@ void fl_vk_record_misuse(const fl_vk_instance *instance,
         memcpy(objects[i].type, type, FL_MIN(strlen(type), sizeof objects->type - 1));
     }
     fl_failure_event event = {.count = 1, .api = FL_API_VULKAN, .kind = FL_KIND_API_MISUSE};
-    fl_count_repeats_in(
-        site, fl_record(&(fl_new_event){
-                  FL_EVENT_MISUSE, .finding = true, FL_BODY(event),
-                  .parts = {[FL_FAILURE_CODE_NAME] = fl_text_part(data->pMessageIdName),
-                            [FL_FAILURE_STACK] = fl_stack_part(stack),
-                            [FL_FAILURE_LABEL] = fl_text_part(label_of(instance, data)),
-                            [FL_FAILURE_FACTS] = {objects, count * sizeof *objects},
-                            [FL_FAILURE_LOG] = fl_text_part(data->pMessage)}}));
+    fl_count_repeats_in(site,
+                        fl_record(&(fl_new_event){
+                            FL_EVENT_MISUSE, .finding = true, FL_BODY(event),
+                            .parts = {[FL_FAILURE_CODE_NAME] = fl_text_part(data->pMessageIdName),
+                                      [FL_FAILURE_STACK] = fl_stack_part(stack),
+                                      [FL_FAILURE_LABEL] = fl_text_part(label_of(instance, data)),
+                                      [FL_FAILURE_FACTS] = {objects, count * sizeof *objects},
+                                      [FL_FAILURE_LOG] = fl_text_part(data->pMessage)}}));
     fl_break_on_error();
 }
