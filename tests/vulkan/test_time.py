@@ -246,8 +246,11 @@ class Frames(acts.Case):
             "threads": 400,
         }
         for name, count in ways.items():
+            # Debian 12's validation layer crashes on labels from threads, also without faultline.
+            unwatched = scenes.OLD_TOOLS and name == "threads"
             with self.subTest(name):
-                self.assertEqual(counts(self.time(name), "label"), dict.fromkeys(passes, count))
+                result = self.time(name, env={"VK_INSTANCE_LAYERS": ""} if unwatched else None)
+                self.assertEqual(counts(result, "label"), dict.fromkeys(passes, count))
 
     def test_a_suspended_pass_is_one_span(self):
         found = counts(self.time("suspended"), "pass", "submit", "label")
