@@ -1,8 +1,13 @@
 """Many threads and many processes: every call is counted."""
 
+import os
+import unittest
+
 import khronos
-from harness import main
+from harness import SANITIZER, main
 from loads import CUDA, LAVAPIPE, MODES, STAND_IN, VULKAN, LoadCase, needs_cuda, shell
+
+UNDER_TSAN = "TSAN_OPTIONS" in os.environ and not SANITIZER
 
 
 def timed(report, name):
@@ -27,6 +32,7 @@ class Threads(LoadCase):
                 self.assertEqual(result.report["summary"]["work"], 64 * 20)
                 self.assertEqual(timed(result.report, "step"), 64 * 20 * (mode == "time"))
 
+    @unittest.skipIf(UNDER_TSAN, "the system's loader unloads drivers, which TSan cannot follow")
     def test_64_threads_label_and_free_under_the_systems_layer(self):
         """Debian 12's has a race between the two, which not every run meets."""
         for _ in range(5):
