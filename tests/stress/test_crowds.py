@@ -38,6 +38,7 @@ class Threads(LoadCase):
         for _ in range(5):
             result = self.faultline("check", VULKAN, 64, 100, env=khronos.driver("system"))
             self.assert_whole(result, 0)
+            self.assertEqual(result.report["unchecked"], [])
 
 
 @needs_cuda
