@@ -160,6 +160,7 @@ class Lockstep(Rapid):
         ("gated", {"SHUT_MS": "1"}),
         ("gated", {"BEFORE": "1"}),
         ("gated", {"BEFORE": "2"}),
+        ("gated", {"PRESENTS": "1"}),
         ("binary", {}),
     ]
 

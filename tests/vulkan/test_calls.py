@@ -169,6 +169,12 @@ class RecycledHandles(Validated):
         self.assert_clean(result)
         self.assertEqual(result.stdout, "1\n0\n")
 
+    def test_or_that_of_a_descriptor_set(self):
+        one_heap = {"GLIBC_TUNABLES": "glibc.malloc.arena_max=1:glibc.malloc.tcache_count=0"}
+        result = self.check("sets", env=one_heap)
+        self.assert_clean(result)
+        self.assertEqual(result.report["unchecked"], [])
+
     def test_a_new_object_does_not_get_the_old_ones_name(self):
         result = self.check("nameless")
         self.assertEqual(result.stdout, "1\n0\n")

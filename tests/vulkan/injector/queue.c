@@ -196,6 +196,11 @@ static VkResult QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSpars
     return VK_SUCCESS;
 }
 
+static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
+    (void)queue, (void)info;
+    return VK_SUCCESS;
+}
+
 VkResult wait_for_work(void) {
     if (!stuck || lost)
         return lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
@@ -232,6 +237,7 @@ const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
                             HOOK(QueueSubmit, NULL),
                             HOOK(QueueSubmit2, NULL),
                             HOOK(QueueBindSparse, NULL),
+                            HOOK(QueuePresentKHR, NULL),
                             HOOK(QueueWaitIdle, NULL),
                             HOOK(CmdWriteBufferMarkerAMD, "markers"),
                             HOOK(CmdSetCheckpointNV, "checkpoints"),

@@ -156,7 +156,8 @@ static void steps(stage *s) {
 }
 
 /* The first pass waits for the host, for SHUT_MS if that is given. So does, with BEFORE=1, an empty
- * batch before it, or with BEFORE=2 a sparse binding. */
+ * batch before it, or with BEFORE=2 a sparse binding. With PRESENTS, a presentation that only the
+ * fault-injecting layer accepts comes first. */
 static void gated(stage *s) {
     VkSemaphore gate = make_gate(&s->g);
     warm_up(s);
@@ -168,6 +169,9 @@ static void gated(stage *s) {
         submit(s->g.queue, NULL, NO_SIGNAL);
     if (setting("BEFORE", 0) == 2)
         MUST(vkQueueBindSparse(s->g.queue, 0, NULL, VK_NULL_HANDLE));
+    if (setting("PRESENTS", 0))
+        MUST(
+            vkQueuePresentKHR(s->g.queue, &(VkPresentInfoKHR){VK_STRUCTURE_TYPE_PRESENT_INFO_KHR}));
     submit(s->g.queue, commands, 1);
     usleep((useconds_t)setting("SHUT_MS", 0) * 1000);
     if (setting("SHUT_MS", 0))

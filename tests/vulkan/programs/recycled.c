@@ -1,11 +1,12 @@
-/* recycled.c: a new buffer gets the handle of one that was destroyed. Lavapipe's handles are the
- * addresses that the program's allocator gives it. Each act prints whether the two were the same.
+/* recycled.c: a new object gets the handle of one that was destroyed. Lavapipe's handles are the
+ * addresses that its allocator gives it. An act with buffers prints whether the two were the same.
  */
 #include "stage.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
+enum { THREADS = 16, ROUNDS = 2000 };
 static _Alignas(64) char block[4096];
 static VkDevice device;
 static VkBuffer second;
@@ -67,7 +68,41 @@ static void nameless_leak(stage *s) {
     printf("%d\n", first == make_buffer());
 }
 
+/* Correct: a pool of its own, whose set it frees or resets in turn. */
+static void *churn_sets(void *shared) {
+    const stage *s = shared;
+    VkDescriptorPoolCreateInfo info = {
+        VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+        NULL,
+        VK_DESCRIPTOR_POOL_CREATE_FREE_DESCRIPTOR_SET_BIT,
+        1,
+        1,
+        &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}};
+    VkDescriptorSetAllocateInfo one = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                       .descriptorSetCount = 1, &s->set_layout};
+    MUST(vkCreateDescriptorPool(s->g.device, &info, NULL, &one.descriptorPool));
+    for (int round = 0; round < ROUNDS; round++) {
+        VkDescriptorSet set;
+        MUST(vkAllocateDescriptorSets(s->g.device, &one, &set));
+        write_set(s, set);
+        MUST(round % 2 ? vkFreeDescriptorSets(s->g.device, one.descriptorPool, 1, &set)
+                       : vkResetDescriptorPool(s->g.device, one.descriptorPool, 0));
+    }
+    vkDestroyDescriptorPool(s->g.device, one.descriptorPool, NULL);
+    return NULL;
+}
+
+/* A set has no allocator of the program's, so its handle moves between threads only by chance. */
+static void sets(stage *s) {
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        MUST(pthread_create(&threads[i], NULL, churn_sets, s) ? VK_ERROR_UNKNOWN : VK_SUCCESS);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
 int main(int argc, char **argv) {
-    static const act acts[] = {{"at-once", at_once}, {"nameless", nameless_leak}, {0}};
+    static const act acts[] = {
+        {"at-once", at_once}, {"nameless", nameless_leak}, {"sets", sets}, {0}};
     return play_act(acts, argc, argv);
 }

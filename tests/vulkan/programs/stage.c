@@ -20,6 +20,14 @@ static void make_buffer(stage *s) {
     gpu_name(&s->g, VK_OBJECT_TYPE_DEVICE_MEMORY, (uint64_t)s->memory, "particles");
 }
 
+void write_set(const stage *s, VkDescriptorSet set) {
+    VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .dstSet = set,
+                                  .descriptorCount = 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                  .pBufferInfo =
+                                      &(VkDescriptorBufferInfo){s->buffer, 0, VK_WHOLE_SIZE}};
+    vkUpdateDescriptorSets(s->g.device, 1, &write, 0, NULL);
+}
+
 static void make_set(stage *s) {
     const VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     VkDescriptorSetLayoutCreateInfo layout = {
@@ -36,16 +44,7 @@ static void make_set(stage *s) {
     VkDescriptorSetAllocateInfo set = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL,
                                        s->pool, 1, &s->set_layout};
     MUST(vkAllocateDescriptorSets(s->g.device, &set, &s->set));
-    VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                  NULL,
-                                  s->set,
-                                  0,
-                                  0,
-                                  1,
-                                  type,
-                                  .pBufferInfo =
-                                      &(VkDescriptorBufferInfo){s->buffer, 0, VK_WHOLE_SIZE}};
-    vkUpdateDescriptorSets(s->g.device, 1, &write, 0, NULL);
+    write_set(s, s->set);
 }
 
 static void make_layout(stage *s) {
@@ -85,7 +84,10 @@ stage open_stage(void) {
         .bufferDeviceAddress = VK_TRUE};
     VkPhysicalDeviceVulkan11Features v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
                                             &v12, .multiview = VK_TRUE};
-    gpu_open(&s.g, (VkDeviceCreateInfo){.pNext = &v11});
+    const char *swapchain = VK_KHR_SWAPCHAIN_EXTENSION_NAME;
+    gpu_open(&s.g, (VkDeviceCreateInfo){.pNext = &v11,
+                                        .enabledExtensionCount = !!setting("PRESENTS", 0),
+                                        &swapchain});
     make_buffer(&s);
     make_set(&s);
     make_layout(&s);

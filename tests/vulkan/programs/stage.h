@@ -18,6 +18,8 @@ typedef struct {
 
 stage open_stage(void);
 void close_stage(const stage *s);
+/* Points a set of its layout at its buffer. */
+void write_set(const stage *s, VkDescriptorSet set);
 /* Another compute pipeline with its layout. */
 VkPipeline stage_pipeline(const stage *s, const uint32_t *words, size_t size);
 
