@@ -186,6 +186,12 @@ class Lockstep(Rapid):
         self.assertEqual(self.submitted("swapped"), [self.MARKED] + led + [self.MARKED] * 3)
         self.assertEqual(self.submitted("paired"), [self.MARKED] + led)
 
+    def test_without_memory_for_a_prelude_it_runs_and_its_state_is_unknown(self):
+        given = {"env": {"SHUT_MS": "1"}, "one_pool": 1, "queue_flags": khronos.COMPUTE}
+        self.assertEqual(self.submitted("gated", **given), [self.BARE] + [self.MARKED] * 4)
+        found = self.stop("gated", 1, loss_ms=0, offset=0, **given)
+        self.assertEqual(found, [("upload", "unknown")])
+
     def test_a_fault_or_a_hang_around_a_prelude(self):
         cases = [(name, env, 1, 1) for name, env in self.HELD_UP]
         cases += [(name, {}, at, 2) for name in ("swapped", "paired", "behind") for at in (1, 2)]

@@ -14,6 +14,7 @@
  * INJECT_LATE_SIGNALS=1   a signal does not show until the program waits for it
  * INJECT_QUEUE_FLAGS=N    what the queues say they can do
  * INJECT_TRACE=1      prints each command buffer that is submitted, with a letter for each command
+ * INJECT_ONE_POOL=1   there is no memory for a second command pool
  * INJECT_RESULT=CODE  what vkCreateFence returns
  *
  * With the first of these, it instead runs the work and plays a GPU's clock:

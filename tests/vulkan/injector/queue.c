@@ -55,6 +55,14 @@ static void trace(VkCommandBuffer commands) {
     putchar('\n');
 }
 
+static VkResult CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo *info,
+                                  const VkAllocationCallbacks *allocator, VkCommandPool *out) {
+    static int pools;
+    if (setting("INJECT_ONE_POOL") > 0 && pools++)
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    return NEXT(CreateCommandPool)(handle, info, allocator, out);
+}
+
 static VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info) {
     for (op *o = ops; o < ops + op_count; o++)
         o->owner = o->owner == commands ? NULL : o->owner;
@@ -225,7 +233,8 @@ static VkResult reset_late(VkQueue queue) {
 }
 
 const hook reset_hooks[] = {{"vkQueueWaitIdle", (PFN_vkVoidFunction)reset_late}, {0}};
-const hook queue_hooks[] = {HOOK(BeginCommandBuffer, NULL),
+const hook queue_hooks[] = {HOOK(CreateCommandPool, NULL),
+                            HOOK(BeginCommandBuffer, NULL),
                             HOOK(CmdBindPipeline, NULL),
                             HOOK(CmdDispatch, NULL),
                             HOOK(CmdBeginRendering, NULL),
