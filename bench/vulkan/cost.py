@@ -13,7 +13,7 @@ from pathlib import Path
 import khronos
 from programs import describe_cost, take_turns
 from run import Bench
-from workloads import Json, many_dispatches, workloads
+from workloads import Json, many_dispatches
 
 TOOLS = ("bare", "run")
 CORES = 3
@@ -71,7 +71,7 @@ def main() -> None:
         )
         scenes = [bench.scene(work, 15) for work in (plain, barriers)]
         if options.shaders:
-            scenes += [bench.scene(w, 9) for w in workloads(large="llvmpipe" not in bench.device)]
+            scenes += [bench.scene(w, 9) for w in bench.workloads(large=True)]
         time_scenes(bench, scenes, options.runs)
     print()
     time_streams()

@@ -48,6 +48,11 @@ class Bench:
         self.optimise = optimise
         self.device = ""
 
+    def workloads(self, large: bool) -> list[Workload]:
+        """Those that suit the device. A draw has lost an H200: see docs/vulkan.md."""
+        works = workloads(large and "llvmpipe" not in self.device)
+        return [w for w in works if "H200" not in self.device or w.shaders[0].endswith(".comp")]
+
     def shader(self, name: str) -> str:
         out = self.scratch / f"{name}.spv"
         if not out.exists():
@@ -210,8 +215,8 @@ def main() -> None:
         bench = Bench(Path(scratch), options.driver, options.optimise)
         bench.play("bare", [])
         print(f"Device: {bench.device}")
-        works = workloads(large=not options.small and "llvmpipe" not in bench.device)
-        trial = [bench.scene(work, 1) for work in workloads(large=False)]
+        works = bench.workloads(large=not options.small)
+        trial = [bench.scene(work, 1) for work in bench.workloads(large=False)]
         tools = list(TOOLS if not options.no_peer and peer_works(bench, trial) else TOOLS[:2])
         timed = works + [many_dispatches()]
         times = measure(

@@ -50,6 +50,17 @@ class Benchmark(Case):
             for phase in range(period):
                 self.assertEqual(set(ways[phase::period]), {0, 1})
 
+    def test_an_h200_gets_no_draws(self):
+        from run import Bench
+
+        bench = Bench(self.scratch, "gpu", optimise=False)
+        for bench.device, stages in [
+            ("NVIDIA H200", {"comp"}),
+            ("NVIDIA H100 80GB HBM3", {"comp", "vert", "frag"}),
+        ]:
+            shaders = [name for work in bench.workloads(large=False) for name in work.shaders]
+            self.assertEqual({name.split(".")[1] for name in shaders}, stages)
+
     def test_the_stopwatch_times_each_dispatch_apart(self):
         import programs
 
