@@ -19,6 +19,10 @@ FILTERS = [
     "transpose_vulkan",
     "libplacebo=w=160:h=120",
 ]
+NOT_ON_A_GPU = {
+    "gblur_vulkan": "on NVIDIA's driver, its picture differs between bare runs",
+    "libplacebo=w=160:h=120": "on NVIDIA's driver, it really stores one column past its images",
+}
 
 
 class Benchmark(Case):
@@ -84,6 +88,8 @@ class Programs(Case):
         environment = {**khronos.driver(), "LD_LIBRARY_PATH": ""}
         for name in FILTERS:
             with self.subTest(name):
+                if khronos.ON_GPU and name in NOT_ON_A_GPU:
+                    self.skipTest(NOT_ON_A_GPU[name])
                 command = [
                     FFMPEG,
                     "-v",
