@@ -1,12 +1,9 @@
 /* vulkan_load.c: `vulkan_load THREADS COUNT` has each thread record and submit that many labelled
  * dispatches, each with a buffer made and destroyed. It prints `done`. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "../vulkan/programs/stage.h"
-
-enum { MOST_THREADS = 64 };
 
 static stage shared;
 static long count;
@@ -29,17 +26,12 @@ static void *work(void *unused) {
 }
 
 int main(int argc, char **argv) {
-    pthread_t all[MOST_THREADS];
     long threads = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
     if (threads < 1 || threads > MOST_THREADS)
         return 2;
     count = strtol(argv[2], NULL, 10);
     shared = open_stage();
-    for (long i = 0; i < threads; i++)
-        if (pthread_create(&all[i], NULL, work, NULL))
-            return 2;
-    for (long i = 0; i < threads; i++)
-        pthread_join(all[i], NULL);
+    run_threads(&shared, threads, work);
     close_stage(&shared);
     puts("done");
     return 0;

@@ -1,7 +1,6 @@
 /* frames.c: a frame of five passes, recorded in several ways, and other work to stop half way. */
 #include "stage.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -272,11 +271,7 @@ static void *record_frames(void *shared) {
 }
 
 static void threads(stage *s) {
-    pthread_t all[4];
-    for (int i = 0; i < 4; i++)
-        pthread_create(&all[i], NULL, record_frames, s);
-    for (int i = 0; i < 4; i++)
-        pthread_join(all[i], NULL);
+    run_threads(s, 4, record_frames);
 }
 
 int main(int argc, char **argv) {

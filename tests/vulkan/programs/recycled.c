@@ -94,11 +94,7 @@ static void *churn_sets(void *shared) {
 
 /* A set has no allocator of the program's, so its handle moves between threads only by chance. */
 static void sets(stage *s) {
-    pthread_t threads[THREADS];
-    for (int i = 0; i < THREADS; i++)
-        MUST(pthread_create(&threads[i], NULL, churn_sets, s) ? VK_ERROR_UNKNOWN : VK_SUCCESS);
-    for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+    run_threads(s, THREADS, churn_sets);
 }
 
 int main(int argc, char **argv) {

@@ -1,5 +1,6 @@
 #include "stage.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,6 +120,15 @@ void render(VkCommandBuffer commands, VkRenderingFlags flags) {
         commands,
         &(VkRenderingInfo){VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, flags, {.extent = {8, 8}}, 1});
     vkCmdEndRendering(commands);
+}
+
+void run_threads(stage *s, long count, void *(*work)(void *stage)) {
+    pthread_t all[MOST_THREADS];
+    for (long i = 0; i < count; i++)
+        if (pthread_create(&all[i], NULL, work, s))
+            exit(GPU_FAILED);
+    for (long i = 0; i < count; i++)
+        pthread_join(all[i], NULL);
 }
 
 long setting(const char *name, long otherwise) {

@@ -29,6 +29,10 @@ void bind_stage(const stage *s, VkCommandBuffer commands, uint32_t step);
 /* An empty render pass. */
 void render(VkCommandBuffer commands, VkRenderingFlags flags);
 
+enum { MOST_THREADS = 64 };
+/* That many threads each call `work` with the stage. It returns when all have ended. */
+void run_threads(stage *s, long count, void *(*work)(void *stage));
+
 /* A number from the environment. */
 long setting(const char *name, long otherwise);
 
